@@ -1,0 +1,48 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Every object depends on config.h, so a new toolkit or architecture list rebuilds them all.
+AM_CPPFLAGS = -include config.h -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-I$(srcdir)/include -I$(srcdir)/src $(CUDA_CPPFLAGS) \
+	$(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS) $(JANSSON_CFLAGS) $(MATIO_CFLAGS)
+AM_CFLAGS = $(PROJECT_CFLAGS)
+AM_NVCCFLAGS = $(PROJECT_NVCCFLAGS) $(CUDA_NVCCFLAGS)
+ARFLAGS = cr
+
+# The fragments included below add to these.
+bin_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LIBRARIES =
+noinst_HEADERS =
+check_PROGRAMS =
+check_LIBRARIES =
+dist_man_MANS =
+dist_doc_DATA =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest
+
+# Automake knows nothing of CUDA, so nvcc writes each object's dependencies beside it.
+SUFFIXES = .cu
+nvcc_verbose = $(nvcc_verbose_@AM_V@)
+nvcc_verbose_ = $(nvcc_verbose_@AM_DEFAULT_V@)
+nvcc_verbose_0 = @echo "  NVCC    " $@;
+
+.cu.o:
+	@$(MKDIR_P) $(@D)
+	$(nvcc_verbose)$(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
+		-MD -MP -MT $@ -MF $@.d -c -o $@ $<
+
+nvcc_dependencies = $(wildcard */*.o.d */*/*.o.d)
+-include $(nvcc_dependencies)
+MOSTLYCLEANFILES = $(nvcc_dependencies)
+
+# A name in TESTS that ends in .py is run by pytest, and distributed.
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(SHELL) $(srcdir)/build-aux/run-pytest
+AM_TESTS_ENVIRONMENT = \
+	export PYTHON='$(PYTHON)' CUDAICA='$(abs_builddir)/cudaica$(EXEEXT)'; \
+	export CUDAICA_SHARED="$${CUDAICA_SHARED:-$(abs_srcdir)/../shared}";
+EXTRA_DIST += $(filter %.py,$(TESTS))
+
+include src/local.am
+include tests/local.am

@@ -1,0 +1,46 @@
+AC_PREREQ([2.69])
+dnl The version is written here, not derived from git, so every copy of the sources knows it.
+AC_INIT([cudaica], [0.1.0])
+AC_CONFIG_SRCDIR([m4/cuda.m4])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+dnl -Wno-portability: tracking the headers of .cu files takes GNU make.
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+CUDAICA_DEBUG_OPTION
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_SED
+CUDAICA_COMPILER_FLAGS
+
+CUDAICA_CUDA
+CUDAICA_HOST_LIBRARIES
+CUDAICA_TEST_PYTHON
+
+AC_SUBST([CUDAICA_LIBS],
+  ["$CUDA_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $JANSSON_LIBS $MATIO_LIBS -pthread -lm"])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_IF([test "$have_cuda" = yes],
+  [cuda_summary="$cuda_version ($NVCC)
+  GPU machine code    $cuda_archs
+  PTX for newer GPUs  $cuda_ptx_arch
+  CUDA libraries      $cuda_libdir
+  CUDA host compiler  $cuda_host_description"],
+  [cuda_summary="no ($cuda_absence): this build runs on the CPU only"])
+AC_MSG_NOTICE([summary
+
+$PACKAGE_STRING
+  Install prefix      $prefix
+  C compiler          $CC $CFLAGS
+  CUDA                $cuda_summary
+  matio               $have_matio
+  Python for tests    ${PYTHON:-none with numpy and pytest: those tests will be skipped}
+  Debug level         $debug_level
+  Warnings as errors  $enable_werror
+])

@@ -1,0 +1,52 @@
+m4_pattern_forbid([^PKG_(PROG_PKG_CONFIG|CHECK_MODULES)$],
+  [install pkg-config, then run autoreconf -i again])
+
+# CUDAICA_LIBRARY(PREFIX, NAME, HEADER, FUNCTION, IF-MISSING, [LINK-AFTER])
+# Sets PREFIX_CFLAGS and PREFIX_LIBS from the user, from pkg-config or to plain -lNAME,
+# and proves them by linking FUNCTION.
+AC_DEFUN([CUDAICA_LIBRARY], [
+PKG_CHECK_MODULES([$1], [$2], [], [: "${$1_LIBS:=-l$2}"])
+AC_MSG_CHECKING([for $3 and $4])
+saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+CPPFLAGS="$$1_CFLAGS $CPPFLAGS" LIBS="$6 $$1_LIBS $LIBS -pthread -lm"
+AC_LINK_IFELSE(
+  [AC_LANG_PROGRAM([[#include <$3>]], [[void *volatile used = (void *)$4; return !used;]])],
+  [library_links=yes], [library_links=no])
+CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+AC_MSG_RESULT([$library_links])
+AS_IF([test "$library_links" = no], [$5])
+])
+
+# CUDAICA_LIBRARY_MISSING(PREFIX, TITLE, DEBIAN-PACKAGE)
+AC_DEFUN([CUDAICA_LIBRARY_MISSING],
+[AC_MSG_ERROR([$2 was not found. Install it (on Debian and Ubuntu: $3),
+or say where it is with PKG_CONFIG_PATH, or with $1_CFLAGS and $1_LIBS.])])
+
+# CUDAICA_HOST_LIBRARIES
+# Finds everything that is linked besides CUDA. Sets have_matio.
+AC_DEFUN([CUDAICA_HOST_LIBRARIES], [
+AC_REQUIRE([PKG_PROG_PKG_CONFIG])
+CUDAICA_LIBRARY([OPENBLAS], [openblas], [cblas.h], [openblas_set_num_threads],
+  [CUDAICA_LIBRARY_MISSING([OPENBLAS], [OpenBLAS], [libopenblas-dev])])
+CUDAICA_LIBRARY([LAPACKE], [lapacke], [lapacke.h], [LAPACKE_dsyevd],
+  [CUDAICA_LIBRARY_MISSING([LAPACKE], [LAPACKE], [liblapacke-dev])], [$OPENBLAS_LIBS])
+CUDAICA_LIBRARY([JANSSON], [jansson], [jansson.h], [json_dumps],
+  [CUDAICA_LIBRARY_MISSING([JANSSON], [Jansson], [libjansson-dev])])
+
+AC_ARG_WITH([matio],
+  [AS_HELP_STRING([--without-matio],
+    [build without matio, which reads EEGLAB sets @<:@default: use it if found@:>@])],
+  [], [with_matio=auto])
+AS_CASE([$with_matio], [yes|no|auto], [],
+  [AC_MSG_ERROR([--with-matio takes no value; say where matio is with PKG_CONFIG_PATH])])
+have_matio=no
+AS_IF([test "$with_matio" != no],
+  [have_matio=yes
+   CUDAICA_LIBRARY([MATIO], [matio], [matio.h], [Mat_Open], [have_matio=no])])
+AS_IF([test "$have_matio" = yes],
+  [AC_DEFINE([HAVE_MATIO], [1], [Define if matio is linked.])],
+  [test "$with_matio" = yes],
+  [CUDAICA_LIBRARY_MISSING([MATIO], [matio], [libmatio-dev])],
+  [MATIO_CFLAGS= MATIO_LIBS=])
+AM_CONDITIONAL([HAVE_MATIO], [test "$have_matio" = yes])
+])
