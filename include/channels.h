@@ -1,0 +1,32 @@
+/* What each channel's samples are like, and the faults that show there. */
+#ifndef CUDAICA_CHANNELS_H
+#define CUDAICA_CHANNELS_H
+
+#include "recording.h"
+
+struct channel_statistics {
+    int64_t count;
+    double *least, *most;
+    double *mean, *deviation;
+    double *covariance; /* count x count */
+};
+
+/* Allocates the statistics and fills in the extremes. Refuses a NaN or an infinity. */
+enum status channels_scan(struct context *cx, const struct recording *recording,
+                          struct channel_statistics *channels);
+
+/* Takes sums of products in `covariance`, and finishes it and the deviations. Warns of a spike. */
+enum status channels_finish(struct context *cx, const struct recording *recording,
+                            struct channel_statistics *channels);
+
+static inline bool channel_is_flat(const struct channel_statistics *channels, int64_t channel) {
+    return channels->least[channel] == channels->most[channel];
+}
+
+/* The number by which the user knows a channel. */
+static inline int64_t channel_number(const struct recording *recording, int64_t channel) {
+    (void)recording;
+    return channel + 1;
+}
+
+#endif

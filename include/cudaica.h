@@ -1,0 +1,55 @@
+/* The library that the command calls. Matrices are row-major and double, here and throughout. */
+#ifndef CUDAICA_H
+#define CUDAICA_H
+
+#include "job.h"
+
+enum stage {
+    STAGE_START,
+    STAGE_READ,
+    STAGE_SPHERE,
+    STAGE_TRAIN,
+    STAGE_ORDER,
+    STAGE_WRITE,
+    STAGE_COUNT
+};
+extern const char *const stage_names[STAGE_COUNT];
+
+struct pass_progress {
+    int64_t pass;  /* from 1, anew after a restart */
+    double rate;   /* the learning rate that the pass used */
+    double change; /* squared norm of the pass's change in the weights */
+    double angle;  /* degrees from the reference change; 0 in the first two passes */
+    int64_t sub_gaussian;
+};
+
+struct training_outcome {
+    int64_t passes, restarts;
+    int64_t blocks, sign_estimates; /* since the last restart */
+    bool converged;
+    struct pass_progress *history; /* one entry per pass since the last restart */
+};
+
+/* Its arrays belong to the context. Components are in their final order. */
+struct decomposition {
+    int64_t channels, samples, components;
+    const char *device, *engine;
+    bool on_gpu;
+    int64_t rank;
+    double *eigenvalues;     /* channels: of the correlation matrix, descending; 0 for a flat one */
+    double *mean;            /* channels */
+    double *weights;         /* components x channels */
+    double *sphere;          /* channels x channels */
+    double *mixing;          /* channels x components: a right inverse of weights * sphere */
+    double *bias, *signs;    /* components; a sign is -1 for sub-Gaussian, else 1 */
+    double *variance_shares; /* components: projected variance over that of all channels */
+    struct training_outcome training;
+    double seconds[STAGE_COUNT];
+    int64_t device_bytes; /* allocated on the GPU, without CUDA's own context */
+};
+
+/* Runs a job that job_complete accepted, from its data file to its outputs, and leaves the
+ * effective settings in it. */
+enum status cudaica_run(struct context *cx, struct job *job, struct decomposition *result);
+
+#endif

@@ -1,0 +1,49 @@
+/* The settings of one decomposition. keys.h describes each of them. */
+#ifndef CUDAICA_JOB_H
+#define CUDAICA_JOB_H
+
+#include "context.h"
+
+enum { MAX_CHANNELS = 4096, MAX_KEYS = 64 };
+#define MAX_SAMPLES 1000000000000
+
+/* Where the settings came from decides some defaults and the format of SignFile. */
+enum dialect { DIALECT_CUDAICA, DIALECT_BINICA, DIALECT_NO_SCRIPT };
+
+enum { SPHERING_OFF, SPHERING_ON, SPHERING_NONE };
+enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
+enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
+enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
+enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
+enum { PCA_AUTO = -1 };
+enum { SEED_RANDOM = -1 };
+
+/* Values of `given`, besides the script's line numbers. */
+enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
+
+/* Starts as all zeros. Every value is a string, an int64_t or a double, for the table of keys. */
+struct job {
+    const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
+    const char *activations_file, *bias_file, *sign_file;
+    int64_t chans, frames, epochs, datatype, doublewrite;
+    int64_t sphering, pca, posact;
+    int64_t extended, bias, blocksize, maxsteps, seed;
+    double lrate, stop, annealstep, annealdeg, momentum;
+    int64_t device, engine, verbose, savestep;
+
+    enum dialect dialect;
+    const char *script_file, *log_file; /* no output may replace these */
+    int given[MAX_KEYS];
+};
+
+/* The name of the first required key that is not set, or null. */
+const char *job_missing_key(const struct job *job);
+
+/* Gives the dialect's default to each key not given, and checks what needs no data. */
+enum status job_complete(struct context *cx, struct job *job);
+
+/* Replaces the values that stand for "choose for me", and checks the rest against the shape. */
+enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,
+                             int64_t samples);
+
+#endif

@@ -1,0 +1,32 @@
+/* A file that replaces its destination whole, or not at all. */
+#ifndef CUDAICA_STAGED_FILE_H
+#define CUDAICA_STAGED_FILE_H
+
+#include "context.h"
+
+#include <stdio.h>
+
+/* Starts as all zeros. Write to `stream`; staged_commit reports any error of those writes. */
+struct staged_file {
+    FILE *stream;
+    const char *key, *path; /* as the user gave them, for messages */
+    char *destination;      /* with links resolved; null for a device or pipe, written directly */
+    char *temporary;
+    bool temporary_exists;
+};
+
+/* The absolute path, with links resolved, of a file that need not exist. */
+enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved);
+
+enum status staged_open(struct context *cx, struct staged_file *file, const char *key,
+                        const char *path);
+enum status staged_write(struct context *cx, struct staged_file *file, const void *data,
+                         size_t bytes);
+
+/* Puts the open files in place, but only once every one of them is safely on disk. */
+enum status staged_commit(struct context *cx, struct staged_file *files, int count);
+
+/* Must follow staged_open, whatever happened in between. */
+void staged_close(struct staged_file *file);
+
+#endif

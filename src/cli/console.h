@@ -1,0 +1,20 @@
+/* What the user sees of a job: the log on standard output, warnings and errors on standard error.
+ */
+#ifndef CUDAICA_CONSOLE_H
+#define CUDAICA_CONSOLE_H
+
+#include "cudaica.h"
+
+/* Starts as all zeros, plus the job. */
+struct console {
+    const struct job *job;
+    double training_began, bar_drawn;
+    bool draws_bar, bar_is_showing;
+    double earlier_changes[32]; /* of the latest passes, by pass number, for the estimate */
+};
+
+struct observer console_observer(struct console *console);
+void console_summary(struct console *console, const struct decomposition *result);
+void console_error(struct console *console, const char *text);
+
+#endif

@@ -1,0 +1,58 @@
+#include "keys.h"
+#include "options.h"
+
+#include <stdio.h>
+
+static const char usage[] =
+    "Extended-Infomax ICA for EEG and MEG, on an NVIDIA GPU or the CPU.\n"
+    "\n"
+    "Usage: cudaica -f SCRIPT [OPTION]...     run a script, with cudaica's conventions\n"
+    "       cudaica [OPTION]... < SCRIPT      run a script, with binica's conventions\n"
+    "       cudaica --KEY VALUE...            run without a script\n"
+    "       cudaica doctor [-d DEVICE] [--json]   check the GPUs and run a self-test\n"
+    "\n"
+    "Options:\n"
+    "  -f SCRIPT      the script: one 'KEY VALUE' per line\n"
+    "  -d DEVICE      a GPU's number, gpu, cpu or auto (the GPU with most free memory)\n"
+    "  -s FILE        append all messages to FILE, and ignore hang-ups\n"
+    "  --KEY VALUE    set any key, overriding the script\n"
+    "  -h, --help     show this help\n"
+    "  --version      show the version\n"
+    "\n"
+    "Keys, in any letter case:\n";
+
+static const char statuses[] =
+    "\n"
+    "Exit status: 0 success, 1 system failure, 2 bad script or options, 3 bad data,\n"
+    "4 GPU failure, 5 training failed, 6 an output cannot be written. See 'man cudaica'.\n";
+
+static void print_key(const struct key *key) {
+    char accepted[4 * KEY_TEXT_BYTES];
+    key_describe_values(key, accepted, sizeof accepted);
+    printf("  %-16s %s\n  %-16s %s", key->names[0], key->help, "", accepted);
+    if (key->required)
+        printf("; required");
+    if (key->fallback)
+        printf("; default %s", key->fallback);
+    if (key->binica_fallback)
+        printf(" (%s on standard input)", key->binica_fallback);
+    if (key->no_script_fallback)
+        printf(" (%s without a script)", key->no_script_fallback);
+    putchar('\n');
+}
+
+void print_help(void) {
+    fputs(usage, stdout);
+    for (int k = 0; k < job_key_count; k++)
+        print_key(&job_keys[k]);
+    fputs(statuses, stdout);
+}
+
+void print_version(void) {
+    puts("cudaica " PACKAGE_VERSION);
+#ifdef HAVE_CUDA
+    puts("CUDA architectures: " CUDAICA_CUDA_ARCHS);
+#else
+    puts("built without CUDA");
+#endif
+}

@@ -1,0 +1,115 @@
+#include "options.h"
+
+#include "keys.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <string.h>
+
+enum { OPERAND = 1, OPTION_KEY = 256, OPTION_VERSION, OPTION_JSON };
+
+static const struct option fixed_options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, OPTION_VERSION},
+    {"json", no_argument, NULL, OPTION_JSON},
+};
+enum { FIXED_COUNT = sizeof fixed_options / sizeof *fixed_options };
+
+static void lower_name(char *name) {
+    for (; *name && *name != '='; name++)
+        *name = (char)tolower((unsigned char)*name);
+}
+
+static struct option *list_long_options(struct context *cx) {
+    struct option *list =
+        context_alloc(cx, FIXED_COUNT + job_key_count * MAX_KEY_NAMES + 1, sizeof *list);
+    if (!list)
+        return NULL;
+    memcpy(list, fixed_options, sizeof fixed_options);
+    struct option *next = list + FIXED_COUNT;
+    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
+        for (const char *const *name = key->names; *name; name++) {
+            char *lowered = context_format(cx, "%s", *name);
+            if (!lowered)
+                return NULL;
+            lower_name(lowered);
+            *next++ = (struct option){lowered, required_argument, NULL, OPTION_KEY};
+        }
+    return list;
+}
+
+static enum status fail_unknown(struct context *cx, const char *typed) {
+    if (strncmp(typed, "--", 2) != 0)
+        return FAIL(cx, STATUS_SCRIPT, "unknown option %s; see cudaica --help", typed);
+    char *name = context_format(cx, "%.*s", (int)strcspn(typed + 2, "="), typed + 2);
+    if (!name)
+        return FAIL_MEMORY(cx);
+    return FAIL(cx, STATUS_SCRIPT, "unknown option %s; the nearest is --%s; see cudaica --help",
+                typed, key_nearest(name)->names[0]);
+}
+
+static enum status take_operand(struct context *cx, const char *operand, struct options *options) {
+    if (strcmp(operand, "doctor") == 0 && options->action == ACTION_RUN) {
+        options->action = ACTION_DOCTOR;
+        return STATUS_OK;
+    }
+    return FAIL(cx, STATUS_SCRIPT, "unexpected argument '%s'; a script is given with -f", operand);
+}
+
+static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
+                               struct options *options) {
+    switch (code) {
+    case OPERAND:
+        return take_operand(cx, optarg, options);
+    case 'f':
+        options->job.script_file = optarg;
+        return STATUS_OK;
+    case 's':
+        options->job.log_file = optarg;
+        return STATUS_OK;
+    case 'h':
+        options->action = ACTION_HELP;
+        return STATUS_OK;
+    case OPTION_VERSION:
+        options->action = ACTION_VERSION;
+        return STATUS_OK;
+    case OPTION_JSON:
+        options->json = true;
+        return STATUS_OK;
+    case 'd':
+        return key_set(cx, &options->job, key_find("device"), optarg, GIVEN_AS_OPTION);
+    case OPTION_KEY:
+        return key_set(cx, &options->job, key_find(name), optarg, GIVEN_AS_OPTION);
+    case ':':
+        return FAIL(cx, STATUS_SCRIPT, "option %s needs a value", typed);
+    default:
+        return fail_unknown(cx, typed);
+    }
+}
+
+enum status options_parse(struct context *cx, int argc, char **argv, struct options *options) {
+    const struct option *long_options = list_long_options(cx);
+    if (!long_options)
+        return FAIL_MEMORY(cx);
+    *options = (struct options){0};
+    while (optind < argc && options->action != ACTION_HELP && options->action != ACTION_VERSION) {
+        char *typed = argv[optind];
+        if (strncmp(typed, "--", 2) == 0)
+            lower_name(typed);
+        int found = -1, code = getopt_long(argc, argv, "-:f:d:s:h", long_options, &found);
+        if (code == -1)
+            break;
+        const char *name = found < 0 ? "" : long_options[found].name;
+        /* An abbreviation that works today could turn ambiguous with the next new key. */
+        if (found >= 0 && strcspn(typed + 2, "=") != strlen(name))
+            return fail_unknown(cx, typed);
+        TRY(take_option(cx, code, name, typed, options));
+    }
+    if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
+        return STATUS_OK;
+    for (; optind < argc; optind++) /* what follows "--" */
+        TRY(take_operand(cx, argv[optind], options));
+    if (options->json && options->action != ACTION_DOCTOR)
+        return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
+    return STATUS_OK;
+}

@@ -1,0 +1,32 @@
+/* Stands in for src/cuda in a build without CUDA, where the only fact is that there is none. */
+#include "gpu.h"
+
+static const struct gpu_facts not_built = {.driver = DRIVER_NOT_BUILT, .architectures = ""};
+
+enum status gpu_find_facts(struct context *cx, int64_t tried, struct gpu_facts *facts) {
+    (void)cx, (void)tried;
+    *facts = not_built;
+    return STATUS_OK;
+}
+
+enum status gpu_release_cards(struct context *cx, const struct gpu_facts *facts, int kept) {
+    (void)cx, (void)facts, (void)kept;
+    return STATUS_OK;
+}
+
+enum status gpu_cublas_version(struct context *cx, int *version) {
+    *version = 0;
+    return gpu_check_driver(cx, &not_built);
+}
+
+int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape) {
+    (void)job, (void)shape;
+    return 0;
+}
+
+enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
+                             int64_t engine, const struct recording *shape,
+                             struct backend **backend) {
+    (void)card, (void)engine, (void)shape, (void)backend;
+    return gpu_check_driver(cx, facts);
+}

@@ -1,0 +1,111 @@
+#include "channels.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* One loop per element type, so that each vectorises. Zero times a value is NaN unless the value
+ * is finite. */
+#define SCAN(type)                                                                                 \
+    for (int64_t t = 0; t < recording->samples; t++) {                                             \
+        const type *sample = (const type *)recording->values + t * count;                          \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                  \
+            double value = sample[i];                                                              \
+            least[i] = value < least[i] ? value : least[i];                                        \
+            most[i] = value > most[i] ? value : most[i];                                           \
+            poison[i] += 0 * value;                                                                \
+        }                                                                                          \
+    }
+
+static void scan(const struct recording *recording, double *least, double *most, double *poison) {
+    int64_t count = recording->channels;
+    for (int64_t i = 0; i < count; i++)
+        least[i] = most[i] = recording_value(recording, i);
+    if (recording->element_bytes == sizeof(float)) {
+        SCAN(float)
+    } else {
+        SCAN(double)
+    }
+}
+
+static enum status fail_not_finite(struct context *cx, const struct recording *recording) {
+    int64_t element = 0;
+    while (isfinite(recording_value(recording, element)))
+        element++;
+    return FAIL(cx, STATUS_DATA,
+                "the data hold %s at channel %" PRId64 ", sample %" PRId64
+                " (counting from 1); remove or repair such samples",
+                isnan(recording_value(recording, element)) ? "a NaN" : "an infinity",
+                channel_number(recording, element % recording->channels),
+                element / recording->channels + 1);
+}
+
+enum status channels_scan(struct context *cx, const struct recording *recording,
+                          struct channel_statistics *channels) {
+    int64_t count = recording->channels;
+    *channels = (struct channel_statistics){
+        .count = count,
+        .least = context_doubles(cx, count),
+        .most = context_doubles(cx, count),
+        .mean = context_doubles(cx, count),
+        .deviation = context_doubles(cx, count),
+        .covariance = context_doubles(cx, count * count),
+    };
+    double *poison = context_doubles(cx, count);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    scan(recording, channels->least, channels->most, poison);
+    for (int64_t i = 0; i < count; i++)
+        if (isnan(poison[i]))
+            return fail_not_finite(cx, recording);
+    return STATUS_OK;
+}
+
+static double farthest_value(const struct channel_statistics *channels, int64_t i) {
+    double above = channels->most[i] - channels->mean[i];
+    return above > channels->mean[i] - channels->least[i] ? channels->most[i] : channels->least[i];
+}
+
+/* A spike is one sample with a quarter of its channel's variance, too far out to be chance. */
+static void warn_of_spike(struct context *cx, const struct recording *recording,
+                          const struct channel_statistics *channels) {
+    double worst = fmax(15, 0.5 * sqrt((double)recording->samples));
+    int64_t channel = -1, sample = 0;
+    for (int64_t i = 0; i < channels->count; i++) {
+        if (channel_is_flat(channels, i))
+            continue;
+        double reach =
+            fabs(farthest_value(channels, i) - channels->mean[i]) / channels->deviation[i];
+        if (reach > worst) {
+            worst = reach;
+            channel = i;
+        }
+    }
+    if (channel < 0)
+        return;
+    double spike = farthest_value(channels, channel);
+    while (recording_value(recording, sample * channels->count + channel) != spike)
+        sample++;
+    context_warn(cx,
+                 "channel %" PRId64 " has a spike of %g at sample %" PRId64 ", which holds %.0f%% "
+                 "of its variance and will distort the result; remove it first",
+                 channel_number(recording, channel), spike, sample + 1,
+                 100 * worst * worst / (double)(recording->samples - 1));
+}
+
+enum status channels_finish(struct context *cx, const struct recording *recording,
+                            struct channel_statistics *channels) {
+    int64_t count = channels->count;
+    for (int64_t k = 0; k < count * count; k++)
+        channels->covariance[k] /= (double)(recording->samples - 1);
+    for (int64_t i = 0; i < count; i++) {
+        double variance = channels->covariance[i * count + i];
+        if (!channel_is_flat(channels, i) && !isnormal(variance))
+            return FAIL(cx, STATUS_DATA,
+                        "channel %" PRId64 " spans %g to %g, too extreme to compute with; check "
+                        "the element type and the units",
+                        channel_number(recording, i), channels->least[i], channels->most[i]);
+        channels->deviation[i] = sqrt(variance);
+    }
+    warn_of_spike(cx, recording, channels);
+    return STATUS_OK;
+}

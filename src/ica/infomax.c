@@ -1,0 +1,184 @@
+#include "infomax.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define RESTART_FACTOR 0.9
+#define LEAST_RESTART_RATE 1e-6
+#define LARGE_CHANGE 1e9
+#define LARGE_CHANGE_FACTOR 0.8
+
+struct trainer {
+    struct context *cx;
+    const struct job *job;
+    const struct infomax_plan *plan;
+    struct backend *backend;
+    struct infomax_state *state;
+    struct training_outcome *outcome;
+    double rate;
+    double *change, *reference; /* a pass's change in W, and R */
+    int64_t history_room;
+};
+
+struct infomax_plan infomax_plan_for(const struct job *job, int64_t components, int64_t samples) {
+    return (struct infomax_plan){
+        .components = components,
+        .samples = samples,
+        .block = job->blocksize,
+        .extended = job->extended,
+        .learns_bias = job->bias != 0,
+        .momentum = job->momentum,
+        .seed = (uint64_t)job->seed,
+    };
+}
+
+enum status infomax_state_alloc(struct context *cx, int64_t components,
+                                struct infomax_state *state) {
+    *state = (struct infomax_state){
+        .weights = context_doubles(cx, components * components),
+        .velocity = context_doubles(cx, components * components),
+        .bias = context_doubles(cx, components),
+        .kurtosis = context_doubles(cx, components),
+        .signs = context_doubles(cx, components),
+    };
+    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}
+
+void infomax_state_reset(const struct infomax_plan *plan, const double *start,
+                         struct infomax_state *state) {
+    int64_t n = plan->components, interval = plan->extended > 0 ? plan->extended : 0;
+    int64_t sub_gaussian = plan->extended > 0 ? 1 : -plan->extended;
+    memcpy(state->weights, start, (size_t)(n * n) * sizeof(double));
+    memset(state->velocity, 0, (size_t)(n * n) * sizeof(double));
+    for (int64_t i = 0; i < n; i++) {
+        state->bias[i] = state->kurtosis[i] = 0;
+        state->signs[i] = i < sub_gaussian ? -1 : 1;
+    }
+    state->blocks = 0;
+    state->schedule = (struct sign_schedule){.interval = interval, .due = interval, .stable = -1};
+    state->blown_up = false;
+}
+
+static double dot(const double *a, const double *b, int64_t count) {
+    double sum = 0;
+    for (int64_t k = 0; k < count; k++)
+        sum += a[k] * b[k];
+    return sum;
+}
+
+static enum status run_pass(struct trainer *trainer, struct pass_progress *progress) {
+    struct infomax_state *state = trainer->state;
+    int64_t n = trainer->plan->components;
+    struct infomax_pass pass = {trainer->outcome->restarts, progress->pass, trainer->rate};
+    memcpy(trainer->change, state->weights, (size_t)(n * n) * sizeof(double));
+    TRY(trainer->backend->ops->infomax_pass(trainer->backend, &pass, state));
+    for (int64_t k = 0; k < n * n; k++)
+        trainer->change[k] = state->weights[k] - trainer->change[k];
+    progress->rate = pass.rate;
+    progress->change = dot(trainer->change, trainer->change, n * n);
+    for (int64_t i = 0; i < n; i++)
+        progress->sub_gaussian += state->signs[i] < 0;
+    return STATUS_OK;
+}
+
+static void anneal(struct trainer *trainer, struct pass_progress *progress) {
+    int64_t count = trainer->plan->components * trainer->plan->components;
+    if (progress->pass > 2) {
+        double norms = sqrt(progress->change * dot(trainer->reference, trainer->reference, count));
+        double cosine = norms > 0 ? dot(trainer->change, trainer->reference, count) / norms : 1;
+        progress->angle = acos(fmax(-1, fmin(1, cosine))) * 180 / M_PI;
+    }
+    bool turned = progress->angle > trainer->job->annealdeg;
+    if (turned)
+        trainer->rate *= trainer->job->annealstep;
+    if (turned || progress->pass == 1)
+        memcpy(trainer->reference, trainer->change, (size_t)count * sizeof(double));
+    if (progress->change > LARGE_CHANGE)
+        trainer->rate *= LARGE_CHANGE_FACTOR;
+}
+
+static enum status record_pass(struct trainer *trainer, const struct pass_progress *progress) {
+    struct context *cx = trainer->cx;
+    struct training_outcome *outcome = trainer->outcome;
+    if (outcome->passes == trainer->history_room) {
+        trainer->history_room = 2 * trainer->history_room + 512;
+        struct pass_progress *longer = context_alloc(cx, trainer->history_room, sizeof *longer);
+        if (!longer)
+            return FAIL_MEMORY(cx);
+        for (int64_t pass = 0; pass < outcome->passes; pass++)
+            longer[pass] = outcome->history[pass];
+        outcome->history = longer;
+    }
+    outcome->history[outcome->passes++] = *progress;
+    if (cx->observer.pass)
+        cx->observer.pass(cx->observer.user, progress);
+    return STATUS_OK;
+}
+
+static enum status restart(struct trainer *trainer, const double *start) {
+    struct training_outcome *outcome = trainer->outcome;
+    trainer->rate *= RESTART_FACTOR;
+    if (trainer->rate <= LEAST_RESTART_RATE)
+        return FAIL(trainer->cx, STATUS_CONVERGENCE,
+                    "the weights blew up at every learning rate down to %g (%" PRId64
+                    " restarts); %s",
+                    LEAST_RESTART_RATE, outcome->restarts,
+                    trainer->job->sphering != SPHERING_ON
+                        ? "without sphering the data's scale matters, so try 'sphering on'"
+                        : "remove extreme samples, or lower blocksize or momentum");
+    context_note(trainer->cx, "The weights blew up in pass %" PRId64 "; restarting with lrate %g",
+                 outcome->passes + 1, trainer->rate);
+    outcome->restarts++;
+    outcome->passes = 0;
+    infomax_state_reset(trainer->plan, start, trainer->state);
+    return STATUS_OK;
+}
+
+static void warn_if_unfinished(const struct trainer *trainer) {
+    const struct training_outcome *outcome = trainer->outcome;
+    if (outcome->passes == 0)
+        context_warn(trainer->cx, "maxsteps is 0, so the weights are untrained");
+    else if (!outcome->converged)
+        context_warn(trainer->cx,
+                     "reached maxsteps %" PRId64 " before converging: the last change was %.3g, "
+                     "and stop is %g",
+                     outcome->passes, outcome->history[outcome->passes - 1].change,
+                     trainer->job->stop);
+}
+
+enum status infomax_train(struct context *cx, const struct job *job,
+                          const struct infomax_plan *plan, struct backend *backend,
+                          const double *start, struct infomax_state *state,
+                          struct training_outcome *outcome) {
+    struct trainer trainer = {
+        .cx = cx,
+        .job = job,
+        .plan = plan,
+        .backend = backend,
+        .state = state,
+        .outcome = outcome,
+        .rate = job->lrate,
+        .change = context_doubles(cx, plan->components * plan->components),
+        .reference = context_doubles(cx, plan->components * plan->components),
+    };
+    TRY(infomax_state_alloc(cx, plan->components, state));
+    infomax_state_reset(plan, start, state);
+    *outcome = (struct training_outcome){0};
+
+    while (!outcome->converged && outcome->passes < job->maxsteps) {
+        struct pass_progress progress = {.pass = outcome->passes + 1};
+        TRY(run_pass(&trainer, &progress));
+        if (state->blown_up || !isfinite(progress.change)) {
+            TRY(restart(&trainer, start));
+            continue;
+        }
+        anneal(&trainer, &progress);
+        TRY(record_pass(&trainer, &progress));
+        outcome->converged = progress.pass > 2 && progress.change < job->stop;
+    }
+    outcome->blocks = state->blocks;
+    outcome->sign_estimates = state->schedule.estimates;
+    warn_if_unfinished(&trainer);
+    return STATUS_OK;
+}

@@ -1,0 +1,114 @@
+#include "rank.h"
+
+#include "linalg.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+/* Below this ratio of correlation eigenvalues, a direction is more likely residue than signal. */
+#define GHOST_RATIO 1e-7
+enum { SAMPLES_PER_WEIGHT = 10 };
+
+enum status principal_axes_find(struct context *cx, const struct channel_statistics *channels,
+                                bool standardised, struct principal_axes *axes) {
+    int64_t all = channels->count, count = 0;
+    axes->channel = context_alloc(cx, all, sizeof *axes->channel);
+    axes->vectors = context_doubles(cx, all * all);
+    axes->values = context_doubles(cx, all);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    for (int64_t i = 0; i < all; i++)
+        if (!channel_is_flat(channels, i))
+            axes->channel[count++] = i;
+    if (count == 0)
+        return FAIL(cx, STATUS_DATA, "every channel is flat");
+    axes->count = count;
+    for (int64_t k = 0; k < count * count; k++) {
+        int64_t i = axes->channel[k / count], j = axes->channel[k % count];
+        axes->vectors[k] = channels->covariance[i * all + j];
+        if (standardised)
+            axes->vectors[k] /= channels->deviation[i] * channels->deviation[j];
+    }
+    return linalg_eigen(cx, axes->vectors, axes->values, count);
+}
+
+/* The most that rounding can put along an axis of the correlation matrix. The first term is the
+ * rounding of stored values, which grows with their offsets. The second is float32 arithmetic
+ * across channels, as in re-referencing; it holds for float64 files too, which were mostly
+ * widened from float32. */
+static double rounding_floor(const struct recording *recording,
+                             const struct channel_statistics *channels,
+                             const struct principal_axes *axes, const double *axis) {
+    double epsilon = recording->element_bytes == sizeof(float) ? FLT_EPSILON : DBL_EPSILON;
+    double count = (double)axes->count, mean_square = 0;
+    for (int64_t k = 0; k < axes->count; k++) {
+        double offset = channels->mean[axes->channel[k]] / channels->deviation[axes->channel[k]];
+        mean_square += axis[k] * axis[k] * (1 + offset * offset);
+    }
+    return (16 + 2 * count) * mean_square * epsilon * epsilon / 12 +
+           4 * count * count * FLT_EPSILON * FLT_EPSILON / 12;
+}
+
+enum status rank_find(struct context *cx, const struct recording *recording,
+                      const struct channel_statistics *channels, struct rank *rank) {
+    struct principal_axes *axes = &rank->correlation;
+    TRY(principal_axes_find(cx, channels, true, axes));
+    rank->rank = 0;
+    for (int64_t k = 0; k < axes->count; k++)
+        rank->rank += axes->values[k] >
+                      rounding_floor(recording, channels, axes, axes->vectors + k * axes->count);
+    if (rank->rank == 0)
+        return FAIL(
+            cx, STATUS_DATA,
+            "the data have rank 0: they vary by no more than the rounding of their offsets");
+    return STATUS_OK;
+}
+
+static void warn_of_weak_data(struct context *cx, int64_t samples, const double *values,
+                              int64_t components) {
+    int64_t sound = components;
+    while (sound > 1 && values[sound - 1] < GHOST_RATIO * values[0])
+        sound--;
+    if (sound < components)
+        context_warn(cx,
+                     "the data are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
+                     "largest), so ghost components are likely; 'pca %" PRId64 "' avoids them",
+                     components, values[components - 1] / values[0], sound);
+    if (samples < SAMPLES_PER_WEIGHT * components * components)
+        context_warn(cx,
+                     "%" PRId64 " samples are few for %" PRId64 " components (%.1f per squared "
+                     "component, where %d is the least advised); use more data or a smaller pca",
+                     samples, components, (double)samples / (double)(components * components),
+                     SAMPLES_PER_WEIGHT);
+}
+
+enum status rank_choose_pca(struct context *cx, int64_t pca, const struct recording *recording,
+                            const struct channel_statistics *channels, const struct rank *rank,
+                            int64_t *kept) {
+    int64_t all = channels->count, found = rank->rank;
+    *kept = pca != PCA_AUTO ? pca : found < all ? found : 0;
+    if (found < all) {
+        char cause[1024];
+        rank_explain(recording, channels, rank, cause, sizeof cause);
+        if (pca == 0)
+            return FAIL(cx, STATUS_DATA,
+                        "the %" PRId64 " channels have rank %" PRId64 ": %s; set 'pca %" PRId64
+                        "' or 'pca auto' to decompose that many dimensions",
+                        all, found, cause, found);
+        if (pca > found)
+            return FAIL(cx, STATUS_DATA,
+                        "pca %" PRId64 " asks for more components than the data's rank %" PRId64
+                        ": %s; set 'pca %" PRId64 "' or 'pca auto'",
+                        pca, found, cause, found);
+        bool has_flat = rank->correlation.count < all;
+        if (pca == PCA_AUTO || has_flat)
+            context_warn(cx,
+                         "the %" PRId64 " channels have rank %" PRId64 ": %s; keeping %" PRId64
+                         " components%s",
+                         all, found, cause, *kept,
+                         has_flat ? ", with zero weights on flat channels" : "");
+    }
+    warn_of_weak_data(cx, recording->samples, rank->correlation.values, *kept ? *kept : all);
+    return STATUS_OK;
+}

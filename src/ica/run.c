@@ -1,0 +1,42 @@
+/* One job from its files to its files. Whatever can fail quickly is tried first. */
+#include "cudaica.h"
+
+#include "decompose.h"
+#include "outputs.h"
+#include "raw_file.h"
+
+static enum status check_files(struct context *cx, struct job *job, struct recording *recording) {
+    TRY(recording_describe(cx, job, recording));
+    TRY(job_fit_to_shape(cx, job, recording->channels, recording->samples));
+    if (recording->element_bytes == sizeof(double))
+        job->doublewrite = true;
+    int64_t bytes;
+    if (job->weights_in_file)
+        TRY(raw_file_size(cx, "WeightsInFile", job->weights_in_file, &bytes));
+    return outputs_check(cx, job);
+}
+
+static enum status run_on(struct context *cx, const struct job *job, struct recording *recording,
+                          struct backend *backend, struct decomposition *result) {
+    double clock = monotonic_seconds();
+    TRY(recording_read(cx, job, recording));
+    stage_finish(result, STAGE_READ, &clock);
+    TRY(decompose(cx, job, recording, backend, result));
+    clock = monotonic_seconds();
+    TRY(outputs_write(cx, job, result, backend));
+    stage_finish(result, STAGE_WRITE, &clock);
+    return STATUS_OK;
+}
+
+enum status cudaica_run(struct context *cx, struct job *job, struct decomposition *result) {
+    double clock = monotonic_seconds();
+    *result = (struct decomposition){0};
+    struct recording recording;
+    struct backend *backend;
+    TRY(check_files(cx, job, &recording));
+    TRY(backend_open(cx, job, &recording, &backend));
+    stage_finish(result, STAGE_START, &clock);
+    enum status status = run_on(cx, job, &recording, backend, result);
+    backend->ops->close(backend);
+    return status;
+}

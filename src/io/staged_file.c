@@ -1,0 +1,138 @@
+#include "staged_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static enum status fail_writing(struct context *cx, const char *key, const char *path) {
+    return FAIL(cx, STATUS_OUTPUT, "cannot write %s %s: %s", key, path, strerror(errno));
+}
+
+static enum status fail_file(struct context *cx, const struct staged_file *file) {
+    return fail_writing(cx, file->key, file->path);
+}
+
+enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved) {
+    char real[PATH_MAX];
+    if (realpath(path, real)) {
+        *resolved = context_format(cx, "%s", real);
+        return *resolved ? STATUS_OK : FAIL_MEMORY(cx);
+    }
+    if (errno != ENOENT || path[strlen(path) - 1] == '/')
+        return fail_writing(cx, key, path);
+    char *folder = context_format(cx, "%s", path);
+    if (!folder)
+        return FAIL_MEMORY(cx);
+    if (!realpath(dirname(folder), real))
+        return fail_writing(cx, key, path);
+    const char *slash = strrchr(path, '/');
+    *resolved = context_format(cx, "%s/%s", real, slash ? slash + 1 : path);
+    return *resolved ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
+/* A nameless file leaves nothing behind if the process is killed. NFS and others lack them. */
+static enum status open_temporary(struct context *cx, struct staged_file *file, int *descriptor) {
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        return fail_file(cx, file);
+    int folder_length = (int)(strrchr(file->destination, '/') - file->destination) + 1;
+    char *folder = context_format(cx, "%.*s", folder_length, file->destination);
+    file->temporary =
+        context_format(cx, "%.*s.cudaica-%016" PRIx64, folder_length, file->destination, unique);
+    if (!folder || !file->temporary)
+        return FAIL_MEMORY(cx);
+    *descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (*descriptor < 0) {
+        *descriptor = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        file->temporary_exists = *descriptor >= 0;
+    }
+    return *descriptor < 0 ? fail_file(cx, file) : STATUS_OK;
+}
+
+enum status staged_open(struct context *cx, struct staged_file *file, const char *key,
+                        const char *path) {
+    *file = (struct staged_file){.key = key, .path = path};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) { /* renaming onto /dev/null would destroy it */
+        file->stream = fopen(path, "wbe");
+        return file->stream ? STATUS_OK : fail_file(cx, file);
+    }
+    if (exists && access(path, W_OK) != 0)
+        return fail_file(cx, file);
+
+    int descriptor;
+    TRY(staged_resolve(cx, key, path, &file->destination));
+    TRY(open_temporary(cx, file, &descriptor));
+    if (exists)
+        (void)fchmod(descriptor, old.st_mode & 0777); /* some file systems have no modes */
+    file->stream = fdopen(descriptor, "wb");
+    if (!file->stream) {
+        close(descriptor);
+        return FAIL_MEMORY(cx);
+    }
+    return STATUS_OK;
+}
+
+enum status staged_write(struct context *cx, struct staged_file *file, const void *data,
+                         size_t bytes) {
+    return fwrite(data, 1, bytes, file->stream) == bytes ? STATUS_OK : fail_file(cx, file);
+}
+
+static enum status flush_to_disk(struct context *cx, struct staged_file *file) {
+    if (fflush(file->stream) != 0 || ferror(file->stream) ||
+        (file->destination && fsync(fileno(file->stream)) != 0))
+        return fail_file(cx, file);
+    return STATUS_OK;
+}
+
+static enum status give_temporary_name(struct context *cx, struct staged_file *file) {
+    char nameless[64];
+    snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", fileno(file->stream));
+    if (linkat(AT_FDCWD, nameless, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0)
+        return fail_file(cx, file);
+    file->temporary_exists = true;
+    return STATUS_OK;
+}
+
+static enum status put_in_place(struct context *cx, struct staged_file *files, int count) {
+    for (struct staged_file *file = files; file < files + count; file++)
+        if (file->destination && !file->temporary_exists)
+            TRY(give_temporary_name(cx, file));
+    for (struct staged_file *file = files; file < files + count; file++) {
+        if (file->destination && rename(file->temporary, file->destination) != 0)
+            return fail_file(cx, file);
+        file->temporary_exists = false;
+    }
+    return STATUS_OK;
+}
+
+enum status staged_commit(struct context *cx, struct staged_file *files, int count) {
+    for (int i = 0; i < count; i++)
+        if (files[i].stream)
+            TRY(flush_to_disk(cx, &files[i]));
+
+    /* An interrupt between two renames would pair new weights with an old sphere. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    enum status status = put_in_place(cx, files, count);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+void staged_close(struct staged_file *file) {
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary_exists)
+        unlink(file->temporary);
+    *file = (struct staged_file){0};
+}

@@ -1,0 +1,75 @@
+#include "job.h"
+
+#include "keys.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/random.h>
+
+const char *job_missing_key(const struct job *job) {
+    for (int k = 0; k < job_key_count; k++)
+        if (job_keys[k].required && job->given[k] == NOT_GIVEN)
+            return job_keys[k].names[0];
+    return NULL;
+}
+
+static const char *default_text(const struct key *key, enum dialect dialect) {
+    if (dialect == DIALECT_BINICA && key->binica_fallback)
+        return key->binica_fallback;
+    if (dialect == DIALECT_NO_SCRIPT && key->no_script_fallback)
+        return key->no_script_fallback;
+    return key->fallback;
+}
+
+static enum status draw_seed(struct context *cx, struct job *job) {
+    uint32_t drawn;
+    if (getrandom(&drawn, sizeof drawn, 0) != sizeof drawn)
+        return FAIL(cx, STATUS_SYSTEM, "cannot draw a random seed: %s", strerror(errno));
+    job->seed = (int64_t)drawn + 1;
+    return STATUS_OK;
+}
+
+enum status job_complete(struct context *cx, struct job *job) {
+    const char *missing = job_missing_key(job);
+    if (missing)
+        return FAIL(cx, STATUS_SCRIPT, "%s is required, in the script or as an option", missing);
+    for (int k = 0; k < job_key_count; k++) {
+        const char *text = default_text(&job_keys[k], job->dialect);
+        if (job->given[k] == NOT_GIVEN && text)
+            TRY(key_set(cx, job, &job_keys[k], text, NOT_GIVEN));
+    }
+    if (job->frames > MAX_SAMPLES / job->epochs)
+        return FAIL(cx, STATUS_SCRIPT, "frames x epochs is past the limit of %.0e samples",
+                    (double)MAX_SAMPLES);
+    if (job->device == DEVICE_CPU && job->engine != ENGINE_AUTO)
+        return FAIL(cx, STATUS_SCRIPT, "an engine runs on a GPU, but the device asked for is cpu");
+    if (job->sign_file && job->extended == 0) {
+        context_warn(cx, "SignFile is not written: the logistic rule (extended 0) has no signs");
+        job->sign_file = NULL;
+    }
+    return job->seed == SEED_RANDOM ? draw_seed(cx, job) : STATUS_OK;
+}
+
+enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,
+                             int64_t samples) {
+    if (samples <= channels)
+        return FAIL(cx, STATUS_DATA,
+                    "%" PRId64 " samples are too few for %" PRId64 " channels: ICA needs many more "
+                    "samples than channels (are chans and frames swapped?)",
+                    samples, channels);
+    if (job->pca > channels)
+        return FAIL(cx, STATUS_SCRIPT, "pca %" PRId64 " is more than the %" PRId64 " channels",
+                    job->pca, channels);
+    if (job->blocksize > samples)
+        return FAIL(cx, STATUS_SCRIPT, "blocksize %" PRId64 " is more than the %" PRId64 " samples",
+                    job->blocksize, samples);
+    if (job->blocksize == 0)
+        job->blocksize = (int64_t)fmax(2, sqrt((double)samples / 3));
+    if (job->lrate == 0)
+        job->lrate = 0.015 / log((double)channels);
+    if (job->annealstep == 0)
+        job->annealstep = job->extended ? 0.98 : 0.90;
+    return STATUS_OK;
+}

@@ -1,0 +1,156 @@
+#include "script.h"
+
+#include "keys.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+#define BLANKS " \t\v\f"
+
+/* Past this many, the file is some other kind of text, and more warnings would bury that. */
+enum { MAX_IGNORED_LINES = 200 };
+
+struct parser {
+    struct context *cx;
+    struct job *job;
+    const char *name;
+    int line, ignored_lines;
+};
+
+static char *skip_blanks(char *text) {
+    return text + strspn(text, BLANKS);
+}
+
+static bool is_blank(char character) {
+    return character && strchr(BLANKS, character);
+}
+
+static bool ends_line(char character) {
+    return !character || strchr("#%!", character);
+}
+
+static enum status unquote(struct context *cx, char **value) {
+    char *closing = strchr(*value + 1, **value);
+    if (!closing)
+        return FAIL(cx, STATUS_SCRIPT, "the quote in %.200s is never closed", *value);
+    if (!ends_line(*skip_blanks(closing + 1)))
+        return FAIL(cx, STATUS_SCRIPT, "text follows the closing quote in %.200s", *value);
+    *closing = '\0';
+    ++*value;
+    return STATUS_OK;
+}
+
+/* `*value` starts just after the key, and is narrowed in place. */
+static enum status isolate_value(struct context *cx, char **value) {
+    char *start = skip_blanks(*value);
+    if (*start == '=')
+        start = skip_blanks(start + 1);
+    *value = start;
+    if (*start == '"' || *start == '\'')
+        return unquote(cx, value);
+
+    char *end = start;
+    while (*end && !(ends_line(*end) && is_blank(end[-1])))
+        end++;
+    while (end > start && is_blank(end[-1]))
+        end--;
+    *end = '\0';
+    return STATUS_OK;
+}
+
+static bool is_sliding_window_key(const char *name) {
+    static const char *const names[] = {"FrameWindow", "FrameStep", "EpochWindow", "EpochStep",
+                                        "Baseline"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static enum status count_ignored_line(struct parser *parser) {
+    if (++parser->ignored_lines <= MAX_IGNORED_LINES)
+        return STATUS_OK;
+    return FAIL(parser->cx, STATUS_SCRIPT,
+                "more than %d lines have unknown or repeated keys: this is not an ICA script",
+                MAX_IGNORED_LINES);
+}
+
+static enum status parse_line(struct parser *parser, char *line) {
+    struct context *cx = parser->cx;
+    line = skip_blanks(line);
+    if (ends_line(*line))
+        return STATUS_OK;
+
+    char name[KEY_TEXT_BYTES];
+    size_t name_length = strcspn(line, BLANKS "=");
+    snprintf(name, sizeof name, "%.*s", (int)name_length, line);
+    if (is_sliding_window_key(name))
+        return FAIL(cx, STATUS_SCRIPT, "%s asks for sliding-window ICA, which is not supported",
+                    name);
+    const struct key *key = key_find(name);
+    if (!key) {
+        context_warn(cx, "%s line %d: unknown key '%s' is ignored; the nearest key is %s",
+                     parser->name, parser->line, name, key_nearest(name)->names[0]);
+        return count_ignored_line(parser);
+    }
+
+    int earlier = parser->job->given[key - job_keys];
+    if (earlier == GIVEN_AS_OPTION)
+        return STATUS_OK;
+    if (earlier != NOT_GIVEN) {
+        context_warn(cx, "%s line %d: %s is repeated; the value on line %d stands", parser->name,
+                     parser->line, key->names[0], earlier);
+        return count_ignored_line(parser);
+    }
+    char *value = line + name_length;
+    TRY(isolate_value(cx, &value));
+    return key_set(cx, parser->job, key, value, parser->line);
+}
+
+static enum status parse_next_line(struct parser *parser, const char **cursor, const char *end) {
+    char line[MAX_LINE_BYTES + 1];
+    size_t length = 0;
+    const char *at = *cursor;
+    if (end - at >= 3 && memcmp(at, "\xEF\xBB\xBF", 3) == 0) /* a byte-order mark */
+        at += 3;
+    for (; at < end && *at != '\n' && *at != '\r'; at++) {
+        if (length == MAX_LINE_BYTES)
+            return FAIL(parser->cx, STATUS_SCRIPT, "the line is past the limit of %d bytes",
+                        MAX_LINE_BYTES);
+        line[length++] = *at;
+    }
+    line[length] = '\0';
+    if (at < end)
+        at += end - at >= 2 && at[0] == '\r' && at[1] == '\n' ? 2 : 1;
+    *cursor = at;
+    return parse_line(parser, line);
+}
+
+enum status script_parse(struct context *cx, struct job *job, const char *text, size_t bytes,
+                         const char *name) {
+    if (memchr(text, '\0', bytes))
+        return FAIL(cx, STATUS_SCRIPT,
+                    "%s is binary or UTF-16, not a plain text script; save it as UTF-8", name);
+    if (bytes > MAX_SCRIPT_BYTES)
+        return FAIL(cx, STATUS_SCRIPT, "%s is past the limit of %d bytes for a script", name,
+                    MAX_SCRIPT_BYTES);
+    struct parser parser = {.cx = cx, .job = job, .name = name};
+    for (const char *cursor = text; cursor < text + bytes;) {
+        parser.line++;
+        enum status status = parse_next_line(&parser, &cursor, text + bytes);
+        if (status != STATUS_OK)
+            return FAIL(cx, status, "%s line %d: %s", name, parser.line, cx->failure);
+    }
+    return STATUS_OK;
+}
+
+enum status script_read(struct context *cx, struct job *job, FILE *stream, const char *name) {
+    char *text = context_alloc(cx, MAX_SCRIPT_BYTES + 1, 1);
+    if (!text)
+        return FAIL_MEMORY(cx);
+    size_t bytes = fread(text, 1, MAX_SCRIPT_BYTES + 1, stream);
+    if (ferror(stream))
+        return FAIL(cx, STATUS_SCRIPT, "cannot read the script %s: %s", name, strerror(errno));
+    return script_parse(cx, job, text, bytes, name);
+}
