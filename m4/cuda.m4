@@ -16,6 +16,8 @@ AC_ARG_WITH([cuda-host-compiler],
   [AS_HELP_STRING([--with-cuda-host-compiler=CXX],
     [the C++ compiler that nvcc calls @<:@default: nvcc's choice@:>@])])
 AC_ARG_VAR([NVCCFLAGS], [extra flags for nvcc])
+AC_ARG_VAR([CUDA_HOME], [the directory of the CUDA toolkit])
+AC_ARG_VAR([CUDA_PATH], [the same, if CUDA_HOME is not set])
 AC_ARG_VAR([CUDA_PREFIXES],
   [where to look for CUDA after CUDA_HOME, CUDA_PATH and PATH @<:@/usr/local/cuda:/opt/cuda@:>@])
 
@@ -91,7 +93,7 @@ Choose another toolkit with --with-cuda=DIR, or build for the CPU with --without
 # _CUDAICA_NVCC_COMPILE(SOURCE, IF-FAILED)
 # Leaves conftest-cuda.o. IF-FAILED finds nvcc's first complaints in cuda_complaint.
 AC_DEFUN([_CUDAICA_NVCC_COMPILE], [
-cat >conftest.cu <<'_CUDAEOF'
+cat >conftest.cu <<_CUDAEOF
 $1
 _CUDAEOF
 cuda_command="$NVCC $PROJECT_NVCCFLAGS $CUDA_NVCCFLAGS $NVCCFLAGS -c conftest.cu -o conftest-cuda.o"
@@ -236,6 +238,10 @@ _CUDAICA_NVCC_COMPILE([[
 #if CUDART_VERSION != 1000 * __CUDACC_VER_MAJOR__ + 10 * __CUDACC_VER_MINOR__
 #error the CUDA runtime headers and nvcc are from different releases
 #endif
+#include "$cuda_includedir/cublas_v2.h"
+#if CUBLAS_VER_MAJOR != __CUDACC_VER_MAJOR__
+#error cublas_v2.h is from another major release than nvcc
+#endif
 __global__ void clear(double *x) { *x = 0; }
 extern "C" void launch(double *x) { clear<<<1, 1>>>(x); }]],
   [AC_MSG_ERROR([$NVCC cannot compile a kernel for $cuda_archs:
@@ -245,7 +251,6 @@ CPPFLAGS="$CUDA_CPPFLAGS $CPPFLAGS" LIBS="conftest-cuda.o $CUDA_LIBS $LIBS -pthr
 AC_LINK_IFELSE([AC_LANG_PROGRAM([[
 #include <cuda_runtime_api.h>
 #include <cublas_v2.h>
-_Static_assert(CUBLAS_VER_MAJOR == $cuda_major, "cublas_v2.h is from another major release");
 void launch(double *x);
 ]], [[launch(0);]])],
   [AC_MSG_RESULT([yes])],
