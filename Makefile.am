@@ -19,7 +19,12 @@ dist_man_MANS =
 dist_doc_DATA =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest
+EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
+	mypy.ini ruff.toml scripts tests/build
+
+dist-hook:
+	find "$(distdir)" -type d -exec chmod u+w {} +
+	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +
 
 # Automake knows nothing of CUDA, so nvcc writes each object's dependencies beside it.
 SUFFIXES = .cu
@@ -32,7 +37,7 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 	$(nvcc_verbose)$(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
 		-MD -MP -MT $@ -MF $@.d -c -o $@ $<
 
-nvcc_dependencies = $(wildcard */*.o.d */*/*.o.d)
+nvcc_dependencies = $(wildcard src/*.o.d src/*/*.o.d tests/*.o.d tests/*/*.o.d)
 -include $(nvcc_dependencies)
 MOSTLYCLEANFILES = $(nvcc_dependencies)
 

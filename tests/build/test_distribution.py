@@ -1,0 +1,94 @@
+"""The last commit, as users get it: a clone and a tarball."""
+
+import shutil
+import sys
+import tarfile
+
+import pytest
+from harness import ROOT, configure_in, declared_version, path_without, run
+
+MIXTURE = sys.executable, ROOT / "scripts/mixture.py"
+
+
+def clone_into(directory):
+    if not (ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    run("git", "clone", "--quiet", ROOT.as_uri(), directory)
+    return directory
+
+
+def assert_installation_works(prefix, version, job_directory):
+    program = prefix / "bin/cudaica"
+    job_directory.mkdir()
+    assert run(program, "--version", cwd=job_directory).stdout.split()[:2] == ["cudaica", version]
+    run(*MIXTURE, "make", cwd=job_directory)
+    run(program, "-f", "mixture.sc", cwd=job_directory)
+    assert "8 of 8 sources came back" in run(*MIXTURE, "score", cwd=job_directory).stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    source = clone_into(tmp_path_factory.mktemp("clone") / "cudaica")
+    run("autoreconf", "--install", cwd=source)
+    return source
+
+
+@pytest.fixture(scope="module")
+def release_build(clone):
+    """Configured with the least, which must not keep anything out of the tarball."""
+    return configure_in(clone / "build", clone, "--without-cuda", "--without-matio")
+
+
+@pytest.fixture(scope="module")
+def tarball(clone, release_build):
+    release_build.make("dist")
+    return release_build.directory / f"cudaica-{declared_version(clone)}.tar.gz"
+
+
+def test_tarball_holds_every_tracked_file(clone, tarball):
+    with tarfile.open(tarball) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    tracked = run("git", "ls-files", "-z", cwd=clone).stdout.split("\0")[:-1]
+    assert [name for name in tracked if name not in packed and not name.startswith(".")] == []
+
+
+def test_distcheck(release_build):
+    output = release_build.make("distcheck", "DISTCHECK_CONFIGURE_FLAGS=--without-cuda")
+    assert "archives ready for distribution" in output
+
+
+def test_tarball_installs_without_git_or_autotools(clone, tarball, toolkit, tmp_path):
+    hidden = "git", "aclocal", "autoconf", "autoheader", "automake", "autoreconf"
+    environment = {"PATH": path_without(tmp_path / "bin", *hidden)}
+    run("tar", "-xf", tarball, cwd=tmp_path)
+    source = tmp_path / tarball.name.removesuffix(".tar.gz")
+    options = f"--with-cuda={toolkit.prefix}", "--with-cuda-arch=75", "--enable-debug"
+    build = configure_in(source, source, f"--prefix={tmp_path}/prefix", *options, env=environment)
+    build.make("install", env=environment)
+    shutil.rmtree(source)
+    assert_installation_works(tmp_path / "prefix", declared_version(clone), tmp_path / "job")
+
+
+def test_clone_runs_the_demo_and_installs_without_a_toolkit(no_toolkit, tmp_path):
+    source = clone_into(tmp_path / "my clone")
+    environment = no_toolkit | {"MATIO_LIBS": "-labsent"}
+    output = run(source / "scripts/demo", cwd=tmp_path, env=environment).stdout
+    assert "this build runs on the CPU only" in output
+    assert "8 of 8 sources came back" in output
+    assert run("git", "status", "--porcelain", cwd=source).stdout == ""
+
+    study = tmp_path / "my study"
+    study.mkdir()
+    run(*MIXTURE, "make", cwd=study)
+    (study / "mixture.sc").rename(study / "my $job.sc")
+    run(source / "scripts/demo", "my $job.sc", cwd=study, env=environment)
+    assert "8 of 8 sources came back" in run(*MIXTURE, "score", cwd=study).stdout
+
+    (study / "mixture.fdt").unlink()
+    failed = run(source / "scripts/demo", "my $job.sc", cwd=study, env=environment, check=False)
+    assert failed.returncode == 3
+
+    run("make", "install", f"prefix={tmp_path}/prefix", cwd=source / "build", env=environment)
+    version = declared_version(source)
+    shutil.rmtree(source)
+    assert_installation_works(tmp_path / "prefix", version, tmp_path / "job")
