@@ -144,6 +144,6 @@ class Build:
 
 def configure_in(directory: Path, source: Path, *options, env=None) -> Build:
     directory.mkdir(exist_ok=True)
-    script = Path(os.path.relpath(source, directory), "configure")
+    script = f"{os.path.relpath(source, directory)}/configure"
     result = run(script, *options, cwd=directory, env=env, check=False)
     return Build(directory, result.returncode, result.stdout)
