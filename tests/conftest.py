@@ -1,0 +1,29 @@
+"""Fixtures for the tests that run the command. support.py has the tools behind them."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Job, known_mixture, read_matrix, shared_file  # noqa: E402
+
+
+@pytest.fixture
+def make_job(tmp_path):
+    """Takes channels x samples, and optionally the type to store them as."""
+    numbers = itertools.count(1)
+    return lambda data, dtype=np.float32: Job(tmp_path / f"job{next(numbers)}", data, dtype)
+
+
+@pytest.fixture
+def job(make_job):
+    """Four channels of 2000 samples, mixed from one sub-Gaussian and three peaked sources."""
+    return make_job(known_mixture()[0])
+
+
+@pytest.fixture
+def real32():
+    """EEGLAB's tutorial recording: 32 channels of 30,504 samples, in microvolts."""
+    return read_matrix(shared_file("data/eeglab/eeglab_data.fdt"), 32)
