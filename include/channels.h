@@ -25,8 +25,13 @@ static inline bool channel_is_flat(const struct channel_statistics *channels, in
 
 /* The number by which the user knows a channel. */
 static inline int64_t channel_number(const struct recording *recording, int64_t channel) {
-    (void)recording;
-    return channel + 1;
+    return (recording->used ? recording->used[channel] : channel) + 1;
+}
+
+/* Only for an input that has sensors. */
+static inline const struct sensor *channel_sensor(const struct recording *recording,
+                                                  int64_t channel) {
+    return &recording->input.sensors[channel_number(recording, channel) - 1];
 }
 
 #endif

@@ -30,6 +30,15 @@ struct training_outcome {
     struct pass_progress *history; /* one entry per pass since the last restart */
 };
 
+/* Measured only for a job that writes a report. */
+struct quality {
+    double mir;        /* bits per sample; NaN with fewer components than channels */
+    double gradient;   /* the largest entry of the relative gradient over all samples */
+    double *kurtosis;  /* components */
+    uint32_t checksum; /* of the samples used */
+    double seconds;    /* a part of STAGE_WRITE */
+};
+
 /* Its arrays belong to the context. Components are in their final order. */
 struct decomposition {
     int64_t channels, samples, components;
@@ -44,6 +53,7 @@ struct decomposition {
     double *bias, *signs;    /* components; a sign is -1 for sub-Gaussian, else 1 */
     double *variance_shares; /* components: projected variance over that of all channels */
     struct training_outcome training;
+    struct quality quality;
     double seconds[STAGE_COUNT];
     int64_t device_bytes; /* allocated on the GPU, without CUDA's own context */
 };

@@ -24,7 +24,7 @@ enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
 /* Starts as all zeros. Every value is a string, an int64_t or a double, for the table of keys. */
 struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
-    const char *activations_file, *bias_file, *sign_file;
+    const char *activations_file, *bias_file, *sign_file, *report_file;
     int64_t chans, frames, epochs, datatype, doublewrite;
     int64_t sphering, pca, posact;
     int64_t extended, bias, blocksize, maxsteps, seed;

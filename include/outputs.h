@@ -11,6 +11,7 @@ enum status outputs_check(struct context *cx, const struct job *job);
 
 /* Writes every file that the job names, or none. The back end holds the activations. */
 enum status outputs_write(struct context *cx, const struct job *job,
-                          const struct decomposition *result, struct backend *backend);
+                          const struct recording *recording, const struct decomposition *result,
+                          struct backend *backend);
 
 #endif

@@ -4,10 +4,28 @@
 
 #include "job.h"
 
+/* What a file says of one channel. Its texts are empty where unknown. */
+struct sensor {
+    const char *label, *type;
+    bool located;
+    double right, front; /* seen from above: 0 at the vertex, 0.5 at the ears and the nose */
+};
+
+/* All that DataFile holds, whichever channels are used. */
+struct input {
+    int64_t channels, frames, epochs;
+    double sample_rate;       /* in Hz; 0 if unknown */
+    struct sensor *sensors;   /* one per channel, or null */
+    const char *samples_file; /* DataFile, or a set's companion */
+};
+
+/* The channels that are used. */
 struct recording {
     int64_t channels, samples;
     size_t element_bytes; /* 4 for float32, 8 for float64 */
     void *values;         /* channel i of sample t is element i + channels * t */
+    int64_t *used;        /* each channel's index in the input, ascending; null if all are used */
+    struct input input;
 };
 
 /* Finds the shape and the element type without reading the samples, so that a job can be
@@ -15,6 +33,9 @@ struct recording {
 enum status recording_describe(struct context *cx, const struct job *job,
                                struct recording *recording);
 enum status recording_read(struct context *cx, const struct job *job, struct recording *recording);
+
+/* The CRC-32 of `values`. */
+uint32_t recording_checksum(const struct recording *recording);
 
 static inline double recording_value(const struct recording *recording, int64_t element) {
     return recording->element_bytes == sizeof(float) ? ((const float *)recording->values)[element]

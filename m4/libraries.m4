@@ -5,7 +5,7 @@ m4_pattern_forbid([^PKG_(PROG_PKG_CONFIG|CHECK_MODULES)$],
 # Sets PREFIX_CFLAGS and PREFIX_LIBS from the user, from pkg-config or to plain -lNAME,
 # and proves them by linking FUNCTION.
 AC_DEFUN([CUDAICA_LIBRARY], [
-PKG_CHECK_MODULES([$1], [$2], [], [: "${$1_LIBS:=-l$2}"])
+PKG_CHECK_MODULES([$1], [$2], [], [: "${$1_LIBS:=-l[]m4_if([$2], [zlib], [z], [$2])}"])
 AC_MSG_CHECKING([for $3 and $4])
 saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
 CPPFLAGS="$$1_CFLAGS $CPPFLAGS" LIBS="$6 $$1_LIBS $LIBS -pthread -lm"
@@ -32,6 +32,8 @@ CUDAICA_LIBRARY([LAPACKE], [lapacke], [lapacke.h], [LAPACKE_dsyevd],
   [CUDAICA_LIBRARY_MISSING([LAPACKE], [LAPACKE], [liblapacke-dev])], [$OPENBLAS_LIBS])
 CUDAICA_LIBRARY([JANSSON], [jansson], [jansson.h], [json_dumps],
   [CUDAICA_LIBRARY_MISSING([JANSSON], [Jansson], [libjansson-dev])])
+CUDAICA_LIBRARY([ZLIB], [zlib], [zlib.h], [crc32_z],
+  [CUDAICA_LIBRARY_MISSING([ZLIB], [zlib], [zlib1g-dev])])
 
 AC_ARG_WITH([matio],
   [AS_HELP_STRING([--without-matio],

@@ -3,6 +3,7 @@
 
 #include "decompose.h"
 #include "outputs.h"
+#include "quality.h"
 #include "raw_file.h"
 
 static enum status check_files(struct context *cx, struct job *job, struct recording *recording) {
@@ -23,7 +24,9 @@ static enum status run_on(struct context *cx, const struct job *job, struct reco
     stage_finish(result, STAGE_READ, &clock);
     TRY(decompose(cx, job, recording, backend, result));
     clock = monotonic_seconds();
-    TRY(outputs_write(cx, job, result, backend));
+    if (job->report_file)
+        TRY(quality_measure(cx, job, recording, result));
+    TRY(outputs_write(cx, job, recording, result, backend));
     stage_finish(result, STAGE_WRITE, &clock);
     return STATUS_OK;
 }

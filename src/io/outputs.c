@@ -1,5 +1,6 @@
 #include "outputs.h"
 
+#include "report.h"
 #include "staged_file.h"
 
 #include <float.h>
@@ -10,6 +11,7 @@ enum { CHUNK_VALUES = 1 << 18 };
 struct writer {
     struct context *cx;
     const struct job *job;
+    const struct recording *recording;
     const struct decomposition *result;
     struct backend *backend;
     struct staged_file *file;
@@ -78,8 +80,14 @@ static enum status write_activations(const struct writer *writer) {
     return STATUS_OK;
 }
 
+static enum status write_json(const struct writer *writer) {
+    struct report report = {writer->job, writer->recording, writer->result};
+    return report_write_json(writer->cx, &report, writer->file->stream);
+}
+
 enum status outputs_write(struct context *cx, const struct job *job,
-                          const struct decomposition *result, struct backend *backend) {
+                          const struct recording *recording, const struct decomposition *result,
+                          struct backend *backend) {
     const struct {
         const char *key, *path;
         enum status (*write)(const struct writer *);
@@ -89,10 +97,12 @@ enum status outputs_write(struct context *cx, const struct job *job,
         {"SignFile", job->sign_file, write_signs},
         {"SphereFile", job->sphere_file, write_sphere},
         {"WeightsOutFile", job->weights_out_file, write_weights},
+        {"ReportFile", job->report_file, write_json},
     };
     enum { COUNT = sizeof outputs / sizeof *outputs };
     struct staged_file files[COUNT] = {{0}};
-    struct writer writer = {.cx = cx, .job = job, .result = result, .backend = backend};
+    struct writer writer = {
+        .cx = cx, .job = job, .recording = recording, .result = result, .backend = backend};
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));
 

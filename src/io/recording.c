@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <zlib.h>
 
 enum { SNIFFED_PAIRS = 1 << 14 };
 
@@ -63,6 +64,8 @@ enum status recording_describe(struct context *cx, const struct job *job,
     int64_t bytes;
     TRY(raw_file_size(cx, "DataFile", job->data_file, &bytes));
     *recording = (struct recording){.channels = job->chans, .samples = job->frames * job->epochs};
+    recording->input =
+        (struct input){job->chans, job->frames, job->epochs, .samples_file = job->data_file};
     int64_t values = recording->channels * recording->samples;
     if (job->datatype != DATATYPE_AUTO) {
         recording->element_bytes = job->datatype == DATATYPE_FLOAT32 ? 4 : 8;
@@ -82,4 +85,9 @@ enum status recording_read(struct context *cx, const struct job *job, struct rec
         return FAIL_MEMORY(cx);
     return raw_file_read(cx, "DataFile", job->data_file, 0,
                          values * (int64_t)recording->element_bytes, recording->values);
+}
+
+uint32_t recording_checksum(const struct recording *recording) {
+    size_t values = (size_t)(recording->channels * recording->samples);
+    return (uint32_t)crc32_z(0, recording->values, values * recording->element_bytes);
 }

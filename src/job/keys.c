@@ -32,6 +32,8 @@ const struct key job_keys[] = {
     {{"BiasFile"}, KEY_OUTPUT, FIELD(bias_file), .help = "where to write the bias"},
     {{"SignFile"}, KEY_OUTPUT, FIELD(sign_file),
      .help = "where to write which components are sub-Gaussian"},
+    {{"ReportFile"}, KEY_OUTPUT, FIELD(report_file),
+     .help = "where to write the settings, outcome and quality as JSON"},
     {{"doublewrite", "precision64"}, KEY_SWITCH, FIELD(doublewrite), .fallback = "off",
      .help = "write float64 results for float32 data"},
     {{"sphering", "sphere", "sphereing"}, KEY_SWITCH, FIELD(sphering), .fallback = "on",

@@ -1,0 +1,237 @@
+#include "quality.h"
+
+#include "cpu/cpu.h"
+#include "distribution.h"
+#include "linalg.h"
+#include "parallel.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+enum { CHUNK_SAMPLES = 256, MOST_PARTS = 64, GRADIENT_SUM_VALUES = 1 << 23 };
+
+/* Sorting needs whole time courses. These bound the memory that holds a group of them. */
+#define GROUP_SHARE_OF_DATA 0.4
+#define GROUP_EXTRA_BYTES 128e6
+
+/* The time courses of the channels, or of the components. */
+struct courses {
+    int64_t count;
+    const double *unmixing; /* count x channels; null for the channels themselves */
+    double *unit;           /* a rough size of each, which brings any units into float32's range */
+    double *entropy;
+};
+
+struct survey {
+    const struct job *job;
+    const struct recording *recording;
+    struct decomposition *result;
+    struct courses channels, components;
+    double *bias;
+
+    int workers, sorters;
+    int64_t parts;    /* of the samples; their number depends on the shape alone */
+    double *chunks;   /* 3 x CHUNK_SAMPLES x channels for each worker */
+    double *products; /* components x components for each part */
+    uint32_t *sorted; /* one time course for each sorter */
+
+    const struct courses *of; /* the group in hand */
+    int64_t first, held, group_room;
+    uint32_t *group;
+};
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t part_start(const struct survey *survey, int64_t part) {
+    return survey->recording->samples * part / survey->parts;
+}
+
+static double *chunk_of(const struct survey *survey, int worker, int which) {
+    return survey->chunks + survey->recording->channels * CHUNK_SAMPLES * (3 * worker + which);
+}
+
+static void centre(const struct survey *survey, int64_t start, int64_t length, double *centred) {
+    const struct recording recording = *survey->recording;
+    const double *mean = survey->result->mean;
+    for (int64_t t = 0, c = recording.channels; t < length; t++)
+        for (int64_t i = 0; i < c; i++)
+            centred[t * c + i] = recording_value(&recording, (start + t) * c + i) - mean[i];
+}
+
+/* activations (length x rows) = centred (length x channels) * unmixing' */
+static void unmix(const double *unmixing, int64_t rows, int64_t channels, const double *centred,
+                  int64_t length, double *activations) {
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)length, (int)rows, (int)channels, 1,
+                centred, (int)channels, unmixing, (int)channels, 0, activations, (int)rows);
+}
+
+static void gather_part(void *shared, int64_t part, int worker) {
+    const struct survey *survey = shared;
+    const double *unmixing = survey->of->unmixing;
+    int64_t c = survey->recording->channels, end = part_start(survey, part + 1);
+    double *centred = chunk_of(survey, worker, 0), *activations = chunk_of(survey, worker, 1);
+    const double *values = unmixing ? activations : centred + survey->first;
+    int64_t stride = unmixing ? survey->held : c;
+    for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
+        int64_t length = least(CHUNK_SAMPLES, end - start);
+        centre(survey, start, length, centred);
+        if (unmixing)
+            unmix(unmixing + survey->first * c, survey->held, c, centred, length, activations);
+        for (int64_t row = 0; row < survey->held; row++) {
+            uint32_t *keys = survey->group + row * survey->recording->samples + start;
+            double scale = 1 / survey->of->unit[survey->first + row];
+            for (int64_t t = 0; t < length; t++)
+                keys[t] = distribution_key(scale * values[t * stride + row]);
+        }
+    }
+}
+
+static double tanh_gain(const struct job *job) {
+    return job->extended ? 1 : 0.5;
+}
+
+static void describe_course(void *shared, int64_t row, int worker) {
+    const struct survey *survey = shared;
+    int64_t samples = survey->recording->samples, k = survey->first + row;
+    uint32_t *sorted = survey->sorted + worker * samples;
+    double unit = survey->of->unit[k];
+    distribution_sort(survey->group + row * samples, sorted, samples);
+    survey->of->entropy[k] = distribution_entropy(sorted, samples) + log2(unit);
+    if (!survey->of->unmixing)
+        return;
+    survey->result->quality.kurtosis[k] = distribution_kurtosis(sorted, samples);
+    /* Found anew, because the trained bias does not follow a component that posact turned. */
+    if (survey->job->bias)
+        survey->bias[k] =
+            unit * distribution_balance(sorted, samples, unit * tanh_gain(survey->job));
+}
+
+/* Returns the sum of their entropies. */
+static double describe_courses(struct survey *survey, const struct courses *courses) {
+    survey->of = courses;
+    for (survey->first = 0; survey->first < courses->count; survey->first += survey->held) {
+        survey->held = least(survey->group_room, courses->count - survey->first);
+        parallel_for(survey->workers, survey->parts, gather_part, survey);
+        parallel_for(survey->sorters, survey->held, describe_course, survey);
+    }
+    double sum = 0;
+    for (int64_t k = 0; k < courses->count; k++)
+        sum += courses->entropy[k];
+    return sum;
+}
+
+/* Sums Z * U' over a part, where Z is K * tanh(U) + U or, for the logistic rule, tanh(U / 2). */
+static void sum_gradient_part(void *shared, int64_t part, int worker) {
+    const struct survey *survey = shared;
+    const double *signs = survey->result->signs;
+    int64_t n = survey->components.count, end = part_start(survey, part + 1);
+    double *centred = chunk_of(survey, worker, 0);
+    double *u = chunk_of(survey, worker, 1), *z = chunk_of(survey, worker, 2);
+    for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
+        int64_t length = least(CHUNK_SAMPLES, end - start);
+        centre(survey, start, length, centred);
+        unmix(survey->components.unmixing, n, survey->channels.count, centred, length, u);
+        for (int64_t t = 0; t < length; t++)
+            for (int64_t k = 0; k < n; k++)
+                u[t * n + k] += survey->bias[k];
+        cpu_tanh(z, u, tanh_gain(survey->job), length * n);
+        for (int64_t t = 0; t < length && survey->job->extended; t++)
+            for (int64_t k = 0; k < n; k++)
+                z[t * n + k] = signs[k] * z[t * n + k] + u[t * n + k];
+        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)n, (int)n, (int)length, 1, z,
+                    (int)n, u, (int)n, 1, survey->products + part * n * n, (int)n);
+    }
+}
+
+static double largest_gradient_entry(struct survey *survey) {
+    int64_t n = survey->components.count;
+    parallel_for(survey->workers, survey->parts, sum_gradient_part, survey);
+    double largest = 0;
+    for (int64_t k = 0; k < n * n; k++) {
+        double sum = 0;
+        for (int64_t part = 0; part < survey->parts; part++)
+            sum += survey->products[part * n * n + k];
+        double entry = fabs(sum / (double)survey->recording->samples - (k / n == k % n));
+        largest = entry > largest || isnan(entry) ? entry : largest;
+    }
+    return largest;
+}
+
+static void find_units(struct survey *survey) {
+    int64_t c = survey->channels.count;
+    double *sample = chunk_of(survey, 0, 0), *unit = survey->channels.unit;
+    for (int64_t part = 0; part < survey->parts; part++) {
+        centre(survey, part_start(survey, part), 1, sample);
+        for (int64_t i = 0; i < c; i++)
+            unit[i] = fmax(unit[i], fabs(sample[i]));
+    }
+    for (int64_t i = 0; i < c; i++) {
+        unit[i] = unit[i] > 0 ? unit[i] : 1;
+        for (int64_t k = 0; k < survey->components.count; k++)
+            survey->components.unit[k] += fabs(survey->components.unmixing[k * c + i]) * unit[i];
+    }
+}
+
+/* Only the numbers of workers and sorters depend on the machine, and no result depends on them. */
+static enum status plan_survey(struct context *cx, struct survey *survey) {
+    const struct recording *recording = survey->recording;
+    int64_t c = recording->channels, n = survey->result->components, samples = recording->samples;
+    double course_bytes = (double)samples * sizeof(uint32_t);
+    double data_bytes = (double)(c * samples) * (double)recording->element_bytes;
+    int64_t affordable =
+        (int64_t)fmax(2, (GROUP_SHARE_OF_DATA * data_bytes + GROUP_EXTRA_BYTES) / course_bytes);
+    int64_t for_sorting = least((affordable + 1) / 3, MAX_WORKERS);
+    survey->group_room = least(affordable - for_sorting, n);
+    survey->parts = least(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
+    survey->workers = parallel_workers();
+    survey->sorters = (int)least(for_sorting, survey->workers);
+
+    survey->group = context_alloc(cx, survey->group_room * samples, sizeof(uint32_t));
+    survey->sorted = context_alloc(cx, survey->sorters * samples, sizeof(uint32_t));
+    survey->chunks = context_doubles(cx, c * CHUNK_SAMPLES * 3 * survey->workers);
+    survey->products = context_doubles(cx, survey->parts * n * n);
+    survey->channels = (struct courses){c, NULL, context_doubles(cx, c), context_doubles(cx, c)};
+    survey->components = (struct courses){n, NULL, context_doubles(cx, n), context_doubles(cx, n)};
+    survey->bias = context_doubles(cx, n);
+    survey->result->quality.kurtosis = context_doubles(cx, n);
+    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}
+
+/* Overwrites the matrix. */
+static enum status log2_determinant(struct context *cx, double *matrix, int n, double *logarithm) {
+    lapack_int *pivots = context_alloc(cx, n, sizeof *pivots);
+    if (!pivots)
+        return FAIL_MEMORY(cx);
+    *logarithm = LAPACKE_dgetrf(LAPACK_COL_MAJOR, n, n, matrix, n, pivots) == 0 ? 0 : NAN;
+    for (int64_t i = 0; i < n; i++)
+        *logarithm += log2(fabs(matrix[i * n + i]));
+    return STATUS_OK;
+}
+
+enum status quality_measure(struct context *cx, const struct job *job,
+                            const struct recording *recording, struct decomposition *result) {
+    double began = monotonic_seconds();
+    int64_t c = result->channels, n = result->components;
+    struct quality *quality = &result->quality;
+    struct survey survey = {.job = job, .recording = recording, .result = result};
+    double *unmixing = context_doubles(cx, n * c);
+    TRY(plan_survey(cx, &survey));
+    linalg_multiply(unmixing, result->weights, result->sphere, n, c, c);
+    survey.components.unmixing = unmixing;
+    find_units(&survey);
+
+    double components_entropy = describe_courses(&survey, &survey.components);
+    quality->gradient = largest_gradient_entry(&survey);
+    quality->mir = NAN;
+    if (n == c) {
+        double volume;
+        TRY(log2_determinant(cx, unmixing, (int)n, &volume));
+        quality->mir = describe_courses(&survey, &survey.channels) - components_entropy + volume;
+    }
+    quality->checksum = recording_checksum(recording);
+    quality->seconds = monotonic_seconds() - began;
+    return STATUS_OK;
+}
