@@ -4,11 +4,14 @@
 
 #include "recording.h"
 
+#include <math.h>
+
 struct channel_statistics {
     int64_t count;
     double *least, *most;
     double *mean, *deviation;
     double *covariance; /* count x count */
+    double rounding;    /* the relative error allowed for in a stored value */
 };
 
 /* Allocates the statistics and fills in the extremes. Refuses a NaN or an infinity. */
@@ -19,8 +22,13 @@ enum status channels_scan(struct context *cx, const struct recording *recording,
 enum status channels_finish(struct context *cx, const struct recording *recording,
                             struct channel_statistics *channels);
 
+/* The variance of the channels' sum over the sum of their variances: 1 if they are independent. */
+double channels_share_in_sum(const struct channel_statistics *channels);
+
+/* Constant, or varying by no more than the rounding of its offset. */
 static inline bool channel_is_flat(const struct channel_statistics *channels, int64_t channel) {
-    return channels->least[channel] == channels->most[channel];
+    return channels->least[channel] == channels->most[channel] ||
+           channels->deviation[channel] <= 2 * channels->rounding * fabs(channels->mean[channel]);
 }
 
 /* The number by which the user knows a channel. */

@@ -21,8 +21,8 @@ struct rank {
     struct principal_axes correlation;
 };
 
-enum status rank_find(struct context *cx, const struct recording *recording,
-                      const struct channel_statistics *channels, struct rank *rank);
+enum status rank_find(struct context *cx, const struct channel_statistics *channels,
+                      struct rank *rank);
 
 /* Applies the job's `pca` to the rank: `*kept` is the dimension to reduce to, or 0 for no PCA. */
 enum status rank_choose_pca(struct context *cx, int64_t pca, const struct recording *recording,

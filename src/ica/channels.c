@@ -1,7 +1,9 @@
 #include "channels.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* One loop per element type, so that each vectorises. Zero times a value is NaN unless the value
  * is finite. */
@@ -39,6 +41,26 @@ static enum status fail_not_finite(struct context *cx, const struct recording *r
                 element / recording->channels + 1);
 }
 
+/* MATLAB wrappers widen float32 data, which keep their rounding. */
+static bool has_float32_precision(const struct recording *recording) {
+    if (recording->element_bytes == sizeof(float))
+        return true;
+    const uint64_t beyond_float32 = ((uint64_t)1 << (DBL_MANT_DIG - FLT_MANT_DIG)) - 1;
+    for (int64_t k = 0; k < recording->channels * recording->samples; k++) {
+        uint64_t bits;
+        memcpy(&bits, (const double *)recording->values + k, sizeof bits);
+        if (bits & beyond_float32)
+            return false;
+    }
+    return true;
+}
+
+/* A few roundings of the value itself, and those of one sum over the channels. */
+static double relative_rounding(const struct recording *recording) {
+    double epsilon = has_float32_precision(recording) ? FLT_EPSILON : DBL_EPSILON;
+    return epsilon * sqrt((16 + 2 * (double)recording->channels) / 12);
+}
+
 enum status channels_scan(struct context *cx, const struct recording *recording,
                           struct channel_statistics *channels) {
     int64_t count = recording->channels;
@@ -49,6 +71,7 @@ enum status channels_scan(struct context *cx, const struct recording *recording,
         .mean = context_doubles(cx, count),
         .deviation = context_doubles(cx, count),
         .covariance = context_doubles(cx, count * count),
+        .rounding = relative_rounding(recording),
     };
     double *poison = context_doubles(cx, count);
     if (cx->exhausted)
@@ -99,7 +122,7 @@ enum status channels_finish(struct context *cx, const struct recording *recordin
         channels->covariance[k] /= (double)(recording->samples - 1);
     for (int64_t i = 0; i < count; i++) {
         double variance = channels->covariance[i * count + i];
-        if (!channel_is_flat(channels, i) && !isnormal(variance))
+        if (channels->least[i] != channels->most[i] && !isnormal(variance))
             return FAIL(cx, STATUS_DATA,
                         "channel %" PRId64 " spans %g to %g, too extreme to compute with; check "
                         "the element type and the units",
@@ -108,4 +131,13 @@ enum status channels_finish(struct context *cx, const struct recording *recordin
     }
     warn_of_spike(cx, recording, channels);
     return STATUS_OK;
+}
+
+double channels_share_in_sum(const struct channel_statistics *channels) {
+    double of_sum = 0, of_each = 0;
+    for (int64_t k = 0; k < channels->count * channels->count; k++)
+        of_sum += channels->covariance[k];
+    for (int64_t i = 0; i < channels->count; i++)
+        of_each += channels->deviation[i] * channels->deviation[i];
+    return of_sum / of_each;
 }

@@ -26,7 +26,7 @@ static enum status sphere(struct context *cx, const struct job *job,
                           struct decomposition *result) {
     struct rank rank;
     int64_t pca;
-    TRY(rank_find(cx, recording, channels, &rank));
+    TRY(rank_find(cx, channels, &rank));
     TRY(rank_choose_pca(cx, job->pca, recording, channels, &rank, &pca));
     TRY(training_space_find(cx, channels, &rank, pca, job->sphering, space));
     if (job->weights_in_file)

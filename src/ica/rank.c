@@ -8,7 +8,9 @@
 
 /* Below this ratio of correlation eigenvalues, a direction is more likely residue than signal. */
 #define GHOST_RATIO 1e-7
-enum { SAMPLES_PER_WEIGHT = 10 };
+/* The most that an average reference leaves of the channels' sum, as a share of their variance. */
+#define REFERENCE_RESIDUE 1e-4
+enum { SAMPLES_PER_WEIGHT = 10, CAUSE_BYTES = 1024 };
 
 enum status principal_axes_find(struct context *cx, const struct channel_statistics *channels,
                                 bool standardised, struct principal_axes *axes) {
@@ -37,44 +39,61 @@ enum status principal_axes_find(struct context *cx, const struct channel_statist
  * rounding of stored values, which grows with their offsets. The second is float32 arithmetic
  * across channels, as in re-referencing; it holds for float64 files too, which were mostly
  * widened from float32. */
-static double rounding_floor(const struct recording *recording,
-                             const struct channel_statistics *channels,
+static double rounding_floor(const struct channel_statistics *channels,
                              const struct principal_axes *axes, const double *axis) {
-    double epsilon = recording->element_bytes == sizeof(float) ? FLT_EPSILON : DBL_EPSILON;
     double count = (double)axes->count, mean_square = 0;
     for (int64_t k = 0; k < axes->count; k++) {
         double offset = channels->mean[axes->channel[k]] / channels->deviation[axes->channel[k]];
         mean_square += axis[k] * axis[k] * (1 + offset * offset);
     }
-    return (16 + 2 * count) * mean_square * epsilon * epsilon / 12 +
+    return mean_square * channels->rounding * channels->rounding +
            4 * count * count * FLT_EPSILON * FLT_EPSILON / 12;
 }
 
-enum status rank_find(struct context *cx, const struct recording *recording,
-                      const struct channel_statistics *channels, struct rank *rank) {
+/* An average reference also removes the common offset or hum that set the size of its rounding,
+ * so its residue can lie far above the floor. It shows as an axis that is the channels' sum. */
+static bool is_reference_residue(const struct channel_statistics *channels,
+                                 const struct principal_axes *axes, int64_t axis) {
+    double along_sum = 0, sum_length = 0;
+    for (int64_t k = 0; k < axes->count; k++) {
+        double deviation = channels->deviation[axes->channel[k]];
+        along_sum += axes->vectors[axis * axes->count + k] * deviation;
+        sum_length += deviation * deviation;
+    }
+    return along_sum * along_sum > sum_length / 2 &&
+           channels_share_in_sum(channels) < fmin(REFERENCE_RESIDUE, 4 * axes->values[axis]);
+}
+
+enum status rank_find(struct context *cx, const struct channel_statistics *channels,
+                      struct rank *rank) {
     struct principal_axes *axes = &rank->correlation;
     TRY(principal_axes_find(cx, channels, true, axes));
-    rank->rank = 0;
-    for (int64_t k = 0; k < axes->count; k++)
-        rank->rank += axes->values[k] >
-                      rounding_floor(recording, channels, axes, axes->vectors + k * axes->count);
-    if (rank->rank == 0)
-        return FAIL(
-            cx, STATUS_DATA,
-            "the data have rank 0: they vary by no more than the rounding of their offsets");
+    rank->rank = 1; /* a channel that is not flat stands above its rounding */
+    for (int64_t k = 1; k < axes->count; k++)
+        rank->rank +=
+            axes->values[k] > rounding_floor(channels, axes, axes->vectors + k * axes->count);
+    if (rank->rank > 1 && is_reference_residue(channels, axes, rank->rank - 1))
+        rank->rank--;
     return STATUS_OK;
 }
 
-static void warn_of_weak_data(struct context *cx, int64_t samples, const double *values,
+static void warn_of_weak_data(struct context *cx, const struct recording *recording,
+                              const struct channel_statistics *channels, const struct rank *rank,
                               int64_t components) {
-    int64_t sound = components;
-    while (sound > 1 && values[sound - 1] < GHOST_RATIO * values[0])
-        sound--;
-    if (sound < components)
-        context_warn(cx,
-                     "the data are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
-                     "largest), so ghost components are likely; 'pca %" PRId64 "' avoids them",
-                     components, values[components - 1] / values[0], sound);
+    const double *values = rank->correlation.values;
+    struct rank sound = {components, rank->correlation};
+    while (sound.rank > 1 && values[sound.rank - 1] < GHOST_RATIO * values[0])
+        sound.rank--;
+    if (sound.rank < components) {
+        char cause[CAUSE_BYTES];
+        rank_explain(recording, channels, &sound, cause, sizeof cause);
+        context_warn(
+            cx,
+            "the channels are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
+            "largest), as if %s; ghost components are likely, and 'pca %" PRId64 "' avoids them",
+            components, values[components - 1] / values[0], cause, sound.rank);
+    }
+    int64_t samples = recording->samples;
     if (samples < SAMPLES_PER_WEIGHT * components * components)
         context_warn(cx,
                      "%" PRId64 " samples are few for %" PRId64 " components (%.1f per squared "
@@ -89,7 +108,7 @@ enum status rank_choose_pca(struct context *cx, int64_t pca, const struct record
     int64_t all = channels->count, found = rank->rank;
     *kept = pca != PCA_AUTO ? pca : found < all ? found : 0;
     if (found < all) {
-        char cause[1024];
+        char cause[CAUSE_BYTES];
         rank_explain(recording, channels, rank, cause, sizeof cause);
         if (pca == 0)
             return FAIL(cx, STATUS_DATA,
@@ -109,6 +128,6 @@ enum status rank_choose_pca(struct context *cx, int64_t pca, const struct record
                          all, found, cause, *kept,
                          has_flat ? ", with zero weights on flat channels" : "");
     }
-    warn_of_weak_data(cx, recording->samples, rank->correlation.values, *kept ? *kept : all);
+    warn_of_weak_data(cx, recording, channels, rank, *kept ? *kept : all);
     return STATUS_OK;
 }

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Only the rounding of offsets can cost an axis this strong. */
+#define SIZEABLE_EIGENVALUE 1e-3
 enum { MOST_NAMED = 8 };
 
 struct phrase {
@@ -40,7 +42,8 @@ static void name_flat(const struct phrase *phrase, const struct recording *recor
 
 /* Whether a combination of standardised channels has no more variance than the lost axes. */
 static bool vanishes(const struct rank *rank, double variance) {
-    return variance <= 4 * fabs(rank->correlation.values[rank->rank]) + 1e-13;
+    const double *values = rank->correlation.values;
+    return variance <= 4 * fabs(values[rank->rank]) + 1e-10 && variance < values[rank->rank - 1];
 }
 
 static int64_t name_copies(const struct phrase *phrase, const struct recording *recording,
@@ -64,15 +67,6 @@ static int64_t name_copies(const struct phrase *phrase, const struct recording *
     return copies;
 }
 
-static bool sums_to_zero(const struct channel_statistics *channels, const struct rank *rank) {
-    double of_sum = 0, of_each = 0;
-    for (int64_t k = 0; k < channels->count * channels->count; k++)
-        of_sum += channels->covariance[k];
-    for (int64_t i = 0; i < channels->count; i++)
-        of_each += channels->deviation[i] * channels->deviation[i];
-    return vanishes(rank, of_sum / of_each);
-}
-
 void rank_explain(const struct recording *recording, const struct channel_statistics *channels,
                   const struct rank *rank, char *text, size_t size) {
     struct phrase phrase = {text, size};
@@ -81,9 +75,14 @@ void rank_explain(const struct recording *recording, const struct channel_statis
     int64_t unexplained = rank->correlation.count - rank->rank;
     if (flat > 0)
         name_flat(&phrase, recording, channels, flat);
+    if (unexplained > 0 && rank->correlation.values[rank->rank] > SIZEABLE_EIGENVALUE) {
+        append(&phrase, "%stheir offsets are so large that rounding hides the weakest signals",
+               joiner(&phrase));
+        return;
+    }
     if (unexplained > 0)
         unexplained -= name_copies(&phrase, recording, channels, rank);
-    if (unexplained > 0 && sums_to_zero(channels, rank)) {
+    if (unexplained > 0 && vanishes(rank, channels_share_in_sum(channels))) {
         append(&phrase, "%sthey sum to zero, as after an average reference", joiner(&phrase));
         unexplained--;
     }

@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* Sensors of unlike scale are standardised first, and so is anything else whose covariance could
- * be too ill-conditioned for double precision. */
+ * be too ill-conditioned for double precision, or put the residue of large channels ahead of the
+ * signals of small ones. */
 static bool needs_standardising(const struct channel_statistics *channels, const struct rank *rank,
                                 int64_t components) {
     const struct principal_axes *axes = &rank->correlation;
@@ -17,7 +18,9 @@ static bool needs_standardising(const struct channel_statistics *channels, const
         most = fmax(most, channels->deviation[axes->channel[k]]);
     }
     double span = most / least;
-    return span > 1e4 || span * span * axes->values[0] > 1e14 * axes->values[components - 1];
+    double weakest = axes->values[components - 1] / (span * span);
+    double residue = rank->rank < axes->count ? axes->values[rank->rank] : 0;
+    return span > 1e4 || axes->values[0] > 1e14 * weakest || residue > weakest;
 }
 
 /* The leading axes as a map and its inverse, scaled to a variance of 4 if `sphered`. */
