@@ -6,10 +6,13 @@
 #include <string.h>
 #include <strings.h>
 
-#define BLANKS " \t\v\f"
-
 /* Past this many, the file is some other kind of text, and more warnings would bury that. */
 enum { MAX_IGNORED_LINES = 200 };
+
+/* Editors made for prose curl the quotes as they are typed. */
+static const struct quotes {
+    const char *opening, *closing;
+} known_quotes[] = {{"\"", "\""}, {"'", "'"}, {u8"\u201C", u8"\u201D"}, {u8"\u2018", u8"\u2019"}};
 
 struct parser {
     struct context *cx;
@@ -18,44 +21,55 @@ struct parser {
     int line, ignored_lines;
 };
 
-static char *skip_blanks(char *text) {
-    return text + strspn(text, BLANKS);
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
-static bool is_blank(char character) {
-    return character && strchr(BLANKS, character);
+/* The bytes of the blank at `text`, or 0. Text copied from a web page has no-break spaces. */
+static size_t blank_bytes(const char *text) {
+    if (starts_with(text, u8"\u00A0"))
+        return 2;
+    return *text && strchr(" \t\v\f", *text);
+}
+
+static char *skip_blanks(char *text) {
+    while (blank_bytes(text))
+        text += blank_bytes(text);
+    return text;
 }
 
 static bool ends_line(char character) {
     return !character || strchr("#%!", character);
 }
 
-static enum status unquote(struct context *cx, char **value) {
-    char *closing = strchr(*value + 1, **value);
+static enum status unquote(struct context *cx, const struct quotes *quotes, char **value) {
+    char *inside = *value + strlen(quotes->opening), *closing = strstr(inside, quotes->closing);
     if (!closing)
         return FAIL(cx, STATUS_SCRIPT, "the quote in %.200s is never closed", *value);
-    if (!ends_line(*skip_blanks(closing + 1)))
+    if (!ends_line(*skip_blanks(closing + strlen(quotes->closing))))
         return FAIL(cx, STATUS_SCRIPT, "text follows the closing quote in %.200s", *value);
     *closing = '\0';
-    ++*value;
+    *value = inside;
     return STATUS_OK;
 }
 
 /* `*value` starts just after the key, and is narrowed in place. */
 static enum status isolate_value(struct context *cx, char **value) {
-    char *start = skip_blanks(*value);
-    if (*start == '=')
-        start = skip_blanks(start + 1);
-    *value = start;
-    if (*start == '"' || *start == '\'')
-        return unquote(cx, value);
+    char *end = *value;
+    if (*skip_blanks(end) == '=')
+        end = skip_blanks(end) + 1;
+    char *start = *value = skip_blanks(end);
+    for (size_t i = 0; i < sizeof known_quotes / sizeof *known_quotes; i++)
+        if (starts_with(start, known_quotes[i].opening))
+            return unquote(cx, &known_quotes[i], value);
 
-    char *end = start;
-    while (*end && !(ends_line(*end) && is_blank(end[-1])))
-        end++;
-    while (end > start && is_blank(end[-1]))
-        end--;
-    *end = '\0';
+    while (*end) {
+        char *next = skip_blanks(end);
+        if (next > end && ends_line(*next))
+            break;
+        end = next + 1;
+    }
+    *(end > start ? end : start) = '\0';
     return STATUS_OK;
 }
 
@@ -83,7 +97,9 @@ static enum status parse_line(struct parser *parser, char *line) {
         return STATUS_OK;
 
     char name[KEY_TEXT_BYTES];
-    size_t name_length = strcspn(line, BLANKS "=");
+    size_t name_length = 0;
+    while (line[name_length] && line[name_length] != '=' && !blank_bytes(line + name_length))
+        name_length++;
     snprintf(name, sizeof name, "%.*s", (int)name_length, line);
     if (is_sliding_window_key(name))
         return FAIL(cx, STATUS_SCRIPT, "%s asks for sliding-window ICA, which is not supported",
@@ -132,6 +148,8 @@ enum status script_parse(struct context *cx, struct job *job, const char *text, 
     if (memchr(text, '\0', bytes))
         return FAIL(cx, STATUS_SCRIPT,
                     "%s is binary or UTF-16, not a plain text script; save it as UTF-8", name);
+    if (bytes >= 5 && memcmp(text, "{\\rtf", 5) == 0)
+        return FAIL(cx, STATUS_SCRIPT, "%s is rich text; save it as plain text", name);
     if (bytes > MAX_SCRIPT_BYTES)
         return FAIL(cx, STATUS_SCRIPT, "%s is past the limit of %d bytes for a script", name,
                     MAX_SCRIPT_BYTES);
@@ -152,5 +170,7 @@ enum status script_read(struct context *cx, struct job *job, FILE *stream, const
     size_t bytes = fread(text, 1, MAX_SCRIPT_BYTES + 1, stream);
     if (ferror(stream))
         return FAIL(cx, STATUS_SCRIPT, "cannot read the script %s: %s", name, strerror(errno));
+    if (bytes == 0 && !job->data_file)
+        return FAIL(cx, STATUS_SCRIPT, "there is no script: %s is empty; see cudaica --help", name);
     return script_parse(cx, job, text, bytes, name);
 }
