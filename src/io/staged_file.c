@@ -12,12 +12,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_LINKS = 40 }; /* as in Linux */
+
 static enum status fail_writing(struct context *cx, const char *key, const char *path) {
     return FAIL(cx, STATUS_OUTPUT, "cannot write %s %s: %s", key, path, strerror(errno));
 }
 
 static enum status fail_file(struct context *cx, const struct staged_file *file) {
     return fail_writing(cx, file->key, file->path);
+}
+
+/* realpath does not follow a link to a file that is yet to be written. */
+static enum status follow_dangling_links(struct context *cx, const char **path) {
+    char target[PATH_MAX];
+    for (int links = 0; links < MAX_LINKS; links++) {
+        int length = (int)readlink(*path, target, sizeof target);
+        if (length <= 0)
+            break;
+        const char *slash = *target == '/' ? NULL : strrchr(*path, '/');
+        *path = context_format(cx, "%.*s%.*s", slash ? (int)(slash - *path) + 1 : 0, *path, length,
+                               target);
+        if (!*path)
+            return FAIL_MEMORY(cx);
+    }
+    return STATUS_OK;
 }
 
 enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved) {
@@ -28,6 +46,7 @@ enum status staged_resolve(struct context *cx, const char *key, const char *path
     }
     if (errno != ENOENT || path[strlen(path) - 1] == '/')
         return fail_writing(cx, key, path);
+    TRY(follow_dangling_links(cx, &path));
     char *folder = context_format(cx, "%s", path);
     if (!folder)
         return FAIL_MEMORY(cx);
