@@ -20,7 +20,7 @@ dist_doc_DATA =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
-	doc/building.md mypy.ini ruff.toml scripts tests/build
+	mypy.ini ruff.toml scripts tests/build
 
 dist-hook:
 	find "$(distdir)" -type d -exec chmod u+w {} +
@@ -49,5 +49,6 @@ AM_TESTS_ENVIRONMENT = \
 	export CUDAICA_SHARED="$${CUDAICA_SHARED:-$(abs_srcdir)/../shared}";
 EXTRA_DIST += $(filter %.py,$(TESTS))
 
+include doc/local.am
 include src/local.am
 include tests/local.am
