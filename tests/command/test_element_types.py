@@ -1,0 +1,104 @@
+"""float32 or float64, told from a file's size, and shapes at odds with it."""
+
+import numpy as np
+import pytest
+from support import Exit, assert_close, known_mixture
+
+EVERY_OUTPUT = {"ActivationsFile": "act", "BiasFile": "bias", "maxsteps": 3}
+VALUES = {"out.wts": 16, "out.sph": 16, "bias": 4, "act": 8000}
+
+
+def outputs(job):
+    files = job.files()
+    return {name: files[name] for name in VALUES}
+
+
+def test_doublewrite_widens_every_output_and_changes_nothing_else(job):
+    job.run(**EVERY_OUTPUT).succeeded()
+    narrow = outputs(job)
+    job.run(doublewrite="on", **EVERY_OUTPUT).succeeded()
+    for name, wide in outputs(job).items():
+        assert len(wide) == 8 * VALUES[name]
+        assert np.array_equal(np.frombuffer(wide).astype("f4"), np.frombuffer(narrow[name], "f4"))
+
+
+def test_float64_data_are_answered_in_float64(job, make_job):
+    wide = make_job(job.data, np.float64)
+    wide.run(**EVERY_OUTPUT).succeeded()
+    job.run(doublewrite="on", **EVERY_OUTPUT).succeeded()
+    assert outputs(wide) == outputs(job)
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda x: x / 3,
+        lambda x: x * 1e-13,
+        np.round,
+        lambda x: np.round(x, 1),
+        lambda x: np.round(x * 2**20) / 32,
+        lambda x: x / 3 + 1e5,
+    ],
+    ids=["full precision", "tesla", "integers", "tenths", "26 bits", "offset"],
+)
+def test_float64_of_any_origin_is_recognised(make_job, prepare):
+    job = make_job(prepare(known_mixture()[0]), np.float64)
+    job.run(maxsteps=0).succeeded()
+    assert_close(np.cov(job.matrices(np.float64)[1] @ job.data), 4 * np.eye(4), 1e-9)
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [lambda x: x, np.round, lambda x: x * 1e-6, lambda x: x * [[1e-13], [1], [1e-13], [1]]],
+    ids=["microvolts", "integers", "volts", "unlike sensors"],
+)
+def test_float32_with_half_declared_is_not_taken_for_float64(make_job, prepare):
+    job = make_job(prepare(known_mixture()[0]))
+    job.run(frames=1000).failed(Exit.DATA, "32000 bytes", "16000", "half", "4 channels x 2000")
+    job.run(chans=2).failed(Exit.DATA, "half", "4 channels x 2000")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_datatype_permits_a_longer_file_but_not_a_shorter(make_job, dtype):
+    data, name = known_mixture()[0], dtype.__name__
+    longer, exact = make_job(data, dtype), make_job(data[:, :1000], dtype)
+    longer.run(datatype=name, frames=1000, maxsteps=3).succeeded()
+    exact.run(maxsteps=3).succeeded()
+    assert longer.result_bytes() == exact.result_bytes()
+    longer.run(datatype=name, frames=2001).failed(Exit.DATA, f"has {8000 * dtype().itemsize} bytes")
+
+
+@pytest.mark.parametrize(
+    ("keys", "phrases"),
+    [
+        ({"chans": 5}, ["40000", "4 channels x 2000 samples"]),
+        ({"chans": 3}, ["24000", "4 channels x 2000 samples"]),
+        ({"frames": 1999}, ["31984", "4 channels x 2000 samples"]),
+        ({"frames": 2001}, ["32016", "4 channels x 2000 samples"]),
+        ({"frames": 250}, ["4000", "frames 250 with epochs 8"]),
+        ({"chans": 7, "frames": 1999}, ["55972", "cut short or have a header"]),
+    ],
+)
+def test_a_wrong_shape_is_given_both_sizes_and_the_shape_that_fits(job, keys, phrases):
+    job.run(**keys).failed(Exit.DATA, "has 32000 bytes", *phrases)
+
+
+@pytest.mark.xfail(strict=True, reason="only shapes that fit as float32 are offered")
+def test_a_wrong_shape_of_float64_data_is_given_the_shape_that_fits(job, make_job):
+    wide = make_job(job.data / 3, np.float64)
+    wide.run(frames=1999).failed(Exit.DATA, "has 64000 bytes", "4 channels x 2000 samples")
+
+
+@pytest.mark.xfail(strict=True, reason="only shapes that fit as float32 are offered")
+def test_one_of_two_float64_epochs_is_not_taken_for_float32(job, make_job):
+    wide = make_job(job.data / 3, np.float64)
+    wide.run(frames=1000).failed(Exit.DATA, "has 64000 bytes", "frames 1000 with epochs 2")
+
+
+def test_the_call_of_the_windows_wrapper(job, make_job):
+    """It reduces the data itself, names as many components as channels, and reads float64."""
+    wide = make_job(job.data / 3, np.float64)
+    wide.run(pca=4, posact="off", lrate=0.001).succeeded()
+    weights, sphere = wide.matrices(np.float64)
+    assert np.array_equal(sphere, np.eye(4))
+    assert_close(np.corrcoef(weights @ wide.data), np.eye(4), 0.05)
