@@ -1,0 +1,188 @@
+"""What scripts/bench measures with: recordings, programs and one measured run."""
+
+from __future__ import annotations
+
+import json
+import re
+import runpy
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Keys = Mapping[str, object]
+
+# EEGLAB's script template, with the extended rule.
+SETTINGS: Keys = {
+    "sphering": "on",
+    "bias": "on",
+    "extended": 1,
+    "lrate": 1e-4,
+    "blocksize": 0,
+    "stop": 1e-7,
+    "maxsteps": 512,
+    "annealstep": 0.98,
+    "annealdeg": 60,
+    "posact": "off",
+    "seed": 1,
+}
+
+SHAPES = {
+    "real32": (32, 30_504),
+    "real64": (64, 159_360),
+    "syn64": (64, 174_375),
+    "syn128": (128, 500_000),
+    "syn256": (256, 1_000_000),
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    channels: int
+    samples: int
+
+    def result(self, suffix: str) -> Path:
+        return self.path.with_suffix(suffix)
+
+    def write_script(self, keys: Keys) -> Path:
+        """Paths are relative, as older programs cannot read ones with spaces."""
+        lines = {
+            "DataFile": self.path.name,
+            "chans": self.channels,
+            "frames": self.samples,
+            "WeightsOutFile": self.result(".wts").name,
+            "SphereFile": self.result(".sph").name,
+            **SETTINGS,
+            **keys,
+        }
+        script = self.result(".sc")
+        script.write_text("".join(f"{key} {value}\n" for key, value in lines.items()))
+        return script
+
+
+class Recordings:
+    """Makes each recording on first use, and scores results with the independent judge."""
+
+    def __init__(self, shared: Path, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.data = shared / "data"
+        self.folder = folder.resolve()
+        self.judge: dict[str, Any] = runpy.run_path(str(shared / "tools" / "ica_judge.py"))
+
+    def get(self, name: str) -> Recording:
+        stem = self.folder / name
+        recording = Recording(stem.with_suffix(".fdt"), *SHAPES[name])
+        if recording.path.exists():
+            return recording
+        if name == "real32":
+            shutil.copyfile(self.data / "eeglab" / "eeglab_data.fdt", recording.path)
+        elif name == "real64":
+            self.judge["join"](str(stem), sorted(map(str, self.data.glob("eegmmidb/*.edf"))))
+        else:
+            self.judge["make"](str(stem), *SHAPES[name], 1)
+        return recording
+
+    def noise(self, channels: int, samples: int) -> Recording:
+        path = self.folder / "noise.fdt"
+        values = np.random.default_rng(1).standard_normal((samples, channels), np.float32)
+        (values * np.abs(values)).tofile(path)
+        return Recording(path, channels, samples)
+
+    def score(self, recording: Recording, against: list[str] | None = None) -> dict[str, Any]:
+        files = (str(recording.result(suffix)) for suffix in (".wts", ".sph"))
+        return dict(self.judge["score"](recording.path, recording.channels, *files, None, against))
+
+    def amari(self, recording: Recording) -> float:
+        files = (str(recording.result(suffix)) for suffix in (".wts", ".sph"))
+        mixing = np.fromfile(recording.result(".mix"), "<f8").reshape(recording.channels, -1).T
+        unmixing = self.judge["read_unmixing"](*files, recording.channels)
+        return float(self.judge["amari"](unmixing @ mixing))
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    log: str
+
+    def logged(self, pattern: str) -> float:
+        """The last such figure in cudaica's log; NaN for a peer."""
+        found = re.findall(pattern.replace("NUMBER", r"([\d.]+)"), self.log)
+        return float(found[-1]) if found else float("nan")
+
+    @property
+    def training_seconds(self) -> float:
+        return self.logged("train NUMBER,")
+
+    @property
+    def microseconds_per_block(self) -> float:
+        return 1e6 * self.training_seconds / (self.logged("Work: NUMBER blocks") or float("nan"))
+
+
+class RunFailedError(Exception):
+    pass
+
+
+def run_timed(command: list[str], folder: Path) -> Run:
+    began = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    seconds = time.perf_counter() - began
+    if done.returncode != 0:
+        raise RunFailedError(f"status {done.returncode}: {done.stderr.decode(errors='replace')}")
+    return Run(seconds, done.stdout.decode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    command: tuple[str, ...]
+
+    @staticmethod
+    def engine(binary: Path, name: str) -> Program:
+        options = ("-d", "cpu") if name == "cpu" else ("-d", "0", "--engine", name)
+        return Program(name, (str(binary), *options))
+
+    def takes(self, channels: int) -> bool:
+        """The fused engine has a limit, and the CPU would take many minutes on more."""
+        return channels <= {"fused": 128, "cpu": 64}.get(self.name, channels)
+
+    def run(self, recording: Recording, keys: Keys) -> Run:
+        script = recording.write_script(keys)
+        recording.result(".wts").unlink(missing_ok=True)
+        run = run_timed([*self.command, "-f", script.name], script.parent)
+        if not recording.result(".wts").exists():
+            raise RunFailedError("it wrote no weights")
+        return run
+
+
+def available_engines(binary: Path) -> list[str]:
+    findings = json.loads(run_timed([str(binary), "doctor", "--json"], binary.parent).log)
+    print(*(gpu["name"] for gpu in findings["gpus"][:1]), "cudaica", findings["version"])
+    tested = [test["engine"] for test in findings["self_tests"] if test["device"] == "GPU 0"]
+    return [*tested, "cpu"]
+
+
+@contextmanager
+def watching_gpu_memory() -> Iterator[list[float]]:
+    """Afterwards the list holds the rise in MB, context included, if nvidia-smi can tell."""
+    rise: list[float] = []
+    if not shutil.which("nvidia-smi"):
+        yield rise
+        return
+    query = ["nvidia-smi", "-i", "0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    with subprocess.Popen([*query, "-lms", "25"], stdout=subprocess.PIPE, text=True) as watcher:
+        assert watcher.stdout
+        idle = watcher.stdout.readline()
+        try:
+            yield rise
+        finally:
+            watcher.terminate()
+        mebibytes = [int(line) for line in [idle, *watcher.stdout] if line.strip().isdigit()]
+    if mebibytes:
+        rise.append((max(mebibytes) - mebibytes[0]) * 2**20 / 1e6)
