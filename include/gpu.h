@@ -55,6 +55,9 @@ enum status gpu_release_cards(struct context *cx, const struct gpu_facts *facts,
 /* Loads cuBLAS to ask; 130100 for 13.1.0. */
 enum status gpu_cublas_version(struct context *cx, int *version);
 
+/* Whether the card and this build can run the fused engine at all. */
+enum status gpu_runs_fused(struct context *cx, int card, bool *runs);
+
 /* The most device memory that a job of this shape allocates. */
 int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape);
 

@@ -1,4 +1,5 @@
 #include "console.h"
+#include "doctor.h"
 #include "options.h"
 #include "script.h"
 
@@ -59,6 +60,8 @@ static enum status act(struct context *cx, struct options *options, struct conso
         TRY(send_messages_to(cx, options->job.log_file));
     if (options->action == ACTION_RUN)
         return run_job(cx, &options->job, console);
+    if (options->action == ACTION_DOCTOR)
+        return doctor_run(cx, &options->job, options->json);
     if (options->action == ACTION_HELP)
         print_help();
     else

@@ -19,6 +19,12 @@ enum status gpu_cublas_version(struct context *cx, int *version) {
     return gpu_check_driver(cx, &not_built);
 }
 
+enum status gpu_runs_fused(struct context *cx, int card, bool *runs) {
+    (void)cx, (void)card;
+    *runs = false;
+    return STATUS_OK;
+}
+
 int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape) {
     (void)job, (void)shape;
     return 0;

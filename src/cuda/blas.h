@@ -1,0 +1,38 @@
+/* cuBLAS, loaded when first needed. Linked in, its 600 MB would cost every run 0.2 s, and a
+ * machine without it could not even start the program. */
+#ifndef CUDAICA_BLAS_H
+#define CUDAICA_BLAS_H
+
+#include "gpu_backend.h"
+
+#include <cublas_v2.h>
+
+/* Starts as all zeros. */
+struct cublas {
+    struct context *cx;
+    cudaStream_t stream;
+    cublasHandle_t handle;
+    __typeof__(cublasCreate_v2) *create;
+    __typeof__(cublasDestroy_v2) *destroy;
+    __typeof__(cublasSetStream_v2) *set_stream;
+    __typeof__(cublasSetWorkspace_v2) *set_workspace;
+    __typeof__(cublasGetProperty) *get_property;
+    __typeof__(cublasGetStatusString) *status_string;
+    __typeof__(cublasDgemm_v2) *dgemm;
+};
+
+/* Gives the job its own handle and workspace, for one stream. */
+enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream);
+void cublas_stop(struct cublas *cublas);
+
+struct cublas_matrix {
+    const double *values; /* row-major */
+    int pitch;
+};
+
+/* product (rows x columns, dense) = left * right, or left * right' if `transposed`. */
+enum status cublas_multiply(const struct cublas *cublas, double *product, struct cublas_matrix left,
+                            struct cublas_matrix right, bool transposed, int rows, int inner,
+                            int columns);
+
+#endif

@@ -1,0 +1,205 @@
+/* The fused engine: one persistent kernel runs a segment's block updates and sign estimates.
+ *
+ * A run is a chain of small dependent updates, so latency decides. The weights stay in registers
+ * and shared memory, samples arrive ahead of their use, and no step waits for the whole grid.
+ * fused_layout.cuh has the split, fused_update.cuh an update, fused_signs.cuh an estimate. */
+#ifdef FUSED_CYCLE_COUNTS /* a tuning aid; see doc/performance.md */
+#include <cstdio>
+#define LAP(stage) (cycles[stage] += clock64() - lap_began, lap_began = clock64())
+#endif
+
+#include "fused_layout.cuh"
+
+#if __CUDA_ARCH__ >= 900
+#include "fused_signs.cuh"
+#include "fused_update.cuh"
+
+#include <cooperative_groups.h>
+#endif
+
+namespace {
+
+struct segment_blocks {
+    const double *samples;
+    int count;
+    int64_t done; /* blocks before these */
+};
+
+#if __CUDA_ARCH__ >= 900
+
+template <class Shape> __device__ void start_barriers(fused_shared<Shape> &shared) {
+    for (phase_barrier &barrier : shared.moments_in)
+        barrier.start(1);
+    for (phase_barrier &barrier : shared.steps_in)
+        barrier.start(1);
+    for (phase_barrier &barrier : shared.filled)
+        barrier.start(1);
+    for (phase_barrier &barrier : shared.emptied)
+        barrier.start(32 * Shape::TILES);
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+/* One thread keeps the ring full. All groups read the same samples, so the first also calls them
+ * into L2 ahead of time. */
+template <class Shape>
+__device__ void fetch_samples(fused_shared<Shape> &shared, segment_blocks segment, int padded_block,
+                              tile_range tiles, bool prefetches) {
+    constexpr int BYTES = fused_shared<Shape>::TILE_BYTES, BLOCKS_AHEAD = 2;
+    int64_t block_values = int64_t(padded_block) * Shape::PITCH;
+    ring_cursor<fused_shared<Shape>::SLOTS> ring{};
+    for (int block = 0; block < segment.count; block++)
+        for (int tile = tiles.first; tile < tiles.first + tiles.count; tile++) {
+            const double *from =
+                segment.samples + block * block_values + int64_t(tile) * TILE * Shape::PITCH;
+            shared.emptied[ring.slot].wait(ring.parity ^ 1); /* at once on the first lap */
+            copy_in(shared.samples[ring.slot], from, BYTES, shared.filled[ring.slot]);
+            if (prefetches && block + BLOCKS_AHEAD < segment.count)
+                prefetch_to_l2(from + BLOCKS_AHEAD * block_values, BYTES);
+            ring = ring.after(1);
+        }
+}
+
+template <class Shape>
+__device__ void train(const device_training &training, fused_shared<Shape> &shared,
+                      fused_exchange<Shape> &exchange, segment_blocks segment, tile_range tiles,
+                      int warp) {
+    int rank = blockIdx.x, group = blockIdx.y;
+    block_updater<Shape> updater{training, shared, exchange, rank,
+                                 group,    warp,   tiles,    training.header->rate};
+    sign_estimator<Shape> estimator{
+        training, shared, exchange, rank, group, warp, training.header->schedule};
+    updater.load_state();
+    estimator.load_state();
+    team_sync();
+#ifdef FUSED_CYCLE_COUNTS
+    long long *cycles = updater.cycles, &lap_began = updater.lap_began = clock64();
+#endif
+    for (int block = 0; block < segment.count; block++) {
+        updater.update(epoch{block});
+        estimator.after_block(segment.done + block + 1, epoch{block + 1});
+        LAP(9);
+    }
+    updater.store_state();
+    estimator.store_state();
+#ifdef FUSED_CYCLE_COUNTS
+    if (int n = segment.count; rank == 0 && group == 0 && threadIdx.x == 0)
+        printf("cycles: samples %lld, score %lld, moments %lld, await M %lld, await W %lld, "
+               "gradient %lld, step %lld, await step %lld, apply %lld, signs %lld\n",
+               cycles[0] / n, cycles[1] / n, cycles[2] / n, cycles[3] / n, cycles[4] / n,
+               cycles[5] / n, cycles[6] / n, cycles[7] / n, cycles[8] / n, cycles[9] / n);
+#endif
+}
+
+#endif
+
+/* Empty in code for older GPUs, where fused_prepare declines. */
+template <class Shape>
+__global__ void __launch_bounds__(FUSED_THREADS, 1)
+    fused_blocks(const __grid_constant__ device_training training, segment_blocks segment,
+                 fused_exchange<Shape> *exchange) {
+#if __CUDA_ARCH__ >= 900
+    fused_shared<Shape> &shared = block_shared<Shape>();
+    tile_range tiles(training.padded_block, Shape::RANKS, blockIdx.x);
+    int warp = warp_number();
+    if (threadIdx.x == 0)
+        start_barriers(shared);
+    cooperative_groups::this_cluster().sync();
+    if (warp != FETCH_WARP)
+        train(training, shared, *exchange, segment, tiles, warp);
+    else if (lane_number() == 0)
+        fetch_samples(shared, segment, training.padded_block, tiles, blockIdx.y == 0);
+    __syncwarp();
+    cooperative_groups::this_cluster().sync(); /* no rank leaves while others may send to it */
+#endif
+}
+
+/* The launch is cooperative because the groups wait on each other: CUDA then starts all of them or
+ * none, whatever else runs on the card. */
+template <class Shape> struct fused_launch {
+    cudaLaunchAttribute attributes[2] = {};
+    cudaLaunchConfig_t config = {};
+
+    explicit fused_launch(cudaStream_t stream, bool cooperative) {
+        attributes[0].id = cudaLaunchAttributeClusterDimension;
+        attributes[0].val.clusterDim = {Shape::RANKS, 1, 1};
+        attributes[1].id = cudaLaunchAttributeCooperative;
+        attributes[1].val.cooperative = 1;
+        config = {dim3(Shape::RANKS, Shape::GROUPS),
+                  dim3(FUSED_THREADS),
+                  sizeof(fused_shared<Shape>),
+                  stream,
+                  attributes,
+                  cooperative ? 2U : 1U};
+    }
+};
+
+#define RETURN_IF_FAILED(call)                                                                     \
+    if (cudaError_t error = (call); error != cudaSuccess)                                          \
+    return error
+
+template <class Shape> cudaError_t prepare(Shape, bool *can_run) {
+    constexpr int BYTES = sizeof(fused_shared<Shape>);
+    cudaFuncAttributes kernel;
+    int card, most_bytes, cooperates, clusters;
+    RETURN_IF_FAILED(cudaFuncGetAttributes(&kernel, fused_blocks<Shape>));
+    RETURN_IF_FAILED(cudaGetDevice(&card));
+    RETURN_IF_FAILED(
+        cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, card));
+    RETURN_IF_FAILED(cudaDeviceGetAttribute(&cooperates, cudaDevAttrCooperativeLaunch, card));
+    *can_run = false;
+    if (kernel.ptxVersion < 90 || most_bytes < BYTES || !cooperates)
+        return cudaSuccess;
+    RETURN_IF_FAILED(cudaFuncSetAttribute(fused_blocks<Shape>,
+                                          cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
+    fused_launch<Shape> launch(nullptr, false);
+    RETURN_IF_FAILED(
+        cudaOccupancyMaxActiveClusters(&clusters, fused_blocks<Shape>, &launch.config));
+    *can_run = clusters >= Shape::GROUPS;
+    return cudaSuccess;
+}
+
+template <class Shape>
+cudaError_t launch(Shape, const device_training &training, segment_blocks segment, void *exchange,
+                   cudaStream_t stream) {
+    static_assert(sizeof(fused_exchange<Shape>) <= FUSED_EXCHANGE_BYTES);
+    RETURN_IF_FAILED(cudaMemsetAsync(exchange, 0, sizeof(fused_exchange<Shape>), stream));
+    fused_launch<Shape> launch(stream, true);
+    return cudaLaunchKernelEx(&launch.config, fused_blocks<Shape>, training, segment,
+                              static_cast<fused_exchange<Shape> *>(exchange));
+}
+
+template <class Action> cudaError_t with_shape(int padded, Action action) {
+    switch (padded / TILE) {
+    case 1:
+        return action(fused_shape<1, 1>{});
+    case 2:
+        return action(fused_shape<2, 2>{});
+    case 3:
+        return action(fused_shape<3, 3>{});
+    case 4:
+        return action(fused_shape<4, 4>{});
+    case 5:
+        return action(fused_shape<5, 3>{});
+    case 6:
+        return action(fused_shape<6, 3>{});
+    case 7:
+        return action(fused_shape<7, 4>{});
+    case 8:
+        return action(fused_shape<8, 4>{});
+    default:
+        return cudaErrorInvalidValue;
+    }
+}
+
+} // namespace
+
+cudaError_t fused_prepare(int padded, bool *can_run) {
+    return with_shape(padded, [&](auto shape) { return prepare(shape, can_run); });
+}
+
+cudaError_t launch_fused(const device_training *training, const double *blocks, int count,
+                         int64_t done, void *exchange, cudaStream_t stream) {
+    return with_shape(training->padded, [&](auto shape) {
+        return launch(shape, *training, {blocks, count, done}, exchange, stream);
+    });
+}

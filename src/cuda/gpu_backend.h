@@ -1,0 +1,88 @@
+/* Shared by the host files of the CUDA back end. */
+#ifndef CUDAICA_GPU_BACKEND_H
+#define CUDAICA_GPU_BACKEND_H
+
+#include "gpu.h"
+#include "kernels.h"
+
+#define CUDA_TRY(cx, call) TRY(cuda_status(cx, call, #call))
+#define DOUBLES(count) ((size_t)(count) * sizeof(double))
+
+enum status cuda_status(struct context *cx, cudaError_t error, const char *call);
+
+enum {
+    CHUNK_BYTES = 16 << 20,   /* the data pass through scratch memory in pieces of this size */
+    SEGMENT_BYTES = 48 << 20, /* the most that one launch trains on, unless one block is more */
+    CUBLAS_WORKSPACE_BYTES = 32 << 20,
+};
+
+struct gpu_backend;
+
+struct engine {
+    const char *name;
+    int most_blocks; /* per segment */
+    enum status (*start)(struct gpu_backend *gpu);
+    /* Queues `count` blocks of a feed buffer, after `done` earlier ones, on the main stream. */
+    enum status (*run)(struct gpu_backend *gpu, int buffer, int count, int64_t done);
+    void (*stop)(struct gpu_backend *gpu);
+};
+
+extern const struct engine graph_engine, fused_engine;
+
+/* A run of consecutive blocks of one pass. */
+struct segment {
+    int64_t restart, pass, first_block;
+};
+
+/* Gathers the next segment on its own stream, while the engine trains on the current one. */
+struct feed {
+    cudaStream_t stream;
+    struct shuffle order;
+    double *buffers[2];
+    cudaEvent_t filled[2], consumed[2];
+    int segment_blocks;
+    int newest;          /* the buffer filled last */
+    struct segment held; /* what is in it */
+};
+
+struct gpu_backend {
+    struct backend base;
+    bool has_fast_doubles; /* as data-centre cards do; desktop ones are 32 or 64 times slower */
+    cudaStream_t stream;
+    struct device_block *owned;
+    struct device_samples data;
+    double *chunk, *parts, *matrix; /* scratch */
+
+    int64_t requested_engine;
+    const struct engine *engine;
+    void *engine_data;
+    struct device_training training;
+    struct training_header *mirror; /* pinned copy of the header and the arrays that follow it */
+    struct sign_schedule schedule;  /* as it stood when the pass began */
+    struct shuffle pool_order;
+    struct feed feed;
+};
+
+/* Zeroed device memory that lives until the back end closes. `pointer` is a T **. */
+enum status device_alloc(struct gpu_backend *gpu, void *pointer, size_t bytes);
+enum status pinned_alloc(struct gpu_backend *gpu, void *pointer, size_t bytes);
+void device_free_all(struct gpu_backend *gpu);
+
+enum status device_shuffle_alloc(struct gpu_backend *gpu, struct shuffle *order);
+
+static inline int64_t block_values(const struct device_training *training) {
+    return (int64_t)training->padded_block * training->pitch;
+}
+
+enum status feed_start(struct gpu_backend *gpu);
+/* Makes the main stream wait for a segment, and tells which buffer holds how many blocks. */
+enum status feed_take(struct gpu_backend *gpu, struct segment segment, int *buffer, int *count);
+/* Follows the engine's use of the segment last taken, and starts on the one after it. */
+enum status feed_advance(struct gpu_backend *gpu);
+void feed_stop(struct gpu_backend *gpu);
+
+enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *plan);
+enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
+                             struct infomax_state *state);
+
+#endif

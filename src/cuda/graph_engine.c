@@ -1,0 +1,197 @@
+/* Block updates as cuBLAS products, recorded as CUDA graphs. Runs any size on any GPU. */
+#include "blas.h"
+
+enum { MOST_BLOCKS = 32 }; /* a power of two */
+
+struct graphs {
+    struct cublas main, side;   /* the side stream exists only where estimates overlap blocks */
+    cudaEvent_t fork, join;     /* between the two, while recording */
+    double *scores, *projected; /* Z directly above U, each padded x padded_block */
+    double *gradient, *step;    /* twice padded x padded */
+    double *pool_projected;     /* padded x padded_slice */
+
+    /* Recorded on first use, for each feed buffer. */
+    cudaGraphExec_t runs[2][2 * MOST_BLOCKS]; /* aligned 2^k blocks, as a binary heap */
+    cudaGraphExec_t estimated_runs[2][2]
+                                  [POOL_SLICES]; /* a whole or short segment, by first slice */
+};
+
+/* Blocks that lie one after the other in a feed buffer, and follow `done` earlier ones. */
+struct run {
+    const double *samples;
+    int count;
+    int64_t done;
+};
+
+static enum status start_side_stream(struct gpu_backend *gpu, struct graphs *graphs) {
+    struct context *cx = gpu->base.cx;
+    CUDA_TRY(cx, cudaStreamCreateWithFlags(&graphs->side.stream, cudaStreamNonBlocking));
+    CUDA_TRY(cx, cudaEventCreateWithFlags(&graphs->fork, cudaEventDisableTiming));
+    CUDA_TRY(cx, cudaEventCreateWithFlags(&graphs->join, cudaEventDisableTiming));
+    return cublas_start(gpu, &graphs->side, graphs->side.stream);
+}
+
+static enum status start(struct gpu_backend *gpu) {
+    const struct device_training *training = &gpu->training;
+    size_t column = DOUBLES(training->padded);
+    struct graphs *graphs = context_alloc(gpu->base.cx, 1, sizeof *graphs);
+    if (!graphs)
+        return FAIL_MEMORY(gpu->base.cx);
+    gpu->engine_data = graphs;
+    TRY(device_alloc(gpu, &graphs->scores, 2 * column * (size_t)training->padded_block));
+    graphs->projected = graphs->scores + (int64_t)training->padded * training->padded_block;
+    TRY(device_alloc(gpu, &graphs->gradient, 2 * column * (size_t)training->padded));
+    TRY(device_alloc(gpu, &graphs->step, 2 * column * (size_t)training->padded));
+    if (training->pool)
+        TRY(device_alloc(gpu, &graphs->pool_projected, column * (size_t)training->padded_slice));
+    if (training->plan.extended == 1 && gpu->has_fast_doubles)
+        TRY(start_side_stream(gpu, graphs));
+    return cublas_start(gpu, &graphs->main, gpu->stream);
+}
+
+static enum status project(const struct gpu_backend *gpu, const struct cublas *cublas,
+                           double *projected, const double *samples, int count) {
+    int n = gpu->training.padded;
+    return cublas_multiply(cublas, projected, (struct cublas_matrix){gpu->training.weights, n},
+                           (struct cublas_matrix){samples, gpu->training.pitch}, true, n, n, count);
+}
+
+/* All of an update but the change to W. */
+static enum status queue_step(struct gpu_backend *gpu, const double *samples, bool late_signs) {
+    const struct graphs *graphs = gpu->engine_data;
+    const struct device_training *training = &gpu->training;
+    int n = training->padded, block = training->padded_block, rows = late_signs ? 2 * n : n;
+    TRY(project(gpu, &graphs->main, graphs->projected, samples, block));
+    CUDA_TRY(gpu->base.cx,
+             launch_score(training, graphs->projected, graphs->scores, late_signs, gpu->stream));
+    TRY(cublas_multiply(&graphs->main, graphs->gradient,
+                        (struct cublas_matrix){graphs->scores, block},
+                        (struct cublas_matrix){graphs->projected, block}, true, rows, block, n));
+    return cublas_multiply(&graphs->main, graphs->step, (struct cublas_matrix){graphs->gradient, n},
+                           (struct cublas_matrix){training->weights, n}, false, rows, n, n);
+}
+
+static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *cublas,
+                                  int64_t block_number) {
+    const struct graphs *graphs = gpu->engine_data;
+    const struct device_training *training = &gpu->training;
+    int64_t slice = pool_slice_after(block_number, training->plan.extended);
+    TRY(project(gpu, cublas, graphs->pool_projected,
+                training->pool + slice * training->padded_slice * training->pitch,
+                training->padded_slice));
+    CUDA_TRY(gpu->base.cx, launch_judge_signs(training, graphs->pool_projected, cublas->stream));
+    return STATUS_OK;
+}
+
+static enum status queue_blocks(struct gpu_backend *gpu, struct run run) {
+    const struct graphs *graphs = gpu->engine_data;
+    for (int block = 0; block < run.count; block++) {
+        TRY(queue_step(gpu, run.samples + block * block_values(&gpu->training), false));
+        CUDA_TRY(gpu->base.cx, launch_update(&gpu->training, graphs->step, false, gpu->stream));
+    }
+    return STATUS_OK;
+}
+
+/* While signs flicker, every block has an estimate that takes as long as the block. The signs only
+ * scale rows, so the next block's products can run beside the estimate, and wait for it last. */
+static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct run run) {
+    struct context *cx = gpu->base.cx;
+    const struct graphs *graphs = gpu->engine_data;
+    TRY(queue_blocks(gpu, (struct run){run.samples, 1, run.done}));
+    for (int block = 1; block < run.count; block++) {
+        CUDA_TRY(cx, cudaEventRecord(graphs->fork, gpu->stream));
+        TRY(queue_step(gpu, run.samples + block * block_values(&gpu->training), true));
+        CUDA_TRY(cx, cudaStreamWaitEvent(graphs->side.stream, graphs->fork, 0));
+        TRY(offer_estimate(gpu, &graphs->side, run.done + block));
+        CUDA_TRY(cx, cudaEventRecord(graphs->join, graphs->side.stream));
+        CUDA_TRY(cx, cudaStreamWaitEvent(gpu->stream, graphs->join, 0));
+        CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->stream));
+    }
+    return offer_estimate(gpu, &graphs->main, run.done + run.count);
+}
+
+typedef enum status queue_function(struct gpu_backend *gpu, struct run run);
+
+static enum status record(struct gpu_backend *gpu, queue_function *queue, struct run run,
+                          cudaGraphExec_t *recorded) {
+    struct context *cx = gpu->base.cx;
+    cudaGraph_t graph = NULL;
+    CUDA_TRY(cx, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed));
+    enum status status = queue(gpu, run);
+    cudaError_t error = cudaStreamEndCapture(gpu->stream, &graph);
+    if (status == STATUS_OK && error == cudaSuccess)
+        error =
+            cudaGraphInstantiateWithFlags(recorded, graph, cudaGraphInstantiateFlagUseNodePriority);
+    if (graph)
+        (void)cudaGraphDestroy(graph);
+    return status != STATUS_OK ? status : cuda_status(cx, error, "recording a graph");
+}
+
+static enum status replay(struct gpu_backend *gpu, queue_function *queue, struct run run,
+                          cudaGraphExec_t *recorded) {
+    if (!*recorded)
+        TRY(record(gpu, queue, run, recorded));
+    CUDA_TRY(gpu->base.cx, cudaGraphLaunch(*recorded, gpu->stream));
+    return STATUS_OK;
+}
+
+static enum status replay_blocks(struct gpu_backend *gpu, int buffer, int first, int end) {
+    struct graphs *graphs = gpu->engine_data;
+    for (int count; first < end; first += count) {
+        for (count = MOST_BLOCKS; first % count || first + count > end;)
+            count /= 2;
+        struct run run = {.samples =
+                              gpu->feed.buffers[buffer] + first * block_values(&gpu->training),
+                          .count = count};
+        TRY(replay(gpu, queue_blocks, run, &graphs->runs[buffer][(MOST_BLOCKS + first) / count]));
+    }
+    return STATUS_OK;
+}
+
+/* The interval only ever doubles, so each estimate falls on a multiple of the interval at the
+ * start of the pass. The host offers one at all of these, and the device takes those that are
+ * due. */
+static enum status run_segment(struct gpu_backend *gpu, int buffer, int count, int64_t done) {
+    struct graphs *graphs = gpu->engine_data;
+    int64_t interval = gpu->schedule.interval;
+    if (interval == 1 && graphs->side.stream)
+        return replay(gpu, queue_estimated_blocks,
+                      (struct run){gpu->feed.buffers[buffer], count, done},
+                      &graphs->estimated_runs[buffer][count < gpu->feed.segment_blocks]
+                                             [pool_slice_after(done, 1)]);
+    int first = 0;
+    if (interval > 0)
+        for (int64_t end = interval - done % interval; end <= count; end += interval) {
+            TRY(replay_blocks(gpu, buffer, first, (int)end));
+            TRY(offer_estimate(gpu, &graphs->main, done + end));
+            first = (int)end;
+        }
+    return replay_blocks(gpu, buffer, first, count);
+}
+
+static void destroy_graphs(cudaGraphExec_t *recorded, int count) {
+    for (int k = 0; k < count; k++)
+        if (recorded[k])
+            (void)cudaGraphExecDestroy(recorded[k]);
+}
+
+static void stop(struct gpu_backend *gpu) {
+    struct graphs *graphs = gpu->engine_data;
+    if (!graphs)
+        return;
+    for (int buffer = 0; buffer < 2; buffer++) {
+        destroy_graphs(graphs->runs[buffer], 2 * MOST_BLOCKS);
+        destroy_graphs(graphs->estimated_runs[buffer][0], POOL_SLICES);
+        destroy_graphs(graphs->estimated_runs[buffer][1], POOL_SLICES);
+    }
+    cublas_stop(&graphs->main);
+    cublas_stop(&graphs->side);
+    if (graphs->fork)
+        (void)cudaEventDestroy(graphs->fork);
+    if (graphs->join)
+        (void)cudaEventDestroy(graphs->join);
+    if (graphs->side.stream)
+        (void)cudaStreamDestroy(graphs->side.stream);
+}
+
+const struct engine graph_engine = {"graph", MOST_BLOCKS, start, run_segment, stop};

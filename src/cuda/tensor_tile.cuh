@@ -1,0 +1,97 @@
+/* Double-precision tensor-core products of a 16 x 8 tile with a panel, on sm_90 and later.
+ *
+ * A panel is a matrix of 8 columns in shared memory. Every right-hand factor is one, and every
+ * product is stored as one. In the layouts below, a lane is (g, t) = (lane / 4, lane % 4). */
+#pragma once
+
+constexpr int PANEL = 8;
+
+__device__ inline int lane_number() {
+    return threadIdx.x % 32;
+}
+__device__ inline int lane_g() {
+    return lane_number() / 4;
+}
+__device__ inline int lane_t() {
+    return lane_number() % 4;
+}
+
+/* Rows g and g + 8 of column t, then of column t + 4. */
+struct left_tile {
+    double values[4];
+};
+
+/* Rows t and t + 4 of column g. */
+struct right_tile {
+    double values[2];
+};
+
+/* Columns 2t and 2t + 1 of row g, then of row g + 8. */
+struct product_tile {
+    double values[4];
+
+    __device__ static int row(int k) {
+        return lane_g() + k / 2 * 8;
+    }
+    __device__ static int column(int k) {
+        return 2 * lane_t() + k % 2;
+    }
+    __device__ double2 pair(int half) const {
+        return {values[2 * half], values[2 * half + 1]};
+    }
+};
+
+template <class Tile> __device__ void add_to(Tile &sum, const Tile &term) {
+#pragma unroll
+    for (int k = 0; k < int(sizeof sum.values / sizeof(double)); k++)
+        sum.values[k] += term.values[k];
+}
+
+__device__ inline void multiply_add(product_tile &sum, const left_tile &a, const right_tile &b) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+d"(sum.values[0]), "+d"(sum.values[1]), "+d"(sum.values[2]), "+d"(sum.values[3])
+        : "d"(a.values[0]), "d"(a.values[1]), "d"(a.values[2]), "d"(a.values[3]), "d"(b.values[0]),
+          "d"(b.values[1]));
+}
+
+/* `element(row, column)` gives the tile's values. */
+template <class Element> __device__ left_tile make_left(Element element) {
+    int g = lane_g(), t = lane_t();
+    return {{element(g, t), element(g + 8, t), element(g, t + 4), element(g + 8, t + 4)}};
+}
+
+/* Every other two rows swap their halves, which frees load_right of bank conflicts. */
+__device__ inline int panel_index(int row, int column) {
+    return row * PANEL + (column ^ (row & 2) << 1);
+}
+
+__device__ inline right_tile load_right(const double *panel) {
+    const double *at = panel + panel_index(lane_t(), lane_g());
+    return {{at[0], at[4 * PANEL]}};
+}
+
+__device__ inline double2 *product_place(double *panel, int half) {
+    return reinterpret_cast<double2 *>(panel + panel_index(lane_g(), 2 * lane_t()) +
+                                       half * 8 * PANEL);
+}
+
+__device__ inline void store_product(double *panel, const product_tile &tile) {
+    *product_place(panel, 0) = tile.pair(0);
+    *product_place(panel, 1) = tile.pair(1);
+}
+
+__device__ inline product_tile load_product(double *panel) {
+    double2 upper = *product_place(panel, 0), lower = *product_place(panel, 1);
+    return {{upper.x, upper.y, lower.x, lower.y}};
+}
+
+/* Adds up the lanes whose numbers differ only in the bits from `least` up to below `limit`. */
+__device__ inline double2 sum_over_lanes(double2 pair, int least, int limit) {
+#pragma unroll
+    for (int distance = least; distance < limit; distance *= 2) {
+        pair.x += __shfl_xor_sync(~0U, pair.x, distance);
+        pair.y += __shfl_xor_sync(~0U, pair.y, distance);
+    }
+    return pair;
+}

@@ -1,0 +1,122 @@
+/* A GPU engine, TESTED_ENGINE, against the CPU: three passes agree to 1e-9, and a rerun gives the
+ * same bytes. `--brief` runs the few small cases that suit compute-sanitizer. */
+#include "gpu.h"
+#include "self_test.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { SKIPPED = 77, FUSED_LIMIT = 128 };
+
+static const struct trial {
+    int channels, samples;
+    const char *settings;
+    bool is_brief;
+} trials[] = {
+    /* Rules and options */
+    {19, 7001, "extended 1", false},
+    {19, 7001, "extended 3", false},
+    {19, 7001, "extended 1000", false},
+    {19, 7001, "extended -5", false},
+    {19, 7001, "extended -40", false},
+    {19, 7001, "extended 0", false},
+    {19, 7001, "extended 0\nbias off\nmomentum 0.3", false},
+    {19, 7001, "bias off", false},
+    {19, 7001, "momentum 0.5", false},
+    {19, 7001, "sphering off\nlrate 2e-5", false},
+    {19, 7001, "sphering none\nlrate 2e-6", false},
+    {19, 7001, "posact on\nseed 9007199254740991", false},
+    {19, 7001, "annealdeg 0\nannealstep 0.5\nmaxsteps 5", false},
+    {40, 7001, "pca 17", false},
+    {40, 7001, "pca 40", false},
+    {5, 3000, "pca 1", false},
+    /* Every size of the fused kernel, and either side of its edges */
+    {2, 301, "blocksize 37", true},
+    {3, 5000, "", false},
+    {16, 6000, "", false},
+    {17, 6001, "", false},
+    {31, 400, "blocksize 101\nmomentum 0.1", true},
+    {32, 9000, "blocksize 100", false},
+    {33, 9000, "momentum 0.2", false},
+    {48, 5000, "extended 2", false},
+    {63, 9000, "blocksize 241", false},
+    {64, 300, "blocksize 150", true},
+    {65, 200, "blocksize 61", true},
+    {80, 9000, "blocksize 61", false},
+    {96, 5000, "extended 0", false},
+    {111, 7000, "blocksize 333", false},
+    {127, 1000, "blocksize 499", true},
+    {128, 9000, "blocksize 408", false},
+    {129, 7000, "blocksize 211", false},
+    {306, 3000, "blocksize 301", false},
+    {1100, 2500, "blocksize 801\nlrate 2e-5", false},
+    /* Blocks from the least to the whole recording, and passes of several segments */
+    {7, 20000, "blocksize 2", false},
+    {64, 3000, "blocksize 3", false},
+    {64, 20000, "blocksize 1999\nlrate 2e-5", false},
+    {128, 9000, "blocksize 9000\nlrate 1e-5", false},
+    {32, 400000, "blocksize 400000\nlrate 1e-6\nextended 0", false},
+    {64, 200000, "extended 2", false},
+};
+
+static enum status run_trial(struct context *cx, const struct trial *trial, double *difference) {
+    struct mixture mixture;
+    struct decomposition expected, actual, again;
+    const char *settings = context_format(cx, "%s\nmaxsteps 3", trial->settings);
+    if (!settings)
+        return FAIL_MEMORY(cx);
+    TRY(mixture_make(cx, trial->channels, trial->samples, &mixture));
+    TRY(mixture_decompose(cx, &mixture, settings, DEVICE_CPU, ENGINE_AUTO, &expected));
+    TRY(mixture_decompose(cx, &mixture, settings, 0, TESTED_ENGINE, &actual));
+    TRY(mixture_decompose(cx, &mixture, settings, 0, TESTED_ENGINE, &again));
+    *difference = decomposition_difference(&expected, &actual);
+    if (strcmp(actual.engine, TESTED_ENGINE == ENGINE_FUSED ? "fused" : "graph") != 0)
+        return FAIL(cx, STATUS_GPU, "the %s engine ran", actual.engine);
+    if (!(*difference <= 1e-9))
+        return FAIL(cx, STATUS_GPU, "differs from the CPU");
+    if (decomposition_difference(&actual, &again) != 0)
+        return FAIL(cx, STATUS_GPU, "a rerun differs");
+    return STATUS_OK;
+}
+
+/* A GPU that is there but does not work is a failure, which the trials will report. */
+static const char *reason_to_skip(struct context *cx) {
+    struct gpu_facts facts;
+    int card;
+    bool runs_fused;
+    if (gpu_find_facts(cx, 0, &facts) != STATUS_OK ||
+        gpu_choose_card(cx, &facts, DEVICE_AUTO, 0, &card) != STATUS_OK)
+        return NULL;
+    if (card == DEVICE_CPU)
+        return cx->failure;
+    if (TESTED_ENGINE == ENGINE_FUSED && gpu_runs_fused(cx, 0, &runs_fused) == STATUS_OK &&
+        !runs_fused)
+        return "this build or GPU has no fused engine";
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
+    struct context cx = {0};
+    const char *reason = reason_to_skip(&cx);
+    context_release(&cx);
+    if (reason) {
+        printf("skipped: %s\n", reason);
+        return SKIPPED;
+    }
+    int failures = 0;
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
+        const struct trial *trial = &trials[i];
+        if ((brief && !trial->is_brief) ||
+            (TESTED_ENGINE == ENGINE_FUSED && trial->channels > FUSED_LIMIT))
+            continue;
+        double difference = -1;
+        bool failed = run_trial(&cx, trial, &difference) != STATUS_OK;
+        printf("trial %zu, %d x %d: %.1e%s%s\n", i, trial->channels, trial->samples, difference,
+               failed ? " FAILED: " : "", failed ? cx.failure : "");
+        fflush(stdout);
+        failures += failed;
+        context_release(&cx);
+    }
+    return failures > 0;
+}

@@ -1,0 +1,68 @@
+"""Whole decompositions of real and realistic recordings, scored by the independent judge."""
+
+import json
+import runpy
+import shutil
+from functools import cache
+
+import numpy as np
+import pytest
+from support import assert_close, cudaica, read_matrix, shared_file
+
+GPU_ENGINES = ["graph", "fused"]
+
+
+@cache
+def engines_here():
+    findings = json.loads(cudaica("doctor", "--json", device=None).succeeded().stdout)
+    return {test["engine"] for test in findings["self_tests"] if test["device"] == "GPU 0"}
+
+
+@pytest.fixture(scope="module")
+def judge():
+    return runpy.run_path(str(shared_file("tools/ica_judge.py")))
+
+
+def decompose(stem, channels, engine, *options):
+    """Without a script, the settings are those that the reference results used."""
+    if engine != "cpu" and engine not in engines_here():
+        pytest.skip(f"no GPU here runs the {engine} engine")
+    samples = stem.with_suffix(".fdt").stat().st_size // (4 * channels)
+    files = [f"{stem}.fdt", channels, f"{stem}.wts", f"{stem}.sph"]
+    keys = ("--DataFile", "--chans", "--WeightsOutFile", "--SphereFile")
+    arguments = [word for pair in zip(keys, files) for word in pair]
+    arguments += ["--frames", samples, *(["--engine", engine] if engine != "cpu" else [])]
+    run = cudaica(*arguments, *options, device="cpu" if engine == "cpu" else "0").succeeded()
+    assert engine == "cpu" or f"engine {engine}: " in run.stdout
+    return files
+
+
+@pytest.mark.parametrize("engine", ["cpu", *GPU_ENGINES])
+def test_real32_matches_the_published_result(judge, tmp_path, engine):
+    shutil.copyfile(shared_file("data/eeglab/eeglab_data.fdt"), tmp_path / "real32.fdt")
+    files = decompose(tmp_path / "real32", 32, engine, "--doublewrite", "on")
+    assert judge["score"](*files)["mir"] >= 50.73
+    published = read_matrix(shared_file("data/reference/real32.binica.sph"), 32, np.float64)
+    assert_close(read_matrix(files[3], 32, np.float64), published, 1e-9)
+
+
+# The CPU takes a minute on each of these; scripts/bench holds it to the same figures.
+@pytest.mark.parametrize("engine", GPU_ENGINES)
+def test_real64_finds_the_components_that_binica_finds(judge, tmp_path, engine):
+    runs = sorted(map(str, shared_file("data/eegmmidb").glob("*.edf")))
+    judge["join"](str(tmp_path / "real64"), runs)
+    reference = [str(shared_file(f"data/reference/real64.binica.{end}")) for end in ("wts", "sph")]
+    score = judge["score"](*decompose(tmp_path / "real64", 64, engine), against=reference)
+    assert score["mir"] >= 155.93
+    assert score["matched"]["above_0.95"] == 1
+
+
+@pytest.mark.parametrize("engine", GPU_ENGINES)
+def test_syn64_is_unmixed_with_its_four_hums_marked(judge, tmp_path, engine):
+    judge["make"](str(tmp_path / "syn64"), 64, 174375, 1)
+    files = decompose(tmp_path / "syn64", 64, engine, "--SignFile", tmp_path / "signs")
+    mixing = read_matrix(tmp_path / "syn64.mix", 64, np.float64)
+    product = judge["read_unmixing"](*files[2:], 64) @ mixing
+    assert judge["amari"](product) <= 0.009
+    sources = np.abs(product).argmax(axis=1)
+    assert sorted(sources[np.loadtxt(tmp_path / "signs") == -1]) == [1, 17, 33, 49]

@@ -1,0 +1,155 @@
+/* The CPU back end against the equations of doc/algorithm.md, written as plain loops. The GPU
+ * engines are in turn held to the CPU, so this anchors them all. */
+#include "infomax.h"
+#include "linalg.h"
+#include "self_test.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { N = 5, MOST_SAMPLES = 7000, PASSES = 3 };
+#define RATE 2e-4
+
+struct plain {
+    struct infomax_plan plan;
+    double x[MOST_SAMPLES][N];
+    double w[N][N], d[N][N], b[N], kurtosis[N], k[N];
+    int64_t counter, interval, stable, estimates;
+};
+
+static double project(const struct plain *p, int i, int64_t sample) {
+    double sum = 0;
+    for (int j = 0; j < N; j++)
+        sum += p->w[i][j] * p->x[sample][j];
+    return sum;
+}
+
+static void update(struct plain *p, const struct shuffle *order, int64_t first) {
+    double g[N][N] = {{0}}, bias_step[N] = {0};
+    for (int64_t t = first; t < first + p->plan.block; t++) {
+        double u[N];
+        for (int i = 0; i < N; i++)
+            u[i] = project(p, i, shuffle_sample(order, t)) + p->b[i];
+        for (int i = 0; i < N; i++) {
+            double score = p->plan.extended ? p->k[i] * tanh(u[i]) + u[i] : tanh(u[i] / 2);
+            for (int j = 0; j < N; j++)
+                g[i][j] += (i == j) - score * u[j];
+            bias_step[i] -= p->plan.extended ? 2 * tanh(u[i]) : tanh(u[i] / 2);
+        }
+    }
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j < N; j++) {
+            p->d[i][j] *= p->plan.momentum;
+            for (int m = 0; m < N; m++)
+                p->d[i][j] += RATE * g[i][m] * p->w[m][j];
+        }
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++)
+            p->w[i][j] += p->d[i][j];
+        p->b[i] += p->plan.learns_bias ? RATE * bias_step[i] : 0;
+    }
+}
+
+static void estimate(struct plain *p, const struct shuffle *pool) {
+    int64_t samples = p->plan.samples, count = samples < 6000 ? samples : 6000;
+    int64_t first = p->counter / p->plan.extended % 7 * count;
+    bool changed = false;
+    for (int i = 0; i < N; i++) {
+        double second = 0, fourth = 0;
+        for (int64_t t = first; t < first + count; t++) {
+            double a = project(p, i, shuffle_sample(pool, t % samples));
+            second += a * a / (double)count;
+            fourth += a * a * a * a / (double)count;
+        }
+        p->kurtosis[i] = 0.5 * p->kurtosis[i] + 0.5 * (fourth / (second * second) - 3);
+        double sign = p->kurtosis[i] < -0.02 ? -1 : 1;
+        changed |= sign != p->k[i];
+        p->k[i] = sign;
+    }
+    p->stable = changed || p->estimates == 0 ? 0 : p->stable + 1;
+    p->estimates++;
+    if (p->stable == 25) {
+        p->interval *= 2;
+        p->stable = 0;
+    }
+}
+
+static void train_plainly(struct plain *p) {
+    uint32_t tables[2][SHUFFLE_ROUNDS * 100];
+    struct shuffle order = {p->plan.samples, shuffle_side(p->plan.samples), tables[0]};
+    struct shuffle pool = {order.samples, order.side, tables[1]};
+    for (int i = 0; i < N; i++) {
+        p->w[i][i] = 1;
+        p->k[i] = (p->plan.extended > 0 && i == 0) || i < -p->plan.extended ? -1 : 1;
+    }
+    p->interval = p->plan.extended;
+    for (int pass = 1; pass <= PASSES; pass++) {
+        shuffle_draw(&order, p->plan.seed, shuffle_subsequence(0, pass, SHUFFLE_BLOCKS));
+        shuffle_draw(&pool, p->plan.seed, shuffle_subsequence(0, pass, SHUFFLE_POOL));
+        for (int64_t first = 0; first + p->plan.block <= order.samples; first += p->plan.block) {
+            update(p, &order, first);
+            p->counter++;
+            if (p->plan.extended > 0 && p->counter % p->interval == 0)
+                estimate(p, &pool);
+        }
+    }
+}
+
+static enum status compare(struct context *cx, struct plain *p) {
+    struct mixture mixture;
+    struct backend *cpu;
+    struct infomax_state state;
+    double mean[N], matrix[N * N] = {0};
+    TRY(mixture_make(cx, N, p->plan.samples, &mixture));
+    TRY(cpu_backend_open(cx, &mixture.recording, &cpu));
+    TRY(cpu->ops->load(cpu, &mixture.recording, mean));
+    for (int i = 0; i < N; i++)
+        matrix[i * N + i] = 0.3; /* to about the sphered data's scale */
+    TRY(cpu->ops->transform(cpu, matrix, N));
+    TRY(cpu->ops->read(cpu, 0, p->plan.samples, (double *)p->x));
+    train_plainly(p);
+
+    linalg_identity(matrix, N);
+    TRY(infomax_state_alloc(cx, N, &state));
+    infomax_state_reset(&p->plan, matrix, &state);
+    TRY(cpu->ops->plan_infomax(cpu, &p->plan));
+    for (int pass = 1; pass <= PASSES; pass++)
+        TRY(cpu->ops->infomax_pass(cpu, &(struct infomax_pass){0, pass, RATE}, &state));
+
+    const double differences[] = {
+        relative_difference((double *)p->w, state.weights, (int64_t)N * N),
+        relative_difference(p->b, state.bias, N),
+        relative_difference(p->kurtosis, state.kurtosis, N),
+        relative_difference(p->k, state.signs, N),
+        (double)(p->estimates != state.schedule.estimates),
+    };
+    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++)
+        if (!(differences[i] < 1e-12))
+            return FAIL(cx, STATUS_SYSTEM, "figure %zu is off by %g", i, differences[i]);
+    return STATUS_OK;
+}
+
+int main(void) {
+    const struct infomax_plan plans[] = {
+        {N, 7000, 48, .extended = 1, .learns_bias = true, .seed = 1},
+        {N, 7000, 35, .extended = 3, .learns_bias = false, .momentum = 0.4, .seed = 2},
+        {N, 2001, 2, .extended = 1, .learns_bias = true, .seed = 1ULL << 40},
+        {N, 2001, 25, .extended = -2, .learns_bias = true, .seed = 3},
+        {N, 2001, 25, .extended = -9, .learns_bias = true, .seed = 3},
+        {N, 2001, 61, .extended = 0, .learns_bias = true, .momentum = 0.2, .seed = 4},
+        {N, 500, 500, .extended = 0, .learns_bias = false, .seed = 5},
+    };
+    static struct plain plain;
+    int failures = 0;
+    for (size_t i = 0; i < sizeof plans / sizeof *plans; i++) {
+        struct context cx = {0};
+        memset(&plain, 0, sizeof plain);
+        plain.plan = plans[i];
+        bool failed = compare(&cx, &plain) != STATUS_OK;
+        printf("plan %zu: %s\n", i, failed ? cx.failure : "agrees");
+        failures += failed;
+        context_release(&cx);
+    }
+    return failures > 0;
+}
