@@ -89,6 +89,11 @@ def test_an_average_reference_costs_one_dimension(make_job, channels, prepare):
     assert_rank(make_job(prepare(eeg_like(channels))), channels - 1, AVERAGE)
 
 
+@pytest.mark.parametrize("channels", [32, 256])
+def test_dropping_a_channel_after_an_average_reference_leaves_full_rank(make_job, channels):
+    assert_rank(make_job(average_referenced(eeg_like(channels))[1:]), channels - 1)
+
+
 def test_an_average_reference_survives_export_as_integers(make_job, real32):
     assert_rank(make_job(np.round(average_referenced(real32) * 10)), 31, AVERAGE)
 
