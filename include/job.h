@@ -24,7 +24,8 @@ enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
 /* Starts as all zeros. Every value is a string, an int64_t or a double, for the table of keys. */
 struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
-    const char *activations_file, *bias_file, *sign_file, *report_file;
+    const char *activations_file, *bias_file, *sign_file, *report_file, *html_file;
+    const char *channels;
     int64_t chans, frames, epochs, datatype, doublewrite;
     int64_t sphering, pca, posact;
     int64_t extended, bias, blocksize, maxsteps, seed;
@@ -32,9 +33,15 @@ struct job {
     int64_t device, engine, verbose, savestep;
 
     enum dialect dialect;
-    const char *script_file, *log_file; /* no output may replace these */
+    const char *script_file, *log_file, *samples_file; /* no output may replace these */
     int given[MAX_KEYS];
 };
+
+bool path_is_set(const char *path);
+
+/* Makes a set the job's input, and gives each of STEM.wts, .sph, .json and .html to its key unless
+ * that is given. A null stem puts them beside the set; one that ends in a slash is their folder. */
+enum status job_take_set(struct context *cx, struct job *job, const char *path, const char *stem);
 
 /* The name of the first required key that is not set, or null. */
 const char *job_missing_key(const struct job *job);

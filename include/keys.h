@@ -5,8 +5,9 @@
 #include "job.h"
 
 enum key_type {
-    KEY_INPUT,   /* a path that is read */
-    KEY_OUTPUT,  /* a path that is written */
+    KEY_INPUT,  /* a path that is read */
+    KEY_OUTPUT, /* a path that is written */
+    KEY_TEXT,
     KEY_INTEGER, /* a number in range, or one of the key's words */
     KEY_REAL,
     KEY_SWITCH, /* on or off in any usual spelling, or one of the key's words */
@@ -24,6 +25,7 @@ struct key {
     const char *names[MAX_KEY_NAMES + 1]; /* the name, then its aliases */
     enum key_type type;
     bool required;
+    bool told_by_set;     /* not required of an EEGLAB set */
     bool zero_is_default; /* 0 is legal outside the range */
     size_t offset;        /* in struct job */
     double least, most;

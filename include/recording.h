@@ -11,12 +11,15 @@ struct sensor {
     double right, front; /* seen from above: 0 at the vertex, 0.5 at the ears and the nose */
 };
 
+enum layout { LAYOUT_BY_SAMPLE, LAYOUT_BY_CHANNEL, LAYOUT_IN_SET };
+
 /* All that DataFile holds, whichever channels are used. */
 struct input {
     int64_t channels, frames, epochs;
     double sample_rate;       /* in Hz; 0 if unknown */
     struct sensor *sensors;   /* one per channel, or null */
     const char *samples_file; /* DataFile, or a set's companion */
+    enum layout layout;
 };
 
 /* The channels that are used. */
@@ -26,13 +29,16 @@ struct recording {
     void *values;         /* channel i of sample t is element i + channels * t */
     int64_t *used;        /* each channel's index in the input, ascending; null if all are used */
     struct input input;
+    void *allocation; /* what recording_release frees */
 };
 
 /* Finds the shape and the element type without reading the samples, so that a job can be
- * refused before it spends time on them. */
-enum status recording_describe(struct context *cx, const struct job *job,
-                               struct recording *recording);
-enum status recording_read(struct context *cx, const struct job *job, struct recording *recording);
+ * refused before it spends time on them. A set's shape goes into the job. */
+enum status recording_describe(struct context *cx, struct job *job, struct recording *recording);
+enum status recording_read(struct context *cx, struct recording *recording);
+
+/* Must follow recording_read, whatever that returned. */
+void recording_release(struct recording *recording);
 
 /* The CRC-32 of `values`. */
 uint32_t recording_checksum(const struct recording *recording);

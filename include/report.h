@@ -16,5 +16,6 @@ struct report {
 
 /* Errors of writing are left in the stream. */
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream);
+enum status report_write_html(struct context *cx, const struct report *report, FILE *stream);
 
 #endif

@@ -6,13 +6,15 @@
 static const char usage[] =
     "Extended-Infomax ICA for EEG and MEG, on an NVIDIA GPU or the CPU.\n"
     "\n"
-    "Usage: cudaica -f SCRIPT [OPTION]...     run a script, with cudaica's conventions\n"
+    "Usage: cudaica RECORDING.set [OPTION]... decompose an EEGLAB set\n"
+    "       cudaica -f SCRIPT [OPTION]...     run a script, with cudaica's conventions\n"
     "       cudaica [OPTION]... < SCRIPT      run a script, with binica's conventions\n"
     "       cudaica --KEY VALUE...            run without a script\n"
     "       cudaica doctor [-d DEVICE] [--json]   check the GPUs and run a self-test\n"
     "\n"
     "Options:\n"
     "  -f SCRIPT      the script: one 'KEY VALUE' per line\n"
+    "  -o STEM        write a set's results to STEM.wts, .sph, .json and .html\n"
     "  -d DEVICE      a GPU's number, gpu, cpu or auto (the GPU with most free memory)\n"
     "  -s FILE        append all messages to FILE, and ignore hang-ups\n"
     "  --KEY VALUE    set any key, overriding the script\n"
@@ -31,7 +33,7 @@ static void print_key(const struct key *key) {
     key_describe_values(key, accepted, sizeof accepted);
     printf("  %-16s %s\n  %-16s %s", key->names[0], key->help, "", accepted);
     if (key->required)
-        printf("; required");
+        printf("; required%s", key->told_by_set ? " for raw floats" : "");
     if (key->fallback)
         printf("; default %s", key->fallback);
     if (key->binica_fallback)

@@ -58,6 +58,8 @@ static enum status run_job(struct context *cx, struct job *job, struct console *
 static enum status act(struct context *cx, struct options *options, struct console *console) {
     if (options->job.log_file)
         TRY(send_messages_to(cx, options->job.log_file));
+    if (options->action == ACTION_RUN && options->set)
+        TRY(job_take_set(cx, &options->job, options->set, options->stem));
     if (options->action == ACTION_RUN)
         return run_job(cx, &options->job, console);
     if (options->action == ACTION_DOCTOR)

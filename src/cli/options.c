@@ -53,7 +53,15 @@ static enum status take_operand(struct context *cx, const char *operand, struct 
         options->action = ACTION_DOCTOR;
         return STATUS_OK;
     }
-    return FAIL(cx, STATUS_SCRIPT, "unexpected argument '%s'; a script is given with -f", operand);
+    if (!path_is_set(operand))
+        return FAIL(cx, STATUS_SCRIPT,
+                    "unexpected argument '%s': it is no .set file, and a script is given with -f",
+                    operand);
+    if (options->set)
+        return FAIL(cx, STATUS_SCRIPT, "one set at a time: both %s and %s were given", options->set,
+                    operand);
+    options->set = operand;
+    return STATUS_OK;
 }
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
@@ -63,6 +71,9 @@ static enum status take_option(struct context *cx, int code, const char *name, c
         return take_operand(cx, optarg, options);
     case 'f':
         options->job.script_file = optarg;
+        return STATUS_OK;
+    case 'o':
+        options->stem = optarg;
         return STATUS_OK;
     case 's':
         options->job.log_file = optarg;
@@ -96,7 +107,7 @@ enum status options_parse(struct context *cx, int argc, char **argv, struct opti
         char *typed = argv[optind];
         if (strncmp(typed, "--", 2) == 0)
             lower_name(typed);
-        int found = -1, code = getopt_long(argc, argv, "-:f:d:s:h", long_options, &found);
+        int found = -1, code = getopt_long(argc, argv, "-:f:d:o:s:h", long_options, &found);
         if (code == -1)
             break;
         const char *name = found < 0 ? "" : long_options[found].name;
@@ -109,6 +120,10 @@ enum status options_parse(struct context *cx, int argc, char **argv, struct opti
         return STATUS_OK;
     for (; optind < argc; optind++) /* what follows "--" */
         TRY(take_operand(cx, argv[optind], options));
+    if (options->stem && !options->set)
+        return FAIL(cx, STATUS_SCRIPT, "-o goes with an EEGLAB set: cudaica RECORDING.set -o STEM");
+    if (options->set && options->action == ACTION_DOCTOR)
+        return FAIL(cx, STATUS_SCRIPT, "'cudaica doctor' takes no recording");
     if (options->json && options->action != ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
     return STATUS_OK;

@@ -9,6 +9,7 @@ enum action { ACTION_RUN, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
 struct options {
     enum action action;
     bool json;
+    const char *set, *stem;
     struct job job; /* the keys given as options, and the names of the script and the log */
 };
 

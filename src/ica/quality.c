@@ -13,7 +13,7 @@ enum { CHUNK_SAMPLES = 256, MOST_PARTS = 64, GRADIENT_SUM_VALUES = 1 << 23 };
 
 /* Sorting needs whole time courses. These bound the memory that holds a group of them. */
 #define GROUP_SHARE_OF_DATA 0.4
-#define GROUP_EXTRA_BYTES 128e6
+#define GROUP_EXTRA_BYTES 32e6
 
 /* The time courses of the channels, or of the components. */
 struct courses {
@@ -184,7 +184,8 @@ static enum status plan_survey(struct context *cx, struct survey *survey) {
     int64_t affordable =
         (int64_t)fmax(2, (GROUP_SHARE_OF_DATA * data_bytes + GROUP_EXTRA_BYTES) / course_bytes);
     int64_t for_sorting = least((affordable + 1) / 3, MAX_WORKERS);
-    survey->group_room = least(affordable - for_sorting, n);
+    int64_t groups = 1 + (n - 1) / (affordable - for_sorting);
+    survey->group_room = 1 + (n - 1) / groups;
     survey->parts = least(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
     survey->workers = parallel_workers();
     survey->sorters = (int)least(for_sorting, survey->workers);

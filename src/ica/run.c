@@ -20,11 +20,11 @@ static enum status check_files(struct context *cx, struct job *job, struct recor
 static enum status run_on(struct context *cx, const struct job *job, struct recording *recording,
                           struct backend *backend, struct decomposition *result) {
     double clock = monotonic_seconds();
-    TRY(recording_read(cx, job, recording));
+    TRY(recording_read(cx, recording));
     stage_finish(result, STAGE_READ, &clock);
     TRY(decompose(cx, job, recording, backend, result));
     clock = monotonic_seconds();
-    if (job->report_file)
+    if (job->report_file || job->html_file)
         TRY(quality_measure(cx, job, recording, result));
     TRY(outputs_write(cx, job, recording, result, backend));
     stage_finish(result, STAGE_WRITE, &clock);
@@ -41,5 +41,6 @@ enum status cudaica_run(struct context *cx, struct job *job, struct decompositio
     stage_finish(result, STAGE_START, &clock);
     enum status status = run_on(cx, job, &recording, backend, result);
     backend->ops->close(backend);
+    recording_release(&recording);
     return status;
 }

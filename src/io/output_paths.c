@@ -30,6 +30,8 @@ static enum status check_spares_inputs(struct context *cx, const struct job *job
         return fail_clash(cx, name, path, "the script");
     if (is_same_file(path, job->log_file))
         return fail_clash(cx, name, path, "the log");
+    if (is_same_file(path, job->samples_file))
+        return fail_clash(cx, name, path, "DataFile's samples");
     for (const struct key *input = job_keys; input < job_keys + job_key_count; input++) {
         bool continues_training = input->offset == offsetof(struct job, weights_in_file) &&
                                   output->offset == offsetof(struct job, weights_out_file);

@@ -85,6 +85,11 @@ static enum status write_json(const struct writer *writer) {
     return report_write_json(writer->cx, &report, writer->file->stream);
 }
 
+static enum status write_html(const struct writer *writer) {
+    struct report report = {writer->job, writer->recording, writer->result};
+    return report_write_html(writer->cx, &report, writer->file->stream);
+}
+
 enum status outputs_write(struct context *cx, const struct job *job,
                           const struct recording *recording, const struct decomposition *result,
                           struct backend *backend) {
@@ -98,6 +103,7 @@ enum status outputs_write(struct context *cx, const struct job *job,
         {"SphereFile", job->sphere_file, write_sphere},
         {"WeightsOutFile", job->weights_out_file, write_weights},
         {"ReportFile", job->report_file, write_json},
+        {"HtmlFile", job->html_file, write_html},
     };
     enum { COUNT = sizeof outputs / sizeof *outputs };
     struct staged_file files[COUNT] = {{0}};

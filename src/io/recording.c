@@ -1,13 +1,15 @@
-/* Recordings stored as raw floats, whose shape the job declares. */
 #include "recording.h"
 
+#include "channel_choice.h"
+#include "eeglab_set.h"
 #include "raw_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <zlib.h>
 
-enum { SNIFFED_PAIRS = 1 << 14 };
+enum { SNIFFED_PAIRS = 1 << 14, PIECE_VALUES = 1 << 14 };
 
 static void list_fitting_shapes(const struct job *job, int64_t bytes, char *text, size_t size) {
     int64_t values = bytes % 4 ? 0 : bytes / 4, declared = job->frames * job->epochs;
@@ -59,14 +61,12 @@ static enum status check_is_float64(struct context *cx, const struct job *job, i
     return STATUS_OK;
 }
 
-enum status recording_describe(struct context *cx, const struct job *job,
-                               struct recording *recording) {
-    int64_t bytes;
+static enum status describe_raw(struct context *cx, const struct job *job,
+                                struct recording *recording) {
+    int64_t bytes, values = job->chans * job->frames * job->epochs;
     TRY(raw_file_size(cx, "DataFile", job->data_file, &bytes));
-    *recording = (struct recording){.channels = job->chans, .samples = job->frames * job->epochs};
     recording->input =
         (struct input){job->chans, job->frames, job->epochs, .samples_file = job->data_file};
-    int64_t values = recording->channels * recording->samples;
     if (job->datatype != DATATYPE_AUTO) {
         recording->element_bytes = job->datatype == DATATYPE_FLOAT32 ? 4 : 8;
         bool enough = bytes >= values * (int64_t)recording->element_bytes;
@@ -78,13 +78,104 @@ enum status recording_describe(struct context *cx, const struct job *job,
     return recording->element_bytes == 8 ? check_is_float64(cx, job, bytes) : STATUS_OK;
 }
 
-enum status recording_read(struct context *cx, const struct job *job, struct recording *recording) {
-    int64_t values = recording->channels * recording->samples;
-    recording->values = context_alloc(cx, values, recording->element_bytes);
+/* A script need not declare a set's shape, but one that does must be right. */
+static enum status describe_set(struct context *cx, struct job *job, struct recording *recording) {
+    const struct input *input = &recording->input;
+    TRY(set_describe(cx, job->data_file, recording));
+    bool wide = recording->element_bytes == sizeof(double);
+    bool epochs_fit = job->epochs == 1 || job->epochs == input->epochs;
+    bool length_fits = job->frames * job->epochs == input->frames * input->epochs ||
+                       (epochs_fit && (job->frames == 0 || job->frames == input->frames));
+    if (!length_fits || (job->chans != 0 && job->chans != input->channels) ||
+        job->datatype == (wide ? DATATYPE_FLOAT32 : DATATYPE_FLOAT64))
+        return FAIL(cx, STATUS_DATA,
+                    "the set %s has chans %" PRId64 ", frames %" PRId64 ", epochs %" PRId64
+                    " and datatype %s, which is not what was declared; leave those keys out",
+                    job->data_file, input->channels, input->frames, input->epochs,
+                    wide ? "float64" : "float32");
+    job->chans = input->channels;
+    job->frames = input->frames;
+    job->epochs = input->epochs;
+    job->samples_file = input->samples_file;
+    return STATUS_OK;
+}
+
+enum status recording_describe(struct context *cx, struct job *job, struct recording *recording) {
+    *recording = (struct recording){0};
+    TRY(path_is_set(job->data_file) ? describe_set(cx, job, recording)
+                                    : describe_raw(cx, job, recording));
+    recording->samples = recording->input.frames * recording->input.epochs;
+    return channels_choose(cx, job->channels, recording);
+}
+
+/* Copies the channels used from `count` samples of all channels; `to` may be `from`. */
+static void keep_used(const struct recording *recording, const void *from, int64_t count,
+                      void *to) {
+    int64_t all = recording->input.channels, c = recording->channels;
+    for (int64_t t = 0; t < count; t++)
+        for (int64_t i = 0; i < c; i++)
+            if (recording->element_bytes == sizeof(float))
+                ((float *)to)[t * c + i] = ((const float *)from)[t * all + recording->used[i]];
+            else
+                ((double *)to)[t * c + i] = ((const double *)from)[t * all + recording->used[i]];
+}
+
+static enum status read_by_sample(struct context *cx, struct recording *recording) {
+    const char *path = recording->input.samples_file;
+    int64_t size = (int64_t)recording->element_bytes, all = recording->input.channels;
+    if (!recording->used)
+        return raw_file_read(cx, "DataFile", path, 0, recording->samples * all * size,
+                             recording->values);
+    int64_t step = 1 + PIECE_VALUES / all;
+    void *piece = context_alloc(cx, step * all, recording->element_bytes);
+    if (!piece)
+        return FAIL_MEMORY(cx);
+    for (int64_t first = 0; first < recording->samples; first += step) {
+        int64_t count = recording->samples - first < step ? recording->samples - first : step;
+        TRY(raw_file_read(cx, "DataFile", path, first * all * size, count * all * size, piece));
+        keep_used(recording, piece, count,
+                  (char *)recording->values + first * recording->channels * size);
+    }
+    return STATUS_OK;
+}
+
+static enum status read_by_channel(struct context *cx, struct recording *recording) {
+    int64_t c = recording->channels, samples = recording->samples, size = sizeof(float);
+    float *values = recording->values, *piece = context_alloc(cx, PIECE_VALUES, sizeof *piece);
+    if (!piece)
+        return FAIL_MEMORY(cx);
+    for (int64_t first = 0; first < samples; first += PIECE_VALUES) {
+        int64_t count = samples - first < PIECE_VALUES ? samples - first : PIECE_VALUES;
+        for (int64_t i = 0; i < c; i++) {
+            int64_t start = (recording->used ? recording->used[i] : i) * samples + first;
+            TRY(raw_file_read(cx, "DataFile", recording->input.samples_file, start * size,
+                              count * size, piece));
+            for (int64_t t = 0; t < count; t++)
+                values[(first + t) * c + i] = piece[t];
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status recording_read(struct context *cx, struct recording *recording) {
+    if (recording->input.layout == LAYOUT_IN_SET) {
+        TRY(set_read_samples(cx, recording, &recording->allocation));
+        recording->values = recording->allocation;
+        if (recording->used)
+            keep_used(recording, recording->values, recording->samples, recording->values);
+        return STATUS_OK;
+    }
+    recording->values =
+        context_alloc(cx, recording->channels * recording->samples, recording->element_bytes);
     if (!recording->values)
         return FAIL_MEMORY(cx);
-    return raw_file_read(cx, "DataFile", job->data_file, 0,
-                         values * (int64_t)recording->element_bytes, recording->values);
+    return recording->input.layout == LAYOUT_BY_CHANNEL ? read_by_channel(cx, recording)
+                                                        : read_by_sample(cx, recording);
+}
+
+void recording_release(struct recording *recording) {
+    free(recording->allocation);
+    recording->allocation = recording->values = NULL;
 }
 
 uint32_t recording_checksum(const struct recording *recording) {

@@ -9,8 +9,10 @@
 #include <sys/random.h>
 
 const char *job_missing_key(const struct job *job) {
+    bool from_set = job->data_file && path_is_set(job->data_file);
     for (int k = 0; k < job_key_count; k++)
-        if (job_keys[k].required && job->given[k] == NOT_GIVEN)
+        if (job_keys[k].required && job->given[k] == NOT_GIVEN &&
+            !(from_set && job_keys[k].told_by_set))
             return job_keys[k].names[0];
     return NULL;
 }

@@ -51,6 +51,8 @@ void key_describe_values(const struct key *key, char *text, size_t size) {
     int used = 0;
     if (is_path(key))
         used = snprintf(text, size, "a path");
+    else if (key->type == KEY_TEXT)
+        used = snprintf(text, size, "a list, separated by commas");
     else if (key->type == KEY_SWITCH)
         used = snprintf(text, size, "on or off");
     else if (key->type == KEY_INTEGER)
@@ -82,7 +84,7 @@ enum status key_set(struct context *cx, struct job *job, const struct key *key, 
     double value = 0;
     if (!*text)
         return FAIL(cx, STATUS_SCRIPT, "%s has no value", key->names[0]);
-    if (is_path(key)) {
+    if (is_path(key) || key->type == KEY_TEXT) {
         const char *copy = context_format(cx, "%s", text);
         if (!copy)
             return FAIL_MEMORY(cx);
@@ -114,8 +116,8 @@ static const char *shortest_exact(double value, char buffer[KEY_TEXT_BYTES]) {
 
 const char *key_text(const struct job *job, const struct key *key, char buffer[KEY_TEXT_BYTES]) {
     const void *field = (const char *)job + key->offset;
-    if (is_path(key))
-        return key_path(job, key);
+    if (is_path(key) || key->type == KEY_TEXT)
+        return *(const char *const *)field;
     if (key->type == KEY_REAL)
         return shortest_exact(*(const double *)field, buffer);
 

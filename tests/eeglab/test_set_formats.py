@@ -1,0 +1,203 @@
+"""Every way in which a set is stored gives the same samples, and a broken one a clear error."""
+
+import numpy as np
+import pytest
+from sets import (
+    EMPTY,
+    chanlocs,
+    checksum,
+    decompose,
+    need_matio,
+    read_report,
+    write_mat,
+    write_set,
+)
+from support import Exit, cudaica, known_mixture, shared_file, write_matrix
+
+DATA = known_mixture(5, 18000)[0]
+OTHER = known_mixture(5, 18000, seed=2)[0]
+LABELS = ["Fp1", "Öz", "EOG left", "", "µ→😀"]
+VERSIONS = ["v6", "v7", "v7.3"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "rest.set"
+
+
+@pytest.mark.parametrize("epochs", [1, 6])
+@pytest.mark.parametrize("store", ["float32", "float64", ".fdt", ".dat"])
+@pytest.mark.parametrize("whole", [False, True], ids=["fields", "struct"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_variant_gives_its_samples_and_labels(path, version, whole, store, epochs):
+    sensors = chanlocs(labels=LABELS, theta=[EMPTY, 0, 10, 20, 30])
+    write_set(
+        path, DATA, version=version, whole=whole, store=store, epochs=epochs, chanlocs=sensors
+    )
+    dtype = "float64" if store == "float64" else "float32"
+    report = decompose(path, maxsteps=0)
+    assert report["input"] == {
+        "file": str(path),
+        "samples_file": str(path.with_suffix(store) if store[0] == "." else path),
+        "channels": 5,
+        "frames": 18000 // epochs,
+        "epochs": epochs,
+        "samples": 18000,
+        "sample_rate": 250,
+        "datatype": dtype,
+        "checksum": checksum(DATA, dtype),
+    }
+    assert report["channel_labels"] == LABELS
+    assert report["output_datatype"] == dtype
+    assert path.with_suffix(".wts").stat().st_size == 25 * np.dtype(dtype).itemsize
+    chosen = decompose(path, "--channels", "2,4-5", maxsteps=0)
+    assert chosen["input"]["checksum"] == checksum(DATA[[1, 3, 4]], dtype)
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "epochs", "mean", "deviation"),
+    [
+        ("bv_export_bv_txt_bin_multi", 4722, 1, -1259.7757, 90.3172),
+        ("bv_export_bv_txt_bin_multi2", 4722, 1, -1259.7757, 90.3172),
+        ("bv_export_bv_txt_bin_multi3", 4722, 1, -1259.7757, 90.3172),
+        ("derived_v7_compressed", 4722, 1, -1259.7757, 90.3172),
+        ("bv_export_bv_txt_bin_multi_epoched", 102, 12, -1258.2290, 92.1371),
+        ("bv_export_bv_txt_bin_multi_epoched_one", 614, 4, -1256.0030, 81.1027),
+    ],
+)
+def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mean, deviation):
+    need_matio()
+    source = shared_file(f"data/sets/{name}.set")
+    cudaica(source, "-o", tmp_path / "all", "--maxsteps", 1).succeeded().warned("13, 19, 33, 34")
+    found = read_report(tmp_path / "all.json")["input"]
+    assert (found["channels"], found["frames"], found["epochs"]) == (34, frames, epochs)
+
+    # The samples are in the file as they are, so the checksum can find them.
+    plain = shared_file("data/sets/bv_export_bv_txt_bin_multi2.set")
+    stored = np.fromfile(plain if "compressed" in name else found["samples_file"], np.float32)
+    count = 34 * frames * epochs
+    runs = (stored[start : start + count] for start in range(len(stored) - count + 1))
+    plausible = (run for run in runs if -2000 < run[0] < -500)
+    samples = next(run for run in plausible if checksum(run) == found["checksum"])
+    first = samples[::34].astype(float)
+    assert abs(first.mean() - mean) < 1e-3 and abs(first.std() - deviation) < 1e-3
+
+
+def test_counts_may_be_integers_and_trailing_blanks_are_dropped(path):
+    sensors = chanlocs(labels=[b"C3  ", "C4  ", "a", "b", "c"])
+    write_set(path, DATA, nbchan=np.int64(5), pnts=np.int16(18000), srate=None, chanlocs=sensors)
+    report = decompose(path)
+    assert report["channel_labels"][:2] == ["C3", "C4"]
+    assert report["input"]["sample_rate"] is None
+
+
+def test_labels_of_the_wrong_count_are_ignored_with_a_warning(path):
+    report = decompose(write_set(path, DATA, chanlocs=chanlocs(labels="abc")))
+    assert report["channel_labels"] is None
+    assert "describes 3 channels but holds 5" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize(
+    ("stored", "present"),
+    [
+        ("old.fdt", "rest.fdt"),
+        ("old.dat", "rest.dat"),
+        ("old.dat", "rest.fdt"),
+        ("old.fdt", "old.fdt"),
+        ("C:\\Users\\lab\\old.fdt", "old.fdt"),
+        ("/moved/since/old.FDT", "old.FDT"),
+    ],
+)
+def test_stale_name_finds_the_companion(path, whole, stored, present):
+    write_set(path, DATA, whole=whole, data=stored)
+    write_matrix(path.parent / present, DATA.T if present.endswith(".dat") else DATA)
+    assert decompose(path)["input"]["checksum"] == checksum(DATA)
+
+
+@pytest.mark.parametrize(("whole", "expected"), [(True, DATA), (False, OTHER)])
+def test_two_candidates_are_told_apart_as_eeglab_does(path, whole, expected):
+    write_set(path, DATA, whole=whole, store=".fdt", data="old.fdt")
+    write_matrix(path.parent / "old.fdt", OTHER)
+    report = decompose(path)
+    assert report["input"]["checksum"] == checksum(expected)
+    assert "old.fdt" in report["warnings"][0] and "rest.fdt" in report["warnings"][0]
+
+
+def test_companion_in_the_working_directory_is_the_last_resort(tmp_path):
+    (tmp_path / "sets").mkdir()
+    path = write_set(tmp_path / "sets" / "rest.set", DATA, data="old.fdt")
+    write_matrix(tmp_path / "old.fdt", OTHER)
+    cudaica(path, "--maxsteps", 1, cwd=tmp_path).succeeded().warned("working directory")
+    assert read_report(path.with_suffix(".json"))["input"]["checksum"] == checksum(OTHER)
+    write_matrix(path.with_suffix(".fdt"), DATA)
+    cudaica(path, "--maxsteps", 1, cwd=tmp_path).succeeded()
+    assert read_report(path.with_suffix(".json"))["input"]["checksum"] == checksum(DATA)
+
+
+def assert_refused(path, *phrases):
+    before = set(path.parent.iterdir())
+    run = cudaica(path, "--maxsteps", 1).failed(Exit.DATA, path.name, *phrases)
+    assert len(run.stderr.splitlines()) == 1 + len(run.warnings), "a library printed something"
+    assert set(path.parent.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("fields", "phrase"),
+    [
+        ({"data": "gone.fdt"}, "gone.fdt or "),
+        ({"data": "EEGDATA"}, "save it again"),
+        ({"data": EMPTY}, "holds no samples"),
+        ({"data": None}, "holds no samples"),
+        ({"data": {"a": 1}}, "not real single or double"),
+        ({"store": "int16"}, "not real single or double"),
+        ({"store": ".fdt", "pnts": 17000}, "360000 bytes"),
+        ({"store": ".dat", "nbchan": 6}, "take 432000"),
+        ({"pnts": 17000}, "declares 5 channels x 17000 samples, but holds 5 x 18000"),
+        ({"data": DATA.T}, "holds 18000 x 5"),
+        ({"nbchan": None}, "no field 'nbchan'"),
+        ({"nbchan": 0}, "nbchan 0"),
+        ({"nbchan": 5000}, "1 to 4096"),
+        ({"nbchan": "five"}, "nbchan nan"),
+        ({"pnts": 2.5}, "pnts 2.5"),
+        ({"pnts": 1e11, "trials": 1e11}, "trials 1e+11"),
+    ],
+)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_inconsistent_set_is_refused(path, version, fields, phrase):
+    assert_refused(write_set(path, DATA, version=version, **fields), phrase)
+
+
+def test_several_datasets_are_refused(path):
+    need_matio()
+    assert_refused(write_mat(path, {"EEG": [{"nbchan": 2}, {"nbchan": 2}]}), "several datasets")
+    assert_refused(write_mat(path, {"ALLEEG": {"nbchan": 2}}), "not one EEGLAB dataset")
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [(b"", "is empty"), (b"nbchan 5\n" * 50, "not a MAT-file"), (bytes(400), "not a MAT-file")],
+)
+def test_other_file_is_refused(path, content, phrase):
+    need_matio()
+    path.write_bytes(content)
+    assert_refused(path, phrase)
+
+
+@pytest.mark.parametrize("share", [0.0005, 0.5, 0.99])
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_set_cut_short_is_refused(path, version, whole, share):
+    content = write_set(path, DATA, version=version, whole=whole).read_bytes()
+    path.write_bytes(content[: int(share * len(content))])
+    assert_refused(path, "cut short")
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_damage_to_compressed_samples_is_noticed(path, version, whole, share):
+    content = bytearray(write_set(path, DATA, version=version, whole=whole).read_bytes())
+    content[int(share * len(content))] ^= 0x10
+    path.write_bytes(content)
+    assert_refused(path, "damaged")
