@@ -50,5 +50,6 @@ AM_TESTS_ENVIRONMENT = \
 EXTRA_DIST += $(filter %.py,$(TESTS))
 
 include doc/local.am
+include matlab/local.am
 include src/local.am
 include tests/local.am

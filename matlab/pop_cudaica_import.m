@@ -1,0 +1,98 @@
+function [EEG, com] = pop_cudaica_import(EEG, stem, varargin)
+    % POP_CUDAICA_IMPORT  Attach a decomposition that the cudaica command made elsewhere.
+    %
+    %   EEG = pop_cudaica_import(EEG)          asks for the file
+    %   [EEG, com] = pop_cudaica_import(EEG, stem)
+    %   [EEG, com] = pop_cudaica_import(EEG, stem, 'match', 'channels')
+    %
+    % Reads stem.wts, stem.sph and stem.json, which `cudaica recording.set` writes, and sets
+    % the same fields as POP_CUDAICA. The program itself is not needed.
+    %
+    %   'match'  'samples' (default) refuses results that were not computed from these
+    %            very samples. 'channels' asks only for the same channels, to carry a
+    %            decomposition over from a filtered or shortened copy.
+    %
+    % See also POP_CUDAICA, CUDAICA.
+
+    narginchk(1, Inf);
+    check_datasets(EEG);
+    if ~isscalar(EEG)
+        error('cudaica:data', 'Results are attached to one dataset at a time.');
+    end
+    com = '';
+    if nargin == 1
+        [name, folder] = uigetfile('*.wts', 'Choose cudaica''s weights -- pop_cudaica_import()');
+        if ~ischar(name)
+            return
+        end
+        stem = fullfile(folder, name);
+    end
+    options = check_pairs(varargin);
+    [match, unknown] = take_option(options, 'match', 'samples');
+    if ~isempty(unknown)
+        error('cudaica:option', 'Unknown option ''%s''; the only one is ''match''.', unknown{1});
+    elseif ~ischar(match) || ~any(strcmpi(match, {'samples', 'channels'}))
+        error('cudaica:option', '''match'' must be ''samples'' or ''channels''.');
+    end
+    stem = regexprep(as_char(stem), '\.(wts|sph|json)$', '');
+
+    [weights, sphere, report] = read_results([stem '.wts'], [stem '.sph'], [stem '.json']);
+    EEG = load_samples(EEG);
+    check_channels(EEG, report, stem);
+    if strcmpi(match, 'samples')
+        check_samples(EEG, weights * sphere, report, stem);
+    end
+    EEG = attach_decomposition(EEG, weights, sphere, report);
+    com = history_command('pop_cudaica_import', [{stem}, options]);
+end
+
+function check_channels(EEG, report, stem)
+    if report.input.channels ~= EEG.nbchan
+        error('cudaica:mismatch', '%s is for a recording of %d channels; this one has %d.', ...
+              stem, report.input.channels, EEG.nbchan);
+    end
+    labels = channel_field(EEG, 'labels');
+    for k = 1:numel(report.channel_labels)
+        ours = labels{report.channels_used(k)};
+        theirs = strtrim(char(report.channel_labels{k}));
+        if ~isempty(ours) && ~isempty(theirs) && ~strcmpi(ours, theirs)
+            error('cudaica:mismatch', 'Channel %d is %s in %s, but %s in this dataset.', ...
+                  report.channels_used(k), theirs, stem, ours);
+        end
+    end
+end
+
+function check_samples(EEG, unmixing, report, stem)
+    advice = 'If it is from a filtered or shortened copy, add ''match'', ''channels''.';
+    samples = EEG.pnts * EEG.trials;
+    if report.input.samples ~= samples
+        error('cudaica:mismatch', '%s is for %d samples; this dataset has %d. %s', ...
+              stem, report.input.samples, samples, advice);
+    end
+    % The components' kurtosis ties data, weights, sphere and report together. It tells two
+    % subjects of one study apart and, unlike a checksum, survives a change from double to single.
+    expected = report.kurtosis(:) + 3;
+    if ~all(abs(fourth_moments(EEG, unmixing, report.channels_used) - expected) <= 1e-3 * expected)
+        error('cudaica:mismatch', ['%s was computed from other samples than this dataset''s, ' ...
+                                   'or its files are from different runs. %s'], stem, advice);
+    end
+end
+
+function ratios = fourth_moments(EEG, unmixing, channels)
+    samples = EEG.pnts * EEG.trials;
+    % In slices, so that a long recording is never held a second time in double.
+    starts = 1:10000:samples;
+    slice = @(first) double(EEG.data(channels, first:min(first + 9999, samples)));
+    centre = 0;
+    for first = starts
+        centre = centre + sum(slice(first), 2) / samples;
+    end
+    second = 0;
+    fourth = 0;
+    for first = starts
+        squares = (unmixing * (slice(first) - centre)).^2;
+        second = second + sum(squares, 2);
+        fourth = fourth + sum(squares.^2, 2);
+    end
+    ratios = samples * fourth ./ second.^2;
+end

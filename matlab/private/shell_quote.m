@@ -1,0 +1,3 @@
+function quoted = shell_quote(text)
+    quoted = ['''' strrep(text, '''', '''\''''') ''''];
+end
