@@ -10,11 +10,20 @@ struct side_sums {
     double negative_count;
 };
 
+/* Sums over all samples, of v = weights * sample. The slope is that of tanh: sech^2 v. */
+struct density_sums {
+    double *tanh_by_value;   /* width x width: tanh(v_i) v_j */
+    double *slope_by_square; /* width x width: sech^2(v_i) v_j^2 */
+    double *log_cosh, *slope;
+};
+
 struct backend;
 
-/* The held data have `width` values per sample: channels at first, components later. */
+/* The held data have `width` values per sample: channels at first, components later. In mixed
+ * precision they are float32, but only from the first transform on. */
 struct backend_ops {
-    /* Takes the samples as doubles, subtracts each channel's mean and returns it. */
+    /* Holds the samples less each channel's mean, which it returns. The recording must last until
+     * the first transform. */
     enum status (*load)(struct backend *self, const struct recording *recording, double *mean);
     /* width x width sums of products. */
     enum status (*scatter)(struct backend *self, double *sums);
@@ -24,6 +33,9 @@ struct backend_ops {
     enum status (*plan_infomax)(struct backend *self, const struct infomax_plan *plan);
     enum status (*infomax_pass)(struct backend *self, const struct infomax_pass *pass,
                                 struct infomax_state *state);
+    /* The same two steps for Picard. */
+    enum status (*plan_density)(struct backend *self);
+    enum status (*density)(struct backend *self, const double *weights, struct density_sums *sums);
     enum status (*side_sums)(struct backend *self, struct side_sums *sums);
     /* count x width values. */
     enum status (*read)(struct backend *self, int64_t first, int64_t count, double *values);
@@ -44,7 +56,11 @@ struct backend {
 enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
                          struct backend **backend);
 
-enum status cpu_backend_open(struct context *cx, const struct recording *shape,
-                             struct backend **backend);
+/* Refuses a recording that the host could not hold at this many bytes for each value. */
+enum status check_host_memory(struct context *cx, const struct recording *shape,
+                              size_t bytes_per_value);
+
+enum status cpu_backend_open(struct context *cx, const struct job *job,
+                             const struct recording *shape, struct backend **backend);
 
 #endif

@@ -50,6 +50,7 @@ struct warning {
 /* Starts as all zeros, plus an observer. */
 struct context {
     struct observer observer;
+    int workers; /* the most threads that the job may use; 0 is one per processor allotted */
     char failure[MESSAGE_BYTES];
     struct warning *warnings; /* oldest first */
     struct allocation *allocations;

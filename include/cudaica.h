@@ -17,17 +17,20 @@ extern const char *const stage_names[STAGE_COUNT];
 
 struct pass_progress {
     int64_t pass;  /* from 1, anew after a restart */
-    double rate;   /* the learning rate that the pass used */
+    double rate;   /* the learning rate that the pass used, or Picard's step length */
     double change; /* squared norm of the pass's change in the weights */
     double angle;  /* degrees from the reference change; 0 in the first two passes */
     int64_t sub_gaussian;
+    double gradient; /* Picard only: the largest entry of the relative gradient */
 };
 
 struct training_outcome {
     int64_t passes, restarts;
     int64_t blocks, sign_estimates; /* since the last restart */
     bool converged;
+    bool stalled;                  /* Picard's line search failed */
     struct pass_progress *history; /* one entry per pass since the last restart */
+    int64_t history_room;
 };
 
 /* Measured only for a job that writes a report. */

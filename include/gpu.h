@@ -58,11 +58,12 @@ enum status gpu_cublas_version(struct context *cx, int *version);
 /* Whether the card and this build can run the fused engine at all. */
 enum status gpu_runs_fused(struct context *cx, int card, bool *runs);
 
-/* The most device memory that a job of this shape allocates. */
+/* The device memory that a job takes where there is plenty, and the least it can stream with. */
 int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape);
+int64_t gpu_least_bytes(const struct job *job, const struct recording *shape);
 
 enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
-                             int64_t engine, const struct recording *shape,
+                             const struct job *job, const struct recording *shape,
                              struct backend **backend);
 
 /* Both succeed, or fail with the cause and its cure. */

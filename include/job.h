@@ -14,6 +14,8 @@ enum { SPHERING_OFF, SPHERING_ON, SPHERING_NONE };
 enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
 enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
 enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
+enum { ALGORITHM_INFOMAX, ALGORITHM_PICARD };
+enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
 enum { PCA_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
@@ -28,8 +30,9 @@ struct job {
     const char *channels;
     int64_t chans, frames, epochs, datatype, doublewrite;
     int64_t sphering, pca, posact;
+    int64_t algorithm, precision, maxmemory;
     int64_t extended, bias, blocksize, maxsteps, seed;
-    double lrate, stop, annealstep, annealdeg, momentum;
+    double lrate, stop, annealstep, annealdeg, momentum, tolerance;
     int64_t device, engine, verbose, savestep;
 
     enum dialect dialect;

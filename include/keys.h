@@ -9,6 +9,7 @@ enum key_type {
     KEY_OUTPUT, /* a path that is written */
     KEY_TEXT,
     KEY_INTEGER, /* a number in range, or one of the key's words */
+    KEY_BYTES,   /* a whole number, or a number with K, M or G */
     KEY_REAL,
     KEY_SWITCH, /* on or off in any usual spelling, or one of the key's words */
     KEY_WORD,   /* one of the key's words only */
@@ -27,7 +28,8 @@ struct key {
     bool required;
     bool told_by_set;     /* not required of an EEGLAB set */
     bool zero_is_default; /* 0 is legal outside the range */
-    size_t offset;        /* in struct job */
+    bool infomax_only, picard_only;
+    size_t offset; /* in struct job */
     double least, most;
     struct key_word words[MAX_KEY_WORDS + 1];
     const char *fallback;           /* the default, as a script would say it */
@@ -52,6 +54,9 @@ const char *key_text(const struct job *job, const struct key *key, char buffer[K
 
 /* The path that a key of type KEY_INPUT or KEY_OUTPUT holds; null for any other key. */
 const char *key_path(const struct job *job, const struct key *key);
+
+/* Whether the job's algorithm reads the key. */
+bool key_applies(const struct job *job, const struct key *key);
 
 /* What the key accepts, as a phrase. */
 void key_describe_values(const struct key *key, char *text, size_t size);

@@ -1,5 +1,6 @@
 /* A GPU engine, TESTED_ENGINE, against the CPU: three passes agree to 1e-9, and a rerun gives the
- * same bytes. `--brief` runs the few small cases that suit compute-sanitizer. */
+ * same bytes, streamed from the host too. Picard, which has no engines, goes with the graph engine.
+ * `--brief` runs the few small cases that suit compute-sanitizer. */
 #include "gpu.h"
 #include "self_test.h"
 
@@ -57,25 +58,54 @@ static const struct trial {
     {128, 9000, "blocksize 9000\nlrate 1e-5", false},
     {32, 400000, "blocksize 400000\nlrate 1e-6\nextended 0", false},
     {64, 200000, "extended 2", false},
+    /* Mixed precision */
+    {19, 401, "precision mixed\nblocksize 99", true},
+    {19, 7001, "precision mixed\nextended 0\nmomentum 0.3", false},
+    {65, 30000, "precision mixed\nextended 3\npca 50", false},
+    {129, 7000, "precision mixed", false},
+    /* Picard */
+    {19, 7001, "algorithm picard", true},
+    {19, 7001, "algorithm picard\nextended 0", false},
+    {19, 7001, "algorithm picard\nextended -5\nsphering off", false},
+    {2, 301, "algorithm picard", false},
+    {65, 50001, "algorithm picard\npca 63", false},
+    {306, 9000, "algorithm picard\nextended 0", false},
+    {33, 70001, "algorithm picard\nprecision mixed", true},
 };
+
+static bool is_picard(const struct trial *trial) {
+    return strstr(trial->settings, "picard") != NULL;
+}
+
+static enum status run_with(struct context *cx, const struct trial *trial,
+                            const struct mixture *mixture, const char *more, int64_t device,
+                            struct decomposition *result) {
+    const char *settings = context_format(cx, "%s\n%s\nmaxsteps 3", more, trial->settings);
+    if (!settings)
+        return FAIL_MEMORY(cx);
+    return mixture_decompose(cx, mixture, settings, device,
+                             device == DEVICE_CPU ? ENGINE_AUTO : TESTED_ENGINE, result);
+}
 
 static enum status run_trial(struct context *cx, const struct trial *trial, double *difference) {
     struct mixture mixture;
-    struct decomposition expected, actual, again;
-    const char *settings = context_format(cx, "%s\nmaxsteps 3", trial->settings);
-    if (!settings)
-        return FAIL_MEMORY(cx);
+    struct decomposition expected, actual, again, streamed;
     TRY(mixture_make(cx, trial->channels, trial->samples, &mixture));
-    TRY(mixture_decompose(cx, &mixture, settings, DEVICE_CPU, ENGINE_AUTO, &expected));
-    TRY(mixture_decompose(cx, &mixture, settings, 0, TESTED_ENGINE, &actual));
-    TRY(mixture_decompose(cx, &mixture, settings, 0, TESTED_ENGINE, &again));
+    TRY(run_with(cx, trial, &mixture, "precision double", DEVICE_CPU, &expected));
+    TRY(run_with(cx, trial, &mixture, "", 0, &actual));
+    TRY(run_with(cx, trial, &mixture, "", 0, &again));
+    TRY(run_with(cx, trial, &mixture, "maxmemory 1", 0, &streamed));
     *difference = decomposition_difference(&expected, &actual);
-    if (strcmp(actual.engine, TESTED_ENGINE == ENGINE_FUSED ? "fused" : "graph") != 0)
+    const char *engine = TESTED_ENGINE == ENGINE_FUSED ? "fused" : "graph";
+    if (strcmp(actual.engine, is_picard(trial) ? "cublas" : engine) != 0)
         return FAIL(cx, STATUS_GPU, "the %s engine ran", actual.engine);
-    if (!(*difference <= 1e-9))
+    if (!(*difference <= (strstr(trial->settings, "mixed") ? 1e-4 : 1e-9)))
         return FAIL(cx, STATUS_GPU, "differs from the CPU");
     if (decomposition_difference(&actual, &again) != 0)
         return FAIL(cx, STATUS_GPU, "a rerun differs");
+    if (decomposition_difference(&actual, &streamed) != 0 ||
+        streamed.device_bytes >= actual.device_bytes)
+        return FAIL(cx, STATUS_GPU, "streaming differs, or saves no memory");
     return STATUS_OK;
 }
 
@@ -108,7 +138,7 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
         const struct trial *trial = &trials[i];
         if ((brief && !trial->is_brief) ||
-            (TESTED_ENGINE == ENGINE_FUSED && trial->channels > FUSED_LIMIT))
+            (TESTED_ENGINE == ENGINE_FUSED && (trial->channels > FUSED_LIMIT || is_picard(trial))))
             continue;
         double difference = -1;
         bool failed = run_trial(&cx, trial, &difference) != STATUS_OK;

@@ -102,7 +102,7 @@ static enum status compare(struct context *cx, struct plain *p) {
     struct infomax_state state;
     double mean[N], matrix[N * N] = {0};
     TRY(mixture_make(cx, N, p->plan.samples, &mixture));
-    TRY(cpu_backend_open(cx, &mixture.recording, &cpu));
+    TRY(cpu_backend_open(cx, &(struct job){0}, &mixture.recording, &cpu));
     TRY(cpu->ops->load(cpu, &mixture.recording, mean));
     for (int i = 0; i < N; i++)
         matrix[i * N + i] = 0.3; /* to about the sphered data's scale */

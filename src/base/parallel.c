@@ -18,6 +18,11 @@ int parallel_workers(void) {
     return count < MAX_WORKERS ? count : MAX_WORKERS;
 }
 
+int parallel_share(const struct context *cx) {
+    int all = parallel_workers();
+    return cx->workers > 0 && cx->workers < all ? cx->workers : all;
+}
+
 static void *work(void *argument) {
     struct queue *queue = argument;
     int worker = queue->next_worker++;

@@ -1,10 +1,12 @@
 #include "console.h"
 #include "keys.h"
+#include "training.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <sys/resource.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 20 };
@@ -44,7 +46,7 @@ static void show_settings(void *user, const struct job *job, const struct decomp
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
         char buffer[KEY_TEXT_BYTES];
         const char *text = key_text(job, key, buffer);
-        if (text && key->offset != offsetof(struct job, savestep))
+        if (text && key_applies(job, key) && key->offset != offsetof(struct job, savestep))
             printf("  %-16s %s\n", key->names[0], text);
     }
     printf("Training %" PRId64 " components from %" PRId64 " channels x %" PRId64
@@ -53,17 +55,27 @@ static void show_settings(void *user, const struct job *job, const struct decomp
            so_far->engine);
 }
 
-/* Annealing shrinks the change about geometrically, so its recent slope tells when it will reach
- * `stop`. */
+static bool runs_picard(const struct console *console) {
+    return console->job->algorithm == ALGORITHM_PICARD;
+}
+
+/* The figure that must fall below its limit for training to stop. */
+static double watched(const struct console *console, const struct pass_progress *progress) {
+    return runs_picard(console) ? progress->gradient : progress->change;
+}
+
+/* That figure shrinks about geometrically, so its recent slope tells when it will get there. */
 static double estimate_passes_left(struct console *console, const struct pass_progress *progress) {
-    const int64_t window = sizeof console->earlier_changes / sizeof *console->earlier_changes;
-    double *earlier = &console->earlier_changes[progress->pass % window];
+    const int64_t window = sizeof console->earlier_figures / sizeof *console->earlier_figures;
+    double *earlier = &console->earlier_figures[progress->pass % window];
+    double figure = watched(console, progress);
+    double limit = runs_picard(console) ? console->job->tolerance : console->job->stop;
     double left = (double)(console->job->maxsteps - progress->pass);
-    if (progress->pass > window && progress->change < *earlier && console->job->stop > 0) {
-        double slope = log(*earlier / progress->change) / (double)window;
-        left = fmin(left, fmax(0, log(progress->change / console->job->stop) / slope));
+    if (progress->pass > window && figure < *earlier && limit > 0) {
+        double slope = log(*earlier / figure) / (double)window;
+        left = fmin(left, fmax(0, log(figure / limit) / slope));
     }
-    *earlier = progress->change;
+    *earlier = figure;
     return left;
 }
 
@@ -75,8 +87,9 @@ static void draw_bar(struct console *console, const struct pass_progress *progre
     fputs("\r[", stdout);
     for (int cell = 0; cell < BAR_WIDTH; cell++)
         putchar(cell < share * BAR_WIDTH ? '#' : '.');
-    printf("] pass %" PRId64 ", change %.1e, about %.0f s left\033[K", progress->pass,
-           progress->change, ceil((now - console->training_began) * (1 - share) / share));
+    printf("] pass %" PRId64 ", %s %.1e, about %.0f s left\033[K", progress->pass,
+           runs_picard(console) ? "gradient" : "change", watched(console, progress),
+           ceil((now - console->training_began) * (1 - share) / share));
     fflush(stdout);
     console->bar_drawn = now;
     console->bar_is_showing = true;
@@ -87,8 +100,12 @@ static void show_pass(void *user, const struct pass_progress *progress) {
     if (console->draws_bar) {
         draw_bar(console, progress);
     } else if (console->job->verbose != VERBOSE_OFF) {
-        printf("pass %" PRId64 ": lrate %.4e, change %.4e, angle %.1f", progress->pass,
-               progress->rate, progress->change, progress->angle);
+        if (runs_picard(console))
+            printf("pass %" PRId64 ": step %.3g, gradient %.4e", progress->pass, progress->rate,
+                   progress->gradient);
+        else
+            printf("pass %" PRId64 ": lrate %.4e, change %.4e, angle %.1f", progress->pass,
+                   progress->rate, progress->change, progress->angle);
         if (console->job->extended)
             printf(", sub-Gaussian %" PRId64, progress->sub_gaussian);
         putchar('\n');
@@ -99,16 +116,33 @@ struct observer console_observer(struct console *console) {
     return (struct observer){console, show_note, show_warning, show_settings, show_pass};
 }
 
+/* getrusage would count the peak of the process that forked this one, such as MATLAB. */
+static double peak_host_bytes(void) {
+    static const char field[] = "VmHWM:";
+    char line[256];
+    double kibibytes = NAN;
+    FILE *status = fopen("/proc/self/status", "re");
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, field, strlen(field)) == 0)
+            kibibytes = strtod(line + strlen(field), NULL);
+    if (status)
+        fclose(status);
+    return 1024 * kibibytes;
+}
+
 void console_summary(struct console *console, const struct decomposition *result) {
     const struct training_outcome *training = &result->training;
     clear_bar(console);
     printf("Done on %s, engine %s: %s after %" PRId64 " passes, seed %" PRId64 "\n", result->device,
-           result->engine, training->converged ? "converged" : "reached maxsteps", training->passes,
-           console->job->seed);
+           result->engine,
+           training->converged || training->stalled ? training_stop_reason(training)
+                                                    : "reached maxsteps",
+           training->passes, console->job->seed);
     if (console->job->verbose == VERBOSE_OFF)
         return;
-    printf("Work: %" PRId64 " blocks, %" PRId64 " sign estimates, %" PRId64 " restarts\n",
-           training->blocks, training->sign_estimates, training->restarts);
+    if (!runs_picard(console))
+        printf("Work: %" PRId64 " blocks, %" PRId64 " sign estimates, %" PRId64 " restarts\n",
+               training->blocks, training->sign_estimates, training->restarts);
     double total = 0;
     fputs("Seconds:", stdout);
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
@@ -116,8 +150,6 @@ void console_summary(struct console *console, const struct decomposition *result
         total += result->seconds[stage];
     }
     printf(" total %.3f\n", total);
-    struct rusage usage;
-    if (getrusage(RUSAGE_SELF, &usage) == 0)
-        printf("Memory: host %.0f MB, GPU buffers %.0f MB\n", (double)usage.ru_maxrss * 1024 / 1e6,
-               (double)result->device_bytes / 1e6);
+    printf("Memory: host %.0f MB, GPU buffers %.0f MB\n", peak_host_bytes() / 1e6,
+           (double)result->device_bytes / 1e6);
 }

@@ -10,7 +10,7 @@ struct console {
     const struct job *job;
     double training_began, bar_drawn;
     bool draws_bar, bar_is_showing;
-    double earlier_changes[32]; /* of the latest passes, by pass number, for the estimate */
+    double earlier_figures[32]; /* of the latest passes, by pass number, for the estimate */
 };
 
 struct observer console_observer(struct console *console);

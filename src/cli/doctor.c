@@ -90,7 +90,7 @@ static enum status examine(struct doctor *doctor, int64_t device) {
 
     const struct job small_job = {.blocksize = 100};
     const struct recording small_shape = {.channels = 32, .samples = 30000};
-    int64_t needed_bytes = gpu_bytes_needed(&small_job, &small_shape);
+    int64_t needed_bytes = gpu_least_bytes(&small_job, &small_shape);
     int chosen = DEVICE_CPU;
     if (device != DEVICE_CPU)
         count_failure(doctor, gpu_choose_card(cx, &facts, device, needed_bytes, &chosen));

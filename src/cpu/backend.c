@@ -79,13 +79,16 @@ static const struct backend_ops cpu_ops = {
     .transform = transform,
     .plan_infomax = cpu_plan_infomax,
     .infomax_pass = cpu_infomax_pass,
+    .plan_density = cpu_plan_density,
+    .density = cpu_density,
     .side_sums = side_sums,
     .read = read_samples,
     .close = close_backend,
 };
 
-enum status cpu_backend_open(struct context *cx, const struct recording *shape,
-                             struct backend **backend) {
+enum status cpu_backend_open(struct context *cx, const struct job *job,
+                             const struct recording *shape, struct backend **backend) {
+    (void)job;
     struct cpu_backend *cpu = context_alloc(cx, 1, sizeof *cpu);
     if (!cpu)
         return FAIL_MEMORY(cx);

@@ -22,6 +22,9 @@ enum status cpu_plan_infomax(struct backend *self, const struct infomax_plan *pl
 enum status cpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
                              struct infomax_state *state);
 
+enum status cpu_plan_density(struct backend *self);
+enum status cpu_density(struct backend *self, const double *weights, struct density_sums *sums);
+
 /* tanhs[i] = tanh(scale * values[i]), to an absolute error of a few 1e-16. */
 void cpu_tanh(double *tanhs, const double *values, double scale, int64_t count);
 

@@ -30,9 +30,13 @@ int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape) {
     return 0;
 }
 
+int64_t gpu_least_bytes(const struct job *job, const struct recording *shape) {
+    return gpu_bytes_needed(job, shape);
+}
+
 enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
-                             int64_t engine, const struct recording *shape,
+                             const struct job *job, const struct recording *shape,
                              struct backend **backend) {
-    (void)card, (void)engine, (void)shape, (void)backend;
+    (void)card, (void)job, (void)shape, (void)backend;
     return gpu_check_driver(cx, facts);
 }

@@ -27,6 +27,9 @@ static enum status load(struct context *cx, struct cublas *cublas) {
         {"cublasGetProperty", &cublas->get_property},
         {"cublasGetStatusString", &cublas->status_string},
         {"cublasDgemm_v2", &cublas->dgemm},
+        {"cublasSgemm_v2", &cublas->sgemm},
+        {"cublasDgemmStridedBatched", &cublas->dgemm_batch},
+        {"cublasSgemmStridedBatched", &cublas->sgemm_batch},
     };
     char name[32];
     snprintf(name, sizeof name, "libcublas.so.%d", CUBLAS_VER_MAJOR);
@@ -55,8 +58,10 @@ enum status gpu_cublas_version(struct context *cx, int *version) {
     return STATUS_OK;
 }
 
-enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream) {
+enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream,
+                         bool narrow) {
     void *workspace;
+    cublas->narrow = narrow;
     cublas->stream = stream;
     TRY(load(gpu->base.cx, cublas));
     TRY(device_alloc(gpu, &workspace, CUBLAS_WORKSPACE_BYTES));
@@ -71,13 +76,32 @@ void cublas_stop(struct cublas *cublas) {
         (void)cublas->destroy(cublas->handle);
 }
 
-/* cuBLAS is column-major, so it forms the transposed product. */
-enum status cublas_multiply(const struct cublas *cublas, double *product, struct cublas_matrix left,
+/* cuBLAS is column-major, so both of these ask it for the transposed product. */
+enum status cublas_multiply(const struct cublas *cublas, void *product, struct cublas_matrix left,
                             struct cublas_matrix right, bool transposed, int rows, int inner,
                             int columns) {
-    const double one = 1, zero = 0;
-    CUBLAS_TRY(cublas, dgemm, cublas->handle, transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N,
-               columns, rows, inner, &one, right.values, right.pitch, left.values, left.pitch,
-               &zero, product, columns);
+    cublasOperation_t turn = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    if (cublas->narrow)
+        CUBLAS_TRY(cublas, sgemm, cublas->handle, turn, CUBLAS_OP_N, columns, rows, inner,
+                   &(float){1}, right.values, right.pitch, left.values, left.pitch, &(float){0},
+                   product, columns);
+    else
+        CUBLAS_TRY(cublas, dgemm, cublas->handle, turn, CUBLAS_OP_N, columns, rows, inner,
+                   &(double){1}, right.values, right.pitch, left.values, left.pitch, &(double){0},
+                   product, columns);
+    return STATUS_OK;
+}
+
+enum status cublas_sum_outer(const struct cublas *cublas, void *sums, const void *left,
+                             const void *right, int size, int rows, int parts, bool adds) {
+    int64_t factor = (int64_t)rows * size, product = (int64_t)size * size;
+    if (cublas->narrow)
+        CUBLAS_TRY(cublas, sgemm_batch, cublas->handle, CUBLAS_OP_N, CUBLAS_OP_T, size, size, rows,
+                   &(float){1}, right, size, factor, left, size, factor, &(float){adds}, sums, size,
+                   product, parts);
+    else
+        CUBLAS_TRY(cublas, dgemm_batch, cublas->handle, CUBLAS_OP_N, CUBLAS_OP_T, size, size, rows,
+                   &(double){1}, right, size, factor, left, size, factor, &(double){adds}, sums,
+                   size, product, parts);
     return STATUS_OK;
 }

@@ -10,6 +10,7 @@
 /* Starts as all zeros. */
 struct cublas {
     struct context *cx;
+    bool narrow; /* every matrix is of floats */
     cudaStream_t stream;
     cublasHandle_t handle;
     __typeof__(cublasCreate_v2) *create;
@@ -19,20 +20,28 @@ struct cublas {
     __typeof__(cublasGetProperty) *get_property;
     __typeof__(cublasGetStatusString) *status_string;
     __typeof__(cublasDgemm_v2) *dgemm;
+    __typeof__(cublasSgemm_v2) *sgemm;
+    __typeof__(cublasDgemmStridedBatched) *dgemm_batch;
+    __typeof__(cublasSgemmStridedBatched) *sgemm_batch;
 };
 
 /* Gives the job its own handle and workspace, for one stream. */
-enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream);
+enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream,
+                         bool narrow);
 void cublas_stop(struct cublas *cublas);
 
 struct cublas_matrix {
-    const double *values; /* row-major */
+    const void *values; /* row-major */
     int pitch;
 };
 
 /* product (rows x columns, dense) = left * right, or left * right' if `transposed`. */
-enum status cublas_multiply(const struct cublas *cublas, double *product, struct cublas_matrix left,
+enum status cublas_multiply(const struct cublas *cublas, void *product, struct cublas_matrix left,
                             struct cublas_matrix right, bool transposed, int rows, int inner,
                             int columns);
+
+/* For each of `parts` pairs of dense `rows` x `size` matrices, stores left' * right, or adds it. */
+enum status cublas_sum_outer(const struct cublas *cublas, void *sums, const void *left,
+                             const void *right, int size, int rows, int parts, bool adds);
 
 #endif

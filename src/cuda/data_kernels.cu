@@ -1,5 +1,6 @@
-/* Kernels that go over the data once: widening, centring, sums and linear maps. */
+/* Kernels that go over the data once: copies, sums and linear maps. */
 #include "kernels.h"
+#include "precision.cuh"
 
 namespace {
 
@@ -9,19 +10,39 @@ __device__ int64_t thread_number() {
     return int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
 }
 
-__global__ void widen(const float *narrow, double *wide, int64_t count) {
-    if (int64_t k = thread_number(); k < count)
-        wide[k] = narrow[k];
+constexpr int COPIES_PER_THREAD = 4; /* in flight together, which the bus to the host needs */
+
+template <class From, class To>
+__global__ void convert(device_samples from, device_samples to, const double *offsets) {
+    unsigned first = blockIdx.x * COPIES_PER_THREAD * THREADS + threadIdx.x;
+    unsigned width = from.width, count = unsigned(from.count) * width;
+    From values[COPIES_PER_THREAD];
+#pragma unroll
+    for (unsigned copy = 0, k = first; copy < COPIES_PER_THREAD; copy++, k += THREADS)
+        if (k < count)
+            values[copy] =
+                static_cast<From *>(from.values)[size_t(k / width) * from.pitch + k % width];
+#pragma unroll
+    for (unsigned copy = 0, k = first; copy < COPIES_PER_THREAD; copy++, k += THREADS)
+        if (k < count)
+            static_cast<To *>(to.values)[size_t(k / width) * to.pitch + k % width] =
+                offsets ? To(values[copy] - offsets[k % width]) : To(values[copy]);
 }
 
-__global__ void add_parts(const double *parts, int part_count, int64_t length, double *sums) {
+template <class Real>
+__global__ void add_parts(const Real *parts, int part_count, int64_t length, double *sums) {
     int64_t k = thread_number();
     if (k >= length)
         return;
     double sum = 0;
+#pragma unroll 16
     for (int part = 0; part < part_count; part++)
         sum += parts[part * length + k];
     sums[k] = sum;
+}
+
+__device__ const double *doubles(const device_samples &chunk) {
+    return static_cast<const double *>(chunk.values);
 }
 
 /* In the column kernels, a warp spans 32 columns and a block takes every COLUMN_PARTS-th set of
@@ -35,11 +56,11 @@ template <class Visit> __device__ void for_column(const device_samples &data, Vi
 #pragma unroll 4
     for (int64_t t = blockIdx.x * COLUMN_ROWS + threadIdx.y; t < data.count;
          t += COLUMN_PARTS * COLUMN_ROWS)
-        visit(data.values[t * data.pitch + column], column);
+        visit(doubles(data)[t * data.pitch + column]);
 }
 
 template <int COUNT>
-__device__ void store_part(const double (&sums)[COUNT], int width, double *parts) {
+__device__ void add_to_part(const double (&sums)[COUNT], int width, double *parts) {
     __shared__ double rows[COLUMN_ROWS][COUNT][32];
     for (int k = 0; k < COUNT; k++)
         rows[threadIdx.y][k][threadIdx.x] = sums[k];
@@ -50,29 +71,23 @@ __device__ void store_part(const double (&sums)[COUNT], int width, double *parts
     double sum = 0;
     for (int row = 0; row < COLUMN_ROWS; row++)
         sum += rows[row][threadIdx.y][threadIdx.x];
-    parts[(blockIdx.x * width + column) * COUNT + threadIdx.y] = sum;
+    parts[(blockIdx.x * width + column) * COUNT + threadIdx.y] += sum;
 }
 
-__global__ void column_sums(device_samples data, double *parts) {
+__global__ void add_columns(device_samples data, double *parts) {
     double sums[1] = {};
-    for_column(data, [&](double value, int) { sums[0] += value; });
-    store_part(sums, data.width, parts);
+    for_column(data, [&](double value) { sums[0] += value; });
+    add_to_part(sums, data.width, parts);
 }
 
-__global__ void side_sums(device_samples data, double *parts) {
+__global__ void add_sides(device_samples data, double *parts) {
     double sums[SIDE_SUM_COUNT] = {};
-    for_column(data, [&](double value, int) {
+    for_column(data, [&](double value) {
         sums[0] += value < 0 ? 0 : value * value;
         sums[1] += value < 0 ? value * value : 0;
         sums[2] += value < 0;
     });
-    store_part(sums, data.width, parts);
-}
-
-__global__ void centre(device_samples data, const double *sums) {
-    int column = min(int(blockIdx.y * 32 + threadIdx.x), data.width - 1);
-    double mean = sums[column] / double(data.count);
-    for_column(data, [&](double &value, int) { value -= mean; });
+    add_to_part(sums, data.width, parts);
 }
 
 dim3 column_grid(const device_samples &data) {
@@ -80,7 +95,7 @@ dim3 column_grid(const device_samples &data) {
 }
 
 /* These few products are our own so that the fused engine never has to load cuBLAS. */
-constexpr int SIDE = 64, DEPTH = 16, CELLS = 4, SPAN = SIDE / CELLS;
+constexpr int SIDE = SCATTER_SIDE, DEPTH = 16, CELLS = 4, SPAN = SIDE / CELLS;
 
 /* Element (i, k) is at i * pitch + k if ALONG_K, else at k * pitch + i. */
 template <bool ALONG_K> struct factor {
@@ -126,7 +141,7 @@ __device__ void multiply(factor<ALONG_K> a, factor<ALONG_K> b, int first_k, int 
 }
 
 __global__ void __launch_bounds__(THREADS) add_scatter(device_samples data, double *parts) {
-    factor<false> x{data.values, data.width, data.pitch};
+    factor<false> x{doubles(data), data.width, data.pitch};
     int share = int(divide_up(data.count, gridDim.z)), first = blockIdx.z * share;
     double *part = parts + int64_t(blockIdx.z) * data.width * data.width;
     multiply(x, x, first, min(first + share, int(data.count)),
@@ -135,9 +150,9 @@ __global__ void __launch_bounds__(THREADS) add_scatter(device_samples data, doub
 
 __global__ void __launch_bounds__(THREADS)
     transform(device_samples data, const double *matrix, int rows, double *transformed) {
-    multiply(factor<true>{data.values, int(data.count), data.pitch},
+    multiply(factor<true>{doubles(data), int(data.count), data.pitch},
              factor<true>{matrix, rows, data.width}, 0, data.width,
-             [&](int t, int i, double sum) { transformed[t * data.pitch + i] = sum; });
+             [&](int t, int i, double sum) { transformed[t * rows + i] = sum; });
 }
 
 unsigned squares(int64_t count) {
@@ -152,30 +167,32 @@ unsigned blocks_for(int64_t threads) {
 
 cudaError_t probe_kernel_image(void) {
     cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, widen);
+    return cudaFuncGetAttributes(&attributes, add_columns);
 }
 
 int scatter_parts(int width) {
     return int(divide_up(256, squares(width) * squares(width)));
 }
 
-cudaError_t launch_widen(const float *narrow, double *wide, int64_t count, cudaStream_t stream) {
-    widen<<<blocks_for(count), THREADS, 0, stream>>>(narrow, wide, count);
+cudaError_t launch_convert(device_samples from, device_samples to, const double *offsets,
+                           cudaStream_t stream) {
+    unsigned blocks = blocks_for(divide_up(from.count * from.width, COPIES_PER_THREAD));
+    with_real(from.narrow, [&](auto source) {
+        with_real(to.narrow, [&](auto target) {
+            convert<decltype(source), decltype(target)>
+                <<<blocks, THREADS, 0, stream>>>(from, to, offsets);
+        });
+    });
     return cudaGetLastError();
 }
 
-cudaError_t launch_column_sums(device_samples data, double *parts, cudaStream_t stream) {
-    column_sums<<<column_grid(data), dim3(32, COLUMN_ROWS), 0, stream>>>(data, parts);
+cudaError_t launch_add_columns(device_samples data, double *parts, cudaStream_t stream) {
+    add_columns<<<column_grid(data), dim3(32, COLUMN_ROWS), 0, stream>>>(data, parts);
     return cudaGetLastError();
 }
 
-cudaError_t launch_side_sums(device_samples data, double *parts, cudaStream_t stream) {
-    side_sums<<<column_grid(data), dim3(32, COLUMN_ROWS), 0, stream>>>(data, parts);
-    return cudaGetLastError();
-}
-
-cudaError_t launch_centre(device_samples data, const double *sums, cudaStream_t stream) {
-    centre<<<column_grid(data), dim3(32, COLUMN_ROWS), 0, stream>>>(data, sums);
+cudaError_t launch_add_sides(device_samples data, double *parts, cudaStream_t stream) {
+    add_sides<<<column_grid(data), dim3(32, COLUMN_ROWS), 0, stream>>>(data, parts);
     return cudaGetLastError();
 }
 
@@ -185,9 +202,12 @@ cudaError_t launch_add_scatter(device_samples data, double *parts, cudaStream_t 
     return cudaGetLastError();
 }
 
-cudaError_t launch_add_parts(const double *parts, int part_count, int64_t length, double *sums,
-                             cudaStream_t stream) {
-    add_parts<<<blocks_for(length), THREADS, 0, stream>>>(parts, part_count, length, sums);
+cudaError_t launch_add_parts(const void *parts, bool narrow, int part_count, int64_t length,
+                             double *sums, cudaStream_t stream) {
+    with_real(narrow, [&](auto real) {
+        add_parts<<<blocks_for(length), THREADS, 0, stream>>>(
+            static_cast<const decltype(real) *>(parts), part_count, length, sums);
+    });
     return cudaGetLastError();
 }
 

@@ -13,8 +13,8 @@ static int blocks_in(const struct gpu_backend *gpu, struct segment segment) {
 enum status feed_start(struct gpu_backend *gpu) {
     struct context *cx = gpu->base.cx;
     struct feed *feed = &gpu->feed;
-    size_t block_bytes = DOUBLES(block_values(&gpu->training));
-    int64_t blocks = (int64_t)(SEGMENT_BYTES / block_bytes);
+    size_t block_bytes = (size_t)block_values(&gpu->training) * real_bytes(gpu->training.narrow);
+    int64_t blocks = gpu->memory.segment_bytes / (int64_t)block_bytes;
     blocks = blocks < blocks_per_pass(gpu) ? blocks : blocks_per_pass(gpu);
     blocks = blocks < gpu->engine->most_blocks ? blocks : gpu->engine->most_blocks;
     feed->segment_blocks = blocks > 1 ? (int)blocks : 1;
@@ -44,7 +44,7 @@ static enum status fill(struct gpu_backend *gpu, struct segment segment) {
                          feed->stream));
     CUDA_TRY(cx, launch_gather(gpu->data, feed->order, segment.first_block * plan->block,
                                (int)plan->block, blocks_in(gpu, segment), feed->buffers[buffer],
-                               gpu->training.pitch, feed->stream));
+                               &gpu->training, feed->stream));
     CUDA_TRY(cx, cudaEventRecord(feed->filled[buffer], feed->stream));
     feed->newest = buffer;
     feed->held = segment;

@@ -213,7 +213,8 @@ template <class Shape> struct sign_estimator {
             return;
         int64_t slice = pool_slice_after(block_number, training.plan.extended);
         project_pool(exchange, weights,
-                     training.pool + slice * training.padded_slice * Shape::PITCH,
+                     static_cast<const double *>(training.pool) +
+                         slice * training.padded_slice * Shape::PITCH,
                      training.padded_slice / TILE);
         if (warp == BIAS_WARP) {
             post_sums();

@@ -11,10 +11,22 @@
 enum status cuda_status(struct context *cx, cudaError_t error, const char *call);
 
 enum {
-    CHUNK_BYTES = 16 << 20,   /* the data pass through scratch memory in pieces of this size */
-    SEGMENT_BYTES = 48 << 20, /* the most that one launch trains on, unless one block is more */
+    CHUNK_BYTES = 4 << 20, /* the data pass through scratch memory in pieces of this size */
+    DENSITY_CHUNK_VALUES = 1 << 20,
     CUBLAS_WORKSPACE_BYTES = 32 << 20,
 };
+
+/* No result depends on it. */
+struct memory_plan {
+    bool streams;          /* the samples stay on the host */
+    int64_t segment_bytes; /* of each of the feed's buffers */
+    int64_t sample_bytes;  /* what maxmemory limits */
+    int64_t total_bytes;
+};
+
+struct memory_plan plan_memory(const struct job *job, const struct recording *shape,
+                               int64_t free_bytes);
+int64_t chunk_samples(int64_t channels, int64_t samples);
 
 struct gpu_backend;
 
@@ -38,7 +50,7 @@ struct segment {
 struct feed {
     cudaStream_t stream;
     struct shuffle order;
-    double *buffers[2];
+    void *buffers[2];
     cudaEvent_t filled[2], consumed[2];
     int segment_blocks;
     int newest;          /* the buffer filled last */
@@ -50,9 +62,14 @@ struct gpu_backend {
     bool has_fast_doubles; /* as data-centre cards do; desktop ones are 32 or 64 times slower */
     cudaStream_t stream;
     struct device_block *owned;
-    struct device_samples data;
-    double *chunk, *parts, *matrix; /* scratch */
+    struct memory_plan memory;
+    struct device_samples data;      /* on the device, or pinned on the host */
+    struct device_samples recording; /* the host's, while it is still read in place of `data` */
+    double *offsets;                 /* the mean, while it is still to be subtracted */
+    int64_t chunk_samples;
+    double *chunk, *spare_chunk, *parts, *matrix; /* scratch */
 
+    struct density *density; /* for Picard; the rest is for Infomax */
     int64_t requested_engine;
     const struct engine *engine;
     void *engine_data;
@@ -81,6 +98,18 @@ enum status feed_take(struct gpu_backend *gpu, struct segment segment, int *buff
 enum status feed_advance(struct gpu_backend *gpu);
 void feed_stop(struct gpu_backend *gpu);
 
+int density_parts(int padded);
+int density_chunk_samples(int padded, int64_t samples);
+void density_stop(struct gpu_backend *gpu);
+
+/* The operations of backend.h. */
+enum status gpu_load(struct backend *self, const struct recording *recording, double *mean);
+enum status gpu_scatter(struct backend *self, double *sums);
+enum status gpu_transform(struct backend *self, const double *matrix, int64_t rows);
+enum status gpu_side_sums(struct backend *self, struct side_sums *sums);
+enum status gpu_read(struct backend *self, int64_t first, int64_t count, double *values);
+enum status gpu_plan_density(struct backend *self);
+enum status gpu_density(struct backend *self, const double *weights, struct density_sums *sums);
 enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *plan);
 enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
                              struct infomax_state *state);

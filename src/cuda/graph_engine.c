@@ -4,11 +4,11 @@
 enum { MOST_BLOCKS = 32 }; /* a power of two */
 
 struct graphs {
-    struct cublas main, side;   /* the side stream exists only where estimates overlap blocks */
-    cudaEvent_t fork, join;     /* between the two, while recording */
-    double *scores, *projected; /* Z directly above U, each padded x padded_block */
-    double *gradient, *step;    /* twice padded x padded */
-    double *pool_projected;     /* padded x padded_slice */
+    struct cublas main, side; /* the side stream exists only where estimates overlap blocks */
+    cudaEvent_t fork, join;   /* between the two, while recording */
+    void *scores, *projected; /* Z directly above U, each padded x padded_block */
+    void *gradient, *step;    /* twice padded x padded */
+    void *pool_projected;     /* padded x padded_slice */
 
     /* Recorded on first use, for each feed buffer. */
     cudaGraphExec_t runs[2][2 * MOST_BLOCKS]; /* aligned 2^k blocks, as a binary heap */
@@ -18,46 +18,51 @@ struct graphs {
 
 /* Blocks that lie one after the other in a feed buffer, and follow `done` earlier ones. */
 struct run {
-    const double *samples;
+    const void *samples;
     int count;
     int64_t done;
 };
+
+static const void *block_at(const struct gpu_backend *gpu, const void *samples, int block) {
+    return real_at(samples, block * block_values(&gpu->training), gpu->training.narrow);
+}
 
 static enum status start_side_stream(struct gpu_backend *gpu, struct graphs *graphs) {
     struct context *cx = gpu->base.cx;
     CUDA_TRY(cx, cudaStreamCreateWithFlags(&graphs->side.stream, cudaStreamNonBlocking));
     CUDA_TRY(cx, cudaEventCreateWithFlags(&graphs->fork, cudaEventDisableTiming));
     CUDA_TRY(cx, cudaEventCreateWithFlags(&graphs->join, cudaEventDisableTiming));
-    return cublas_start(gpu, &graphs->side, graphs->side.stream);
+    return cublas_start(gpu, &graphs->side, graphs->side.stream, gpu->training.narrow);
 }
 
 static enum status start(struct gpu_backend *gpu) {
     const struct device_training *training = &gpu->training;
-    size_t column = DOUBLES(training->padded);
+    size_t column = real_bytes(training->narrow) * (size_t)training->padded;
     struct graphs *graphs = context_alloc(gpu->base.cx, 1, sizeof *graphs);
     if (!graphs)
         return FAIL_MEMORY(gpu->base.cx);
     gpu->engine_data = graphs;
     TRY(device_alloc(gpu, &graphs->scores, 2 * column * (size_t)training->padded_block));
-    graphs->projected = graphs->scores + (int64_t)training->padded * training->padded_block;
+    graphs->projected = (char *)graphs->scores + column * (size_t)training->padded_block;
     TRY(device_alloc(gpu, &graphs->gradient, 2 * column * (size_t)training->padded));
     TRY(device_alloc(gpu, &graphs->step, 2 * column * (size_t)training->padded));
     if (training->pool)
         TRY(device_alloc(gpu, &graphs->pool_projected, column * (size_t)training->padded_slice));
-    if (training->plan.extended == 1 && gpu->has_fast_doubles)
+    if (training->plan.extended == 1 && (gpu->has_fast_doubles || training->narrow))
         TRY(start_side_stream(gpu, graphs));
-    return cublas_start(gpu, &graphs->main, gpu->stream);
+    return cublas_start(gpu, &graphs->main, gpu->stream, training->narrow);
 }
 
 static enum status project(const struct gpu_backend *gpu, const struct cublas *cublas,
-                           double *projected, const double *samples, int count) {
+                           void *projected, const void *samples, int count) {
     int n = gpu->training.padded;
-    return cublas_multiply(cublas, projected, (struct cublas_matrix){gpu->training.weights, n},
+    return cublas_multiply(cublas, projected,
+                           (struct cublas_matrix){gpu->training.working_weights, n},
                            (struct cublas_matrix){samples, gpu->training.pitch}, true, n, n, count);
 }
 
 /* All of an update but the change to W. */
-static enum status queue_step(struct gpu_backend *gpu, const double *samples, bool late_signs) {
+static enum status queue_step(struct gpu_backend *gpu, const void *samples, bool late_signs) {
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
     int n = training->padded, block = training->padded_block, rows = late_signs ? 2 * n : n;
@@ -68,7 +73,7 @@ static enum status queue_step(struct gpu_backend *gpu, const double *samples, bo
                         (struct cublas_matrix){graphs->scores, block},
                         (struct cublas_matrix){graphs->projected, block}, true, rows, block, n));
     return cublas_multiply(&graphs->main, graphs->step, (struct cublas_matrix){graphs->gradient, n},
-                           (struct cublas_matrix){training->weights, n}, false, rows, n, n);
+                           (struct cublas_matrix){training->working_weights, n}, false, rows, n, n);
 }
 
 static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *cublas,
@@ -76,9 +81,10 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
     int64_t slice = pool_slice_after(block_number, training->plan.extended);
-    TRY(project(gpu, cublas, graphs->pool_projected,
-                training->pool + slice * training->padded_slice * training->pitch,
-                training->padded_slice));
+    TRY(project(
+        gpu, cublas, graphs->pool_projected,
+        real_at(training->pool, slice * training->padded_slice * training->pitch, training->narrow),
+        training->padded_slice));
     CUDA_TRY(gpu->base.cx, launch_judge_signs(training, graphs->pool_projected, cublas->stream));
     return STATUS_OK;
 }
@@ -86,7 +92,7 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
 static enum status queue_blocks(struct gpu_backend *gpu, struct run run) {
     const struct graphs *graphs = gpu->engine_data;
     for (int block = 0; block < run.count; block++) {
-        TRY(queue_step(gpu, run.samples + block * block_values(&gpu->training), false));
+        TRY(queue_step(gpu, block_at(gpu, run.samples, block), false));
         CUDA_TRY(gpu->base.cx, launch_update(&gpu->training, graphs->step, false, gpu->stream));
     }
     return STATUS_OK;
@@ -97,10 +103,12 @@ static enum status queue_blocks(struct gpu_backend *gpu, struct run run) {
 static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct run run) {
     struct context *cx = gpu->base.cx;
     const struct graphs *graphs = gpu->engine_data;
-    TRY(queue_blocks(gpu, (struct run){run.samples, 1, run.done}));
+    /* Late signs here too, so that rounding does not depend on where segments begin. */
+    TRY(queue_step(gpu, run.samples, true));
+    CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->stream));
     for (int block = 1; block < run.count; block++) {
         CUDA_TRY(cx, cudaEventRecord(graphs->fork, gpu->stream));
-        TRY(queue_step(gpu, run.samples + block * block_values(&gpu->training), true));
+        TRY(queue_step(gpu, block_at(gpu, run.samples, block), true));
         CUDA_TRY(cx, cudaStreamWaitEvent(graphs->side.stream, graphs->fork, 0));
         TRY(offer_estimate(gpu, &graphs->side, run.done + block));
         CUDA_TRY(cx, cudaEventRecord(graphs->join, graphs->side.stream));
@@ -140,8 +148,7 @@ static enum status replay_blocks(struct gpu_backend *gpu, int buffer, int first,
     for (int count; first < end; first += count) {
         for (count = MOST_BLOCKS; first % count || first + count > end;)
             count /= 2;
-        struct run run = {.samples =
-                              gpu->feed.buffers[buffer] + first * block_values(&gpu->training),
+        struct run run = {.samples = block_at(gpu, gpu->feed.buffers[buffer], first),
                           .count = count};
         TRY(replay(gpu, queue_blocks, run, &graphs->runs[buffer][(MOST_BLOCKS + first) / count]));
     }

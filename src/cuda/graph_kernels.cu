@@ -1,5 +1,6 @@
 /* The graph engine's steps between its matrix products. */
 #include "kernels.h"
+#include "precision.cuh"
 #include "tanh.cuh"
 
 namespace {
@@ -7,7 +8,7 @@ namespace {
 constexpr int THREADS = 256, JUDGE_THREADS = 512;
 
 /* The sum over the thread block, in thread 0. `scratch` has a place for each warp. */
-__device__ double block_sum(double value, double *scratch) {
+template <class Real> __device__ Real block_sum(Real value, Real *scratch) {
     for (int distance = 16; distance; distance /= 2)
         value += __shfl_xor_sync(~0U, value, distance);
     if (threadIdx.x % 32 == 0)
@@ -20,19 +21,18 @@ __device__ double block_sum(double value, double *scratch) {
 }
 
 /* A thread block takes one component: it adds the bias to U, forms Z and updates the bias. */
+template <class Real>
 __global__ void __launch_bounds__(THREADS)
-    score(device_training training, double *projected, double *scores, bool late_signs) {
-    __shared__ double scratch[THREADS / 32];
+    score(device_training training, Real *projected, Real *scores, bool late_signs) {
+    __shared__ Real scratch[THREADS / 32];
     int row = blockIdx.x;
-    bool extended = training.plan.extended != 0;
-    bool signed_here = extended && !late_signs;
-    double bias = training.bias[row], sign = signed_here ? training.signs[row] : 1;
-    double rate = training.header->rate;
-    double tanh_sum = 0;
+    bool extended = training.plan.extended != 0, signed_here = extended && !late_signs;
+    double bias = training.bias[row], rate = training.header->rate;
+    Real shift = Real(bias), sign = signed_here ? Real(training.signs[row]) : 1, tanh_sum = 0;
     projected += int64_t(row) * training.padded_block;
     scores += int64_t(row) * training.padded_block;
     for (int t = threadIdx.x; t < training.plan.block; t += THREADS) {
-        double u = projected[t] + bias, y = quick_tanh(extended ? u : 0.5 * u);
+        Real u = projected[t] + shift, y = quick_tanh(extended ? u : u / 2);
         projected[t] = u;
         scores[t] = signed_here ? sign * y + u : y;
         tanh_sum += y;
@@ -42,8 +42,9 @@ __global__ void __launch_bounds__(THREADS)
         training.bias[row] = bias - (extended ? 2 : 1) * rate * tanh_sum;
 }
 
+template <class Real>
 __global__ void __launch_bounds__(THREADS)
-    update(device_training training, const double *steps, bool late_signs) {
+    update(device_training training, const Real *steps, bool late_signs) {
     int k = blockIdx.x * THREADS + threadIdx.x;
     double weight = training.weights[k], step = steps[k];
     if (late_signs)
@@ -52,6 +53,8 @@ __global__ void __launch_bounds__(THREADS)
     if (training.velocity)
         training.velocity[k] = change += training.plan.momentum * training.velocity[k];
     training.weights[k] = weight += change;
+    if (training.narrow)
+        static_cast<float *>(training.working_weights)[k] = float(weight);
     if (!weight_is_sound(weight))
         training.header->blown_up = 1;
     if (k == 0)
@@ -59,17 +62,18 @@ __global__ void __launch_bounds__(THREADS)
 }
 
 /* A thread block judges one component; the last to finish moves the schedule on. */
+template <class Real>
 __global__ void __launch_bounds__(JUDGE_THREADS)
-    judge_signs(device_training training, const double *projected) {
-    __shared__ double scratch[2][JUDGE_THREADS / 32];
+    judge_signs(device_training training, const Real *projected) {
+    __shared__ Real scratch[2][JUDGE_THREADS / 32];
     training_header *header = training.header;
     if (header->schedule.due != header->blocks)
         return;
     int row = blockIdx.x;
-    double squares = 0, fourths = 0;
+    Real squares = 0, fourths = 0;
 #pragma unroll 12
     for (int t = threadIdx.x; t < training.slice; t += JUDGE_THREADS) {
-        double a = projected[row * training.padded_slice + t], square = a * a;
+        Real a = projected[row * training.padded_slice + t], square = a * a;
         squares += square;
         fourths += square * square;
     }
@@ -92,24 +96,31 @@ __global__ void __launch_bounds__(JUDGE_THREADS)
 
 } // namespace
 
-cudaError_t launch_score(const device_training *training, double *projected, double *scores,
+cudaError_t launch_score(const device_training *training, void *projected, void *scores,
                          bool late_signs, cudaStream_t stream) {
-    score<<<unsigned(training->plan.components), THREADS, 0, stream>>>(*training, projected, scores,
-                                                                       late_signs);
+    with_real(training->narrow, [&](auto real) {
+        using Real = decltype(real);
+        score<<<unsigned(training->plan.components), THREADS, 0, stream>>>(
+            *training, static_cast<Real *>(projected), static_cast<Real *>(scores), late_signs);
+    });
     return cudaGetLastError();
 }
 
-cudaError_t launch_update(const device_training *training, const double *step, bool late_signs,
+cudaError_t launch_update(const device_training *training, const void *step, bool late_signs,
                           cudaStream_t stream) {
     static_assert(TILE * TILE % THREADS == 0, "every thread has a weight");
-    update<<<training->padded * training->padded / THREADS, THREADS, 0, stream>>>(*training, step,
-                                                                                  late_signs);
+    with_real(training->narrow, [&](auto real) {
+        update<<<training->padded * training->padded / THREADS, THREADS, 0, stream>>>(
+            *training, static_cast<const decltype(real) *>(step), late_signs);
+    });
     return cudaGetLastError();
 }
 
-cudaError_t launch_judge_signs(const device_training *training, const double *projected,
+cudaError_t launch_judge_signs(const device_training *training, const void *projected,
                                cudaStream_t stream) {
-    judge_signs<<<unsigned(training->plan.components), JUDGE_THREADS, 0, stream>>>(*training,
-                                                                                   projected);
+    with_real(training->narrow, [&](auto real) {
+        judge_signs<<<unsigned(training->plan.components), JUDGE_THREADS, 0, stream>>>(
+            *training, static_cast<const decltype(real) *>(projected));
+    });
     return cudaGetLastError();
 }

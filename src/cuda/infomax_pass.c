@@ -26,6 +26,8 @@ static enum status choose_engine(struct gpu_backend *gpu) {
     bool fused = can_run && (wins || gpu->requested_engine == ENGINE_FUSED);
     gpu->engine = fused ? &fused_engine : &graph_engine;
     gpu->base.engine = gpu->engine->name;
+    /* The fused kernel's doubles are faster than any floats here, so it widens narrow data. */
+    gpu->training.narrow = gpu->data.narrow && !fused;
     return STATUS_OK;
 }
 
@@ -62,12 +64,18 @@ enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *pl
     TRY(choose_engine(gpu));
     TRY(device_alloc(gpu, &training->header, state_bytes(training)));
     place_arrays(training, training->header);
+    size_t element = real_bytes(training->narrow);
+    training->working_weights = training->weights;
+    if (training->narrow)
+        TRY(device_alloc(gpu, &training->working_weights,
+                         element * (size_t)training->padded * (size_t)training->padded));
     TRY(pinned_alloc(gpu, &gpu->mirror, state_bytes(training)));
     memset(gpu->mirror, 0, state_bytes(training));
     if (plan->extended > 0) {
         TRY(device_shuffle_alloc(gpu, &gpu->pool_order));
         TRY(device_alloc(gpu, &training->pool,
-                         DOUBLES(training->pitch) * POOL_SLICES * (size_t)training->padded_slice));
+                         element * (size_t)training->pitch * POOL_SLICES *
+                             (size_t)training->padded_slice));
     }
     TRY(feed_start(gpu));
     return gpu->engine->start(gpu);
@@ -99,15 +107,22 @@ static void mirror_arrays(struct gpu_backend *gpu, const struct infomax_state *s
         }
 }
 
+static enum status narrow_weights(struct gpu_backend *gpu) {
+    int n = gpu->training.padded;
+    struct device_samples wide = {gpu->training.weights, n, n, n, false};
+    struct device_samples narrow = {gpu->training.working_weights, n, n, n, true};
+    CUDA_TRY(gpu->base.cx, launch_convert(wide, narrow, NULL, gpu->stream));
+    return STATUS_OK;
+}
+
 static enum status draw_pool(struct gpu_backend *gpu, const struct infomax_pass *pass) {
     const struct device_training *training = &gpu->training;
     CUDA_TRY(gpu->base.cx,
              launch_draw_shuffle(gpu->pool_order, training->plan.seed,
                                  shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL),
                                  gpu->stream));
-    CUDA_TRY(gpu->base.cx,
-             launch_gather(gpu->data, gpu->pool_order, 0, training->slice, POOL_SLICES,
-                           training->pool, training->pitch, gpu->stream));
+    CUDA_TRY(gpu->base.cx, launch_gather(gpu->data, gpu->pool_order, 0, training->slice,
+                                         POOL_SLICES, training->pool, training, gpu->stream));
     return STATUS_OK;
 }
 
@@ -123,6 +138,8 @@ enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pa
     mirror_arrays(gpu, state, TO_MIRROR);
     CUDA_TRY(self->cx, cudaMemcpyAsync(training->header, gpu->mirror, state_bytes(training),
                                        cudaMemcpyHostToDevice, gpu->stream));
+    if (training->narrow)
+        TRY(narrow_weights(gpu));
     if (training->plan.extended > 0 && state->schedule.due <= state->blocks + blocks)
         TRY(draw_pool(gpu, pass));
 

@@ -27,12 +27,29 @@ HOST_AND_DEVICE static inline int64_t whole_tiles(int64_t count) {
     return divide_up(count, TILE) * TILE;
 }
 
+/* "Narrow" values are float, and the others double. */
+static inline size_t real_bytes(bool narrow) {
+    return narrow ? sizeof(float) : sizeof(double);
+}
+
+static inline void *real_at(const void *values, int64_t index, bool narrow) {
+    return (char *)values + index * (int64_t)real_bytes(narrow);
+}
+
 /* `count` samples of `width` values, `pitch` values apart. */
 struct device_samples {
-    double *values;
+    void *values;
     int64_t count;
     int width, pitch;
+    bool narrow;
 };
+
+static inline struct device_samples samples_from(struct device_samples all, int64_t first,
+                                                 int64_t most) {
+    all.values = real_at(all.values, first * all.pitch, all.narrow);
+    all.count = all.count - first < most ? all.count - first : most;
+    return all;
+}
 
 /* The scalars of a pass, in device memory so that recorded graphs stay valid. */
 struct training_header {
@@ -47,10 +64,20 @@ struct training_header {
 struct device_training {
     struct infomax_plan plan;
     int padded, pitch, padded_block, slice, padded_slice;
+    bool narrow; /* the blocks, the pool and the products; never the state */
     struct training_header *header;
     double *bias, *kurtosis, *signs; /* padded */
     double *weights, *velocity;      /* padded x padded */
-    double *pool;                    /* POOL_SLICES slices */
+    void *working_weights;           /* W as the products take it: `weights` itself unless narrow */
+    void *pool;                      /* POOL_SLICES slices */
+};
+
+/* Four matrices of samples x padded: tanh v above its slope, and v above its square. */
+enum { DENSITY_SAMPLES = 64 }; /* per thread block */
+struct density_chunk {
+    void *left, *right;
+    int samples, padded;
+    bool narrow;
 };
 
 #ifdef __cplusplus
@@ -60,19 +87,27 @@ extern "C" {
 /* Fails as a launch would if this binary has no code for the current device. */
 cudaError_t probe_kernel_image(void);
 
-/* Sums are formed in parts, which launch_add_parts adds in a fixed order. */
-enum { COLUMN_PARTS = 256, SIDE_SUM_COUNT = 3 };
+/* Copies `from.count` samples of `from.width` values, less the offsets unless those are null. */
+cudaError_t launch_convert(struct device_samples from, struct device_samples to,
+                           const double *offsets, cudaStream_t stream);
+
+/* Sums are added to parts, which launch_add_parts adds up in a fixed order. A chunk is of doubles.
+ */
+enum { COLUMN_PARTS = 64, SIDE_SUM_COUNT = 3, SCATTER_SIDE = 64 };
 int scatter_parts(int width);
 
-cudaError_t launch_widen(const float *narrow, double *wide, int64_t count, cudaStream_t stream);
-cudaError_t launch_column_sums(struct device_samples data, double *parts, cudaStream_t stream);
-cudaError_t launch_side_sums(struct device_samples data, double *parts, cudaStream_t stream);
-cudaError_t launch_centre(struct device_samples data, const double *sums, cudaStream_t stream);
-cudaError_t launch_add_scatter(struct device_samples data, double *parts, cudaStream_t stream);
-cudaError_t launch_add_parts(const double *parts, int part_count, int64_t length, double *sums,
-                             cudaStream_t stream);
-cudaError_t launch_transform(struct device_samples data, const double *matrix, int rows,
+cudaError_t launch_add_columns(struct device_samples chunk, double *parts, cudaStream_t stream);
+cudaError_t launch_add_sides(struct device_samples chunk, double *parts, cudaStream_t stream);
+cudaError_t launch_add_scatter(struct device_samples chunk, double *parts, cudaStream_t stream);
+cudaError_t launch_add_parts(const void *parts, bool narrow, int part_count, int64_t length,
+                             double *sums, cudaStream_t stream);
+cudaError_t launch_transform(struct device_samples chunk, const double *matrix, int rows,
                              double *transformed, cudaStream_t stream);
+
+/* Takes v for `count` samples and fills in the rest of the chunk. Each thread block adds to a part
+ * of two rows: the sums of log cosh v and of the slope. */
+cudaError_t launch_density(struct density_chunk chunk, int count, double *parts,
+                           cudaStream_t stream);
 
 cudaError_t launch_draw_shuffle(struct shuffle order, uint64_t seed, uint64_t subsequence,
                                 cudaStream_t stream);
@@ -80,17 +115,18 @@ cudaError_t launch_draw_shuffle(struct shuffle order, uint64_t seed, uint64_t su
 /* Copies the samples at blocks * length positions of an order, from `first` on and wrapping, into
  * padded blocks. The padding is left as it is. */
 cudaError_t launch_gather(struct device_samples data, struct shuffle order, int64_t first,
-                          int length, int blocks, double *gathered, int pitch, cudaStream_t stream);
+                          int length, int blocks, void *gathered,
+                          const struct device_training *layout, cudaStream_t stream);
 
 /* The graph engine's steps between its matrix products. U, Z and A hold one component per row.
  * With `late_signs`, Z is tanh U alone, and the update takes the steps from Z and from U, one
  * above the other, and applies the signs itself. */
-cudaError_t launch_score(const struct device_training *training, double *projected, double *scores,
+cudaError_t launch_score(const struct device_training *training, void *projected, void *scores,
                          bool late_signs, cudaStream_t stream);
-cudaError_t launch_update(const struct device_training *training, const double *step,
-                          bool late_signs, cudaStream_t stream);
+cudaError_t launch_update(const struct device_training *training, const void *step, bool late_signs,
+                          cudaStream_t stream);
 /* Does nothing unless an estimate is due. */
-cudaError_t launch_judge_signs(const struct device_training *training, const double *projected,
+cudaError_t launch_judge_signs(const struct device_training *training, const void *projected,
                                cudaStream_t stream);
 
 enum { FUSED_MOST_COMPONENTS = 128, FUSED_EXCHANGE_BYTES = 384 << 10 };

@@ -71,13 +71,3 @@ void device_free_all(struct gpu_backend *gpu) {
         (void)(block->pinned ? cudaFreeHost(block->memory) : cudaFree(block->memory));
     gpu->owned = NULL;
 }
-
-int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape) {
-    int64_t c = shape->channels, padded = whole_tiles(c), pitch = padded + ROW_SKEW;
-    int64_t blocks = 4 * whole_tiles(job->blocksize) * pitch; /* two in the feed, U and Z */
-    int64_t pool = (POOL_SLICES + 1) * whole_tiles(pool_slice_samples(shape->samples)) * pitch;
-    int64_t matrices = (7 + scatter_parts((int)c)) * padded * padded;
-    int64_t sums = (int64_t)COLUMN_PARTS * SIDE_SUM_COUNT * c;
-    return (c * shape->samples + blocks + pool + matrices + sums) * (int64_t)sizeof(double) +
-           CHUNK_BYTES + 2 * (int64_t)SEGMENT_BYTES + 2 * (int64_t)CUBLAS_WORKSPACE_BYTES;
-}

@@ -1,5 +1,6 @@
 /* Draws a pass's order from cuRAND's Philox, and gathers samples in that order. */
 #include "kernels.h"
+#include "precision.cuh"
 
 #include <curand_kernel.h>
 
@@ -21,9 +22,10 @@ __global__ void draw_shuffle(shuffle order, uint64_t seed, uint64_t subsequence)
         shuffle_entry(words.z, order.side), shuffle_entry(words.w, order.side)};
 }
 
+template <class From, class To>
 __global__ void __launch_bounds__(GATHER_THREADS)
-    gather(device_samples data, shuffle order, int64_t first, int length, int count,
-           double *gathered, int pitch) {
+    gather(device_samples data, shuffle order, int64_t first, int length, int count, To *gathered,
+           int pitch) {
     int lane = threadIdx.x % 32, padded_length = int(whole_tiles(length));
     int warp = threadIdx.x / 32 * gridDim.x + blockIdx.x, warps = gridDim.x * blockDim.x / 32;
     for (int base = warp * SAMPLES_PER_WARP; base < count; base += warps * SAMPLES_PER_WARP) {
@@ -32,17 +34,17 @@ __global__ void __launch_bounds__(GATHER_THREADS)
         int row = mine / length * padded_length + mine % length;
         for (int start = 0; start < data.width; start += 32) {
             int column = start + lane;
-            double values[SAMPLES_PER_WARP];
+            From values[SAMPLES_PER_WARP];
 #pragma unroll
             for (int k = 0; k < SAMPLES_PER_WARP; k++) {
-                const double *from = data.values + __shfl_sync(~0U, source, k);
+                const From *from = static_cast<From *>(data.values) + __shfl_sync(~0U, source, k);
                 values[k] = column < data.width ? from[column] : 0;
             }
 #pragma unroll
             for (int k = 0; k < SAMPLES_PER_WARP; k++) {
-                double *to = gathered + int64_t(__shfl_sync(~0U, row, k)) * pitch;
+                To *to = gathered + int64_t(__shfl_sync(~0U, row, k)) * pitch;
                 if (column < data.width && base + k < count)
-                    to[column] = values[k];
+                    to[column] = To(values[k]);
             }
         }
     }
@@ -59,8 +61,13 @@ cudaError_t launch_draw_shuffle(shuffle order, uint64_t seed, uint64_t subsequen
 }
 
 cudaError_t launch_gather(device_samples data, shuffle order, int64_t first, int length, int blocks,
-                          double *gathered, int pitch, cudaStream_t stream) {
-    gather<<<GATHER_BLOCKS, GATHER_THREADS, 0, stream>>>(data, order, first, length,
-                                                         length * blocks, gathered, pitch);
+                          void *gathered, const device_training *layout, cudaStream_t stream) {
+    with_real(data.narrow, [&](auto source) {
+        with_real(layout->narrow, [&](auto target) {
+            gather<decltype(source)><<<GATHER_BLOCKS, GATHER_THREADS, 0, stream>>>(
+                data, order, first, length, length * blocks,
+                static_cast<decltype(target) *>(gathered), layout->pitch);
+        });
+    });
     return cudaGetLastError();
 }

@@ -21,3 +21,7 @@ __device__ inline double quick_tanh(double u) {
     double rough = fma(power, above, -below) * inverse;
     return copysign(fma(rough, fma(error, error, error), rough), u);
 }
+
+__device__ inline float quick_tanh(float u) {
+    return tanhf(u);
+}

@@ -3,6 +3,7 @@
 #include "infomax.h"
 #include "linalg.h"
 #include "ordering.h"
+#include "picard.h"
 
 const char *const stage_names[STAGE_COUNT] = {"start", "read", "sphere", "train", "order", "write"};
 
@@ -54,14 +55,16 @@ enum status decompose(struct context *cx, const struct job *job, const struct re
     stage_finish(result, STAGE_SPHERE, &clock);
 
     struct infomax_plan plan = infomax_plan_for(job, space.components, recording->samples);
-    TRY(backend->ops->plan_infomax(backend, &plan));
+    bool picard = job->algorithm == ALGORITHM_PICARD;
+    TRY(picard ? backend->ops->plan_density(backend) : backend->ops->plan_infomax(backend, &plan));
     result->engine = backend->engine;
     if (cx->observer.training)
         cx->observer.training(cx->observer.user, job, result);
     stage_finish(result, STAGE_START, &clock);
 
     struct infomax_state state;
-    TRY(infomax_train(cx, job, &plan, backend, space.start, &state, &result->training));
+    TRY(picard ? picard_train(cx, job, backend, space.start, &state, &result->training)
+               : infomax_train(cx, job, &plan, backend, space.start, &state, &result->training));
     stage_finish(result, STAGE_TRAIN, &clock);
 
     TRY(order_components(cx, backend, &channels, &space, &state, job->posact != 0, result));

@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-static enum status check_host_memory(struct context *cx, const struct recording *shape,
-                                     size_t bytes_per_value) {
+enum status check_host_memory(struct context *cx, const struct recording *shape,
+                              size_t bytes_per_value) {
     double needed = (double)shape->channels * (double)shape->samples * (double)bytes_per_value;
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > installed)
@@ -14,16 +14,19 @@ static enum status check_host_memory(struct context *cx, const struct recording 
     return STATUS_OK;
 }
 
-static enum status open_cpu(struct context *cx, const struct recording *shape,
-                            struct backend **backend) {
-    TRY(check_host_memory(cx, shape, shape->element_bytes + sizeof(double)));
-    return cpu_backend_open(cx, shape, backend);
+static enum status open_cpu(struct context *cx, const struct job *job,
+                            const struct recording *shape, struct backend **backend) {
+    TRY(check_host_memory(cx, shape,
+                          shape->element_bytes + (job->precision == PRECISION_MIXED
+                                                      ? sizeof(float)
+                                                      : sizeof(double))));
+    return cpu_backend_open(cx, job, shape, backend);
 }
 
 enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
                          struct backend **backend) {
     if (job->device == DEVICE_CPU)
-        return open_cpu(cx, shape, backend);
+        return open_cpu(cx, job, shape, backend);
 
     struct gpu_facts facts;
     int card;
@@ -31,11 +34,11 @@ enum status backend_open(struct context *cx, const struct job *job, const struct
     TRY(check_host_memory(cx, shape, shape->element_bytes));
     TRY(gpu_find_facts(cx, job->device >= 0 ? job->device : EVERY_CARD, &facts));
     TRY(gpu_choose_card(cx, &facts, engine_demands_gpu ? DEVICE_GPU : job->device,
-                        gpu_bytes_needed(job, shape), &card));
+                        gpu_least_bytes(job, shape), &card));
     if (card == DEVICE_CPU) {
         context_warn(cx, "running on the CPU, because %s", cx->failure);
-        return open_cpu(cx, shape, backend);
+        return open_cpu(cx, job, shape, backend);
     }
     TRY(gpu_release_cards(cx, &facts, card));
-    return gpu_backend_open(cx, &facts, card, job->engine, shape, backend);
+    return gpu_backend_open(cx, &facts, card, job, shape, backend);
 }

@@ -1,5 +1,7 @@
 #include "infomax.h"
 
+#include "training.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -18,7 +20,6 @@ struct trainer {
     struct training_outcome *outcome;
     double rate;
     double *change, *reference; /* a pass's change in W, and R */
-    int64_t history_room;
 };
 
 struct infomax_plan infomax_plan_for(const struct job *job, int64_t components, int64_t samples) {
@@ -77,8 +78,7 @@ static enum status run_pass(struct trainer *trainer, struct pass_progress *progr
         trainer->change[k] = state->weights[k] - trainer->change[k];
     progress->rate = pass.rate;
     progress->change = dot(trainer->change, trainer->change, n * n);
-    for (int64_t i = 0; i < n; i++)
-        progress->sub_gaussian += state->signs[i] < 0;
+    progress->sub_gaussian = training_count_sub_gaussian(state->signs, n);
     return STATUS_OK;
 }
 
@@ -96,24 +96,6 @@ static void anneal(struct trainer *trainer, struct pass_progress *progress) {
         memcpy(trainer->reference, trainer->change, (size_t)count * sizeof(double));
     if (progress->change > LARGE_CHANGE)
         trainer->rate *= LARGE_CHANGE_FACTOR;
-}
-
-static enum status record_pass(struct trainer *trainer, const struct pass_progress *progress) {
-    struct context *cx = trainer->cx;
-    struct training_outcome *outcome = trainer->outcome;
-    if (outcome->passes == trainer->history_room) {
-        trainer->history_room = 2 * trainer->history_room + 512;
-        struct pass_progress *longer = context_alloc(cx, trainer->history_room, sizeof *longer);
-        if (!longer)
-            return FAIL_MEMORY(cx);
-        for (int64_t pass = 0; pass < outcome->passes; pass++)
-            longer[pass] = outcome->history[pass];
-        outcome->history = longer;
-    }
-    outcome->history[outcome->passes++] = *progress;
-    if (cx->observer.pass)
-        cx->observer.pass(cx->observer.user, progress);
-    return STATUS_OK;
 }
 
 static enum status restart(struct trainer *trainer, const double *start) {
@@ -174,7 +156,7 @@ enum status infomax_train(struct context *cx, const struct job *job,
             continue;
         }
         anneal(&trainer, &progress);
-        TRY(record_pass(&trainer, &progress));
+        TRY(training_record(cx, outcome, &progress));
         outcome->converged = progress.pass > 2 && progress.change < job->stop;
     }
     outcome->blocks = state->blocks;

@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <math.h>
 #include <string.h>
 
 void linalg_use_one_thread(void) {
@@ -61,4 +62,14 @@ enum status linalg_invert(struct context *cx, double *matrix, int64_t size, bool
     *singular = info > 0;
     memcpy(matrix, inverse, (size_t)(size * size) * sizeof *matrix);
     return *singular ? STATUS_OK : check_lapack(cx, "dgesvx", info);
+}
+
+enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t size, int *pivots,
+                                   double *logarithm) {
+    int n = (int)size;
+    lapack_int info = LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, matrix, n, pivots);
+    *logarithm = 0;
+    for (int64_t i = 0; i < size; i++)
+        *logarithm += log(fabs(matrix[i * size + i]));
+    return info > 0 ? STATUS_OK : check_lapack(cx, "dgetrf", info);
 }

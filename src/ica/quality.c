@@ -6,7 +6,6 @@
 #include "parallel.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 #include <math.h>
 
 enum { CHUNK_SAMPLES = 256, MOST_PARTS = 64, GRADIENT_SUM_VALUES = 1 << 23 };
@@ -187,7 +186,7 @@ static enum status plan_survey(struct context *cx, struct survey *survey) {
     int64_t groups = 1 + (n - 1) / (affordable - for_sorting);
     survey->group_room = 1 + (n - 1) / groups;
     survey->parts = least(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
-    survey->workers = parallel_workers();
+    survey->workers = parallel_share(cx);
     survey->sorters = (int)least(for_sorting, survey->workers);
 
     survey->group = context_alloc(cx, survey->group_room * samples, sizeof(uint32_t));
@@ -201,17 +200,6 @@ static enum status plan_survey(struct context *cx, struct survey *survey) {
     return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-/* Overwrites the matrix. */
-static enum status log2_determinant(struct context *cx, double *matrix, int n, double *logarithm) {
-    lapack_int *pivots = context_alloc(cx, n, sizeof *pivots);
-    if (!pivots)
-        return FAIL_MEMORY(cx);
-    *logarithm = LAPACKE_dgetrf(LAPACK_COL_MAJOR, n, n, matrix, n, pivots) == 0 ? 0 : NAN;
-    for (int64_t i = 0; i < n; i++)
-        *logarithm += log2(fabs(matrix[i * n + i]));
-    return STATUS_OK;
-}
-
 enum status quality_measure(struct context *cx, const struct job *job,
                             const struct recording *recording, struct decomposition *result) {
     double began = monotonic_seconds();
@@ -219,6 +207,7 @@ enum status quality_measure(struct context *cx, const struct job *job,
     struct quality *quality = &result->quality;
     struct survey survey = {.job = job, .recording = recording, .result = result};
     double *unmixing = context_doubles(cx, n * c);
+    int *pivots = context_alloc(cx, n, sizeof *pivots);
     TRY(plan_survey(cx, &survey));
     linalg_multiply(unmixing, result->weights, result->sphere, n, c, c);
     survey.components.unmixing = unmixing;
@@ -229,8 +218,9 @@ enum status quality_measure(struct context *cx, const struct job *job,
     quality->mir = NAN;
     if (n == c) {
         double volume;
-        TRY(log2_determinant(cx, unmixing, (int)n, &volume));
-        quality->mir = describe_courses(&survey, &survey.channels) - components_entropy + volume;
+        TRY(linalg_log_determinant(cx, unmixing, n, pivots, &volume));
+        quality->mir =
+            describe_courses(&survey, &survey.channels) - components_entropy + volume / M_LN2;
     }
     quality->checksum = recording_checksum(recording);
     quality->seconds = monotonic_seconds() - began;

@@ -64,15 +64,21 @@ static void put_figures(struct context *cx, FILE *page, const struct decompositi
 static enum status put_plots(struct context *cx, FILE *page, const struct report *report) {
     const struct decomposition *result = report->result;
     int64_t passes = result->training.passes;
-    double *changes = context_doubles(cx, passes);
-    if (!changes)
+    bool picard = report->job->algorithm == ALGORITHM_PICARD;
+    double *figures = context_doubles(cx, passes);
+    if (!figures)
         return FAIL_MEMORY(cx);
-    for (int64_t pass = 0; pass < passes; pass++)
-        changes[pass] = result->training.history[pass].change;
+    for (int64_t pass = 0; pass < passes; pass++) {
+        const struct pass_progress *progress = &result->training.history[pass];
+        figures[pass] = picard ? progress->gradient : progress->change;
+    }
     fputs("<h2>Convergence and rank</h2>\n<div class=\"plots\">\n", page);
     if (passes > 0)
-        html_plot(page, &(struct html_plot){"Squared change in the weights", "pass", changes,
-                                            passes, passes, report->job->stop, "stop"});
+        html_plot(page, &(struct html_plot){picard ? "Largest entry of the gradient"
+                                                   : "Squared change in the weights",
+                                            "pass", figures, passes, passes,
+                                            picard ? report->job->tolerance : report->job->stop,
+                                            picard ? "tolerance" : "stop"});
     html_plot(page, &(struct html_plot){
                         .title = result->rank < result->channels
                                      ? "Eigenvalues of the correlation matrix; grey beyond the rank"
@@ -172,21 +178,28 @@ static void put_methods(FILE *page, const struct report *report) {
         fprintf(page, "reduced by principal component analysis to %" PRId64 " dimension%s%s and ",
                 n, plural(n, "s"), n == result->rank ? ", their effective rank," : "");
     fprintf(
-        page,
-        "decomposed into %" PRId64
-        " independent component%s by %s, as implemented in " PACKAGE_STRING
-        " (initial learning rate %g, blocks of %" PRId64 " samples, random seed %" PRId64 "%s); ",
-        n, plural(n, "s"),
+        page, "decomposed into %" PRId64 " independent component%s by %s", n, plural(n, "s"),
         job->extended
             ? "extended Infomax (Bell &amp; Sejnowski, 1995; Lee, Girolami &amp; Sejnowski, 1999)"
-            : "Infomax (Bell &amp; Sejnowski, 1995)",
-        job->lrate, job->blocksize, job->seed,
-        job->weights_in_file ? ", starting from earlier weights" : "");
+            : "Infomax (Bell &amp; Sejnowski, 1995)");
+    bool picard = job->algorithm == ALGORITHM_PICARD;
+    if (picard)
+        fputs(" with the Picard solver (Ablin, Cardoso &amp; Gramfort, 2018), as implemented "
+              "in " PACKAGE_STRING " (non-orthogonal",
+              page);
+    else
+        fprintf(page,
+                ", as implemented in " PACKAGE_STRING
+                " (initial learning rate %g, blocks of %" PRId64 " samples, random seed %" PRId64,
+                job->lrate, job->blocksize, job->seed);
     fprintf(page,
-            "training %s after %" PRId64 " pass%s, %s the squared change in the weights fell below "
-            "%g.</blockquote>\n",
+            "%s%s); training %s after %" PRId64 " pass%s, %s the %s fell below %g.</blockquote>\n",
+            job->precision == PRECISION_MIXED ? ", mixed precision" : "",
+            job->weights_in_file ? ", starting from earlier weights" : "",
             result->training.converged ? "converged" : "was stopped", passes, plural(passes, "es"),
-            result->training.converged ? "when" : "before", job->stop);
+            result->training.converged ? "when" : "before",
+            picard ? "largest entry of the relative gradient" : "squared change in the weights",
+            picard ? job->tolerance : job->stop);
 }
 
 static void put_row(struct context *cx, FILE *page, const char *name, const char *value) {
@@ -223,7 +236,7 @@ static void put_provenance(struct context *cx, FILE *page, const struct report *
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
         char buffer[KEY_TEXT_BYTES];
         const char *text = key_text(report->job, key, buffer);
-        if (text && key->offset != offsetof(struct job, savestep))
+        if (text && key_applies(report->job, key) && key->offset != offsetof(struct job, savestep))
             put_row(cx, page, key->names[0], text);
     }
     fputs("</table>\n</details>\n", page);

@@ -4,6 +4,7 @@
 #include "channels.h"
 #include "keys.h"
 #include "text.h"
+#include "training.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -88,7 +89,7 @@ static void put_components(struct context *cx, json_t *root, const struct decomp
 static json_t *setting(struct context *cx, const struct job *job, const struct key *key) {
     char buffer[KEY_TEXT_BYTES], *end;
     const char *said = key_text(job, key, buffer);
-    if (key->type != KEY_INTEGER && key->type != KEY_REAL)
+    if (key->type != KEY_INTEGER && key->type != KEY_BYTES && key->type != KEY_REAL)
         return text(cx, said);
     double value = strtod(said, &end);
     if (end == said)
@@ -104,7 +105,8 @@ static json_t *list_settings(struct context *cx, const struct job *job) {
     return object;
 }
 
-static json_t *list_history(struct context *cx, const struct training_outcome *training) {
+static json_t *list_history(struct context *cx, const struct job *job,
+                            const struct training_outcome *training) {
     json_t *object = json_object(), *rates = json_array(), *changes = json_array();
     for (int64_t pass = 0; pass < training->passes; pass++) {
         append(cx, rates, number(training->history[pass].rate));
@@ -112,6 +114,12 @@ static json_t *list_history(struct context *cx, const struct training_outcome *t
     }
     put(cx, object, "lrate", rates);
     put(cx, object, "change", changes);
+    if (job->algorithm == ALGORITHM_PICARD) {
+        json_t *gradients = json_array();
+        for (int64_t pass = 0; pass < training->passes; pass++)
+            append(cx, gradients, number(training->history[pass].gradient));
+        put(cx, object, "gradient", gradients);
+    }
     return object;
 }
 
@@ -135,7 +143,7 @@ static void put_outcome(struct context *cx, json_t *root, const struct decomposi
     put(cx, root, "passes", json_integer(training->passes));
     put(cx, root, "restarts", json_integer(training->restarts));
     put(cx, root, "converged", json_boolean(training->converged));
-    put(cx, root, "stop_reason", json_string(training->converged ? "converged" : "maxsteps"));
+    put(cx, root, "stop_reason", json_string(training_stop_reason(training)));
     put(cx, root, "final_change",
         number(training->passes ? training->history[training->passes - 1].change : NAN));
     put(cx, root, "final_gradient", number(result->quality.gradient));
@@ -161,7 +169,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put_channels(cx, root, report->recording);
     put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));
     put_components(cx, root, result);
-    put(cx, root, "history", list_history(cx, &result->training));
+    put(cx, root, "history", list_history(cx, report->job, &result->training));
 
     bool dumped = json_dumpf(root, stream, JSON_INDENT(2)) == 0;
     json_decref(root);

@@ -33,6 +33,27 @@ static enum status draw_seed(struct context *cx, struct job *job) {
     return STATUS_OK;
 }
 
+/* Scripts from EEGLAB's template always hold the Infomax keys, so they earn only a note. */
+static enum status set_aside_other_algorithm(struct context *cx, struct job *job) {
+    const char *ignored = "";
+    for (const struct key *key = job_keys; key < job_keys + job_key_count && ignored; key++)
+        if (!key_applies(job, key) && job->given[key - job_keys] != NOT_GIVEN) {
+            ignored = context_format(cx, "%s%s%s", ignored, *ignored ? ", " : "", key->names[0]);
+            TRY(key_set(cx, job, key, default_text(key, job->dialect), NOT_GIVEN));
+        }
+    if (!ignored)
+        return FAIL_MEMORY(cx);
+    bool picard = job->algorithm == ALGORITHM_PICARD;
+    if (*ignored)
+        context_note(cx, "Ignored, as %s does not use them: %s", picard ? "Picard" : "Infomax",
+                     ignored);
+    if (picard)
+        job->bias = false;
+    if (job->tolerance == 0)
+        job->tolerance = job->precision == PRECISION_MIXED ? 1e-5 : 1e-7;
+    return STATUS_OK;
+}
+
 enum status job_complete(struct context *cx, struct job *job) {
     const char *missing = job_missing_key(job);
     if (missing)
@@ -42,6 +63,7 @@ enum status job_complete(struct context *cx, struct job *job) {
         if (job->given[k] == NOT_GIVEN && text)
             TRY(key_set(cx, job, &job_keys[k], text, NOT_GIVEN));
     }
+    TRY(set_aside_other_algorithm(cx, job));
     if (job->frames > MAX_SAMPLES / job->epochs)
         return FAIL(cx, STATUS_SCRIPT, "frames x epochs is past the limit of %.0e samples",
                     (double)MAX_SAMPLES);

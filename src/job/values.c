@@ -1,6 +1,7 @@
 /* Turns a key's value from text into the job's field, and back. */
 #include "keys.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -31,12 +32,32 @@ static bool parse_decimal(const char *text, double *value) {
     return end != text && !*end && isfinite(*value) && !strpbrk(text, "xX");
 }
 
+/* The units are powers of 1024, as Slurm's are, and may be followed by B or iB. */
+static bool parse_bytes(const char *text, double *value) {
+    static const char units[] = "KMGT";
+    char number[KEY_TEXT_BYTES];
+    size_t digits = strspn(text, "0123456789.eE+");
+    const char *rest = text + digits + strspn(text + digits, " ");
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    rest += unit != NULL;
+    if (digits >= sizeof number ||
+        (*rest && strcasecmp(rest, "B") != 0 && (!unit || strcasecmp(rest, "iB") != 0)))
+        return false;
+    snprintf(number, sizeof number, "%.*s", (int)digits, text);
+    if (!parse_decimal(number, value))
+        return false;
+    if (unit)
+        *value = ceil(ldexp(*value, 10 * (int)(unit - units + 1)));
+    return true;
+}
+
 static bool parse_value(const struct key *key, const char *text, double *value) {
     if (find_word(key->words, text, value))
         return true;
     if (key->type == KEY_SWITCH && find_word(switch_words, text, value))
         return true;
-    if (key->type == KEY_WORD || !parse_decimal(text, value))
+    if (key->type == KEY_WORD ||
+        !(key->type == KEY_BYTES ? parse_bytes : parse_decimal)(text, value))
         return false;
     if (key->type != KEY_REAL && *value != floor(*value))
         return false;
@@ -57,6 +78,8 @@ void key_describe_values(const struct key *key, char *text, size_t size) {
         used = snprintf(text, size, "on or off");
     else if (key->type == KEY_INTEGER)
         used = snprintf(text, size, "a whole number from %.0f to %.0f", key->least, key->most);
+    else if (key->type == KEY_BYTES)
+        used = snprintf(text, size, "a number of bytes, or a size such as 500M or 1.5G");
     else if (key->type == KEY_REAL)
         used = snprintf(text, size, "a number from %g to %g", key->least, key->most);
     if (key->zero_is_default && (size_t)used < size)
