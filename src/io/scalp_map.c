@@ -125,6 +125,10 @@ enum status scalp_maps_plan(struct context *cx, const struct recording *recordin
     return span_a_surface(maps) ? fit_spline(cx, maps) : STATUS_OK;
 }
 
+static bool is_within_rim(const struct scalp_maps *maps, int64_t sensor) {
+    return hypot(maps->right[sensor], maps->front[sensor]) <= 1;
+}
+
 void scalp_maps_define(FILE *page, const struct scalp_maps *maps) {
     fprintf(page,
             "<svg width=\"0\" height=\"0\" aria-hidden=\"true\"><defs>\n"
@@ -134,7 +138,7 @@ void scalp_maps_define(FILE *page, const struct scalp_maps *maps) {
             "M-99-15C-113-24-113 24-99 15M99-15C113-24 113 24 99 15\"/></g>\n",
             maps->head);
     for (int64_t s = 0; s < maps->sensors; s++)
-        if (hypot(maps->right[s], maps->front[s]) <= 1)
+        if (is_within_rim(maps, s))
             fprintf(page, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"/>", 100 * maps->right[s],
                     -100 * maps->front[s], maps->sensors > 64 ? 0.9 : 1.6);
     fputs("</g></defs></svg>\n", page);
@@ -193,10 +197,10 @@ enum status scalp_map_draw(struct context *cx, FILE *page, const struct scalp_ma
         maps->values[s] = result->mixing[maps->channel[s] * result->components + component];
     cblas_dgemv(CblasRowMajor, CblasNoTrans, PIXELS, (int)maps->sensors, 1, maps->spline,
                 (int)maps->sensors, maps->values, 1, 0, maps->picture, 1);
-    double limit = 0;
-    for (int pixel = 0; pixel < PIXELS; pixel++)
-        if (hypot(middle_of(pixel % SIDE), middle_of(pixel / SIDE)) <= 1)
-            limit = fmax(limit, fabs(maps->picture[pixel]));
+    double limit = 0; /* from the sensors, since the spline overshoots beyond them */
+    for (int64_t s = 0; s < maps->sensors; s++)
+        if (is_within_rim(maps, s))
+            limit = fmax(limit, fabs(maps->values[s]));
     fprintf(page,
             "<svg viewBox=\"-114 -120 228 226\" role=\"img\" aria-label=\"Scalp map of component "
             "%" PRId64 "\"><image x=\"-100\" y=\"-100\" width=\"200\" height=\"200\" "

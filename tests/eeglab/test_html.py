@@ -59,10 +59,10 @@ def decode_map(url):
 
 
 def peak(picture):
-    """(right, front) of the largest magnitude within the rim, which is at 1."""
+    """(right, front) of the strongest values within the rim, which is at 1."""
     right, front = np.meshgrid(np.linspace(-1, 1, len(picture)), np.linspace(1, -1, len(picture)))
-    best = np.where(np.hypot(right, front) < 1, abs(picture), 0).argmax()
-    return right.flat[best], front.flat[best]
+    strongest = (np.hypot(right, front) < 1) & (abs(picture) > 0.8)
+    return right[strongest].mean(), front[strongest].mean()
 
 
 def test_verdict_comes_first_and_the_figures_are_the_reports(job):
