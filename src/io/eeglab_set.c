@@ -45,6 +45,9 @@ static enum status open_set(struct set *set) {
         return FAIL(set->cx, STATUS_DATA,
                     "%s is not an EEGLAB set: it is not a MAT-file, or is damaged or cut short",
                     set->path);
+    if (!set->checked && Mat_GetVersion(set->file) == MAT_FT_MAT73)
+        context_note(set->cx,
+                     "Opening a v7.3 set, which can take minutes; v6 and v7 sets open faster");
     bool sound = true;
     if (!set->checked && Mat_GetVersion(set->file) == MAT_FT_MAT5)
         TRY(mat_level5_check(set->cx, set->path, bytes, &sound));
