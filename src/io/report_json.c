@@ -88,8 +88,8 @@ static void put_components(struct context *cx, json_t *root, const struct decomp
 
 static json_t *setting(struct context *cx, const struct job *job, const struct key *key) {
     char buffer[KEY_TEXT_BYTES], *end;
-    const char *said = key_text(job, key, buffer);
-    if (key->type != KEY_INTEGER && key->type != KEY_BYTES && key->type != KEY_REAL)
+    const char *said = key_applies(job, key) ? key_text(job, key, buffer) : NULL;
+    if (!said || (key->type != KEY_INTEGER && key->type != KEY_BYTES && key->type != KEY_REAL))
         return text(cx, said);
     double value = strtod(said, &end);
     if (end == said)
@@ -114,12 +114,11 @@ static json_t *list_history(struct context *cx, const struct job *job,
     }
     put(cx, object, "lrate", rates);
     put(cx, object, "change", changes);
-    if (job->algorithm == ALGORITHM_PICARD) {
-        json_t *gradients = json_array();
-        for (int64_t pass = 0; pass < training->passes; pass++)
-            append(cx, gradients, number(training->history[pass].gradient));
-        put(cx, object, "gradient", gradients);
-    }
+    bool picard = job->algorithm == ALGORITHM_PICARD;
+    json_t *gradients = picard ? json_array() : json_null();
+    for (int64_t pass = 0; picard && pass < training->passes; pass++)
+        append(cx, gradients, number(training->history[pass].gradient));
+    put(cx, object, "gradient", gradients);
     return object;
 }
 

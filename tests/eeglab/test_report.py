@@ -93,6 +93,7 @@ def test_fields_are_those_promised_and_agree_with_the_log(job):
     changes = [float(text) for text in re.findall(r"^pass .* change (\S+),", run.stdout, re.M)]
     np.testing.assert_allclose(report["history"]["change"], changes, rtol=1e-4, equal_nan=False)
     assert len(report["history"]["lrate"]) == report["passes"]
+    assert report["history"]["gradient"] is None
     assert report["final_change"] == report["history"]["change"][-1]
     total = report["seconds"].pop("total")
     assert list(report["seconds"]) == ["start", "read", "sphere", "train", "order", "report"]
