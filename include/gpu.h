@@ -26,7 +26,8 @@ enum card_state {
 
 struct gpu_card {
     char name[256];
-    int capability; /* 90 for 9.0 */
+    int capability;      /* 90 for 9.0 */
+    int double_slowdown; /* against single precision: 2 on data-centre cards, 32 or 64 on others */
     int64_t free_bytes, total_bytes;
     enum card_state state;
     const char *error; /* CUDA's words, unless usable */

@@ -4,42 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import bench_load
 from bench_tools import (
     SHAPES,
+    Bench,
     Keys,
     Program,
-    Recording,
     Recordings,
     Run,
     RunFailedError,
+    print_heading,
+    print_row,
     watching_gpu_memory,
 )
-
-
-@dataclass
-class Bench:
-    engines: list[Program]
-    peers: list[Program]
-    recordings: Recordings
-    only: list[str] | None
-    repeats: int
-    wrong_results: int = 0
-
-    def wants(self, workload: str) -> bool:
-        return self.only is None or workload in self.only
-
-    def median_run(self, program: Program, recording: Recording, keys: Keys) -> Run:
-        runs = sorted(
-            (program.run(recording, keys) for _ in range(max(1, self.repeats))),
-            key=lambda run: run.seconds,
-        )
-        return runs[len(runs) // 2]
-
-    def refuse(self, program: Program, *cells: object) -> None:
-        self.wrong_results += program not in self.peers
-        print_row(*cells)
 
 
 @dataclass(frozen=True)
@@ -78,14 +57,14 @@ INFOMAX_WORKLOADS = [
 ]
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(str(cell).strip().replace("nan", "") for cell in cells), "|", flush=True)
-
-
-def print_heading(title: str, *columns: str) -> None:
-    print(f"\n{title}\n")
-    print_row(*columns)
-    print("|---" * len(columns) + "|")
+PICARD: Keys = {"algorithm": "picard"}
+PICARD_WORKLOADS = [
+    Workload("real32", "real32", PICARD, least_mir=50.73),
+    Workload("real64", "real64", PICARD, least_mir=155.94),
+    Workload("syn64", "syn64", PICARD, most_amari=0.0045, sub_gaussian=4),
+    Workload("syn128", "syn128", PICARD, most_amari=0.0025, sub_gaussian=8),
+    Workload("syn256", "syn256", PICARD, most_amari=0.0025, sub_gaussian=16),
+]
 
 
 def measure(bench: Bench, workload: Workload, program: Program) -> None:
@@ -126,6 +105,35 @@ def measure_all(
 
 def infomax(bench: Bench) -> None:
     measure_all(bench, "Infomax, to the end", INFOMAX_WORKLOADS, bench.engines + bench.peers)
+
+
+def picard(bench: Bench) -> None:
+    on_cpu = [program for program in bench.engines if program.name == "cpu"]
+    measure_all(bench, "Picard", PICARD_WORKLOADS, bench.on_gpu + on_cpu)
+
+
+def mixed(bench: Bench) -> None:
+    """The same figures must hold. "float" takes the paths of a card that is slow in double."""
+    programs = bench.on_gpu
+    programs += [
+        Program("float", ("env", "CUDAICA_DOUBLE_SLOWDOWN=64", *each.command)) for each in programs
+    ]
+    for name, workloads in (("Infomax", INFOMAX_WORKLOADS), ("Picard", PICARD_WORKLOADS)):
+        narrowed = [replace(each, keys={**each.keys, "precision": "mixed"}) for each in workloads]
+        measure_all(bench, f"{name} in mixed precision", narrowed, programs)
+    recording = bench.recordings.get("real64")
+    print_heading("real64, mixed against double", "Program", "MIR apart", "Least correlation")
+    for program in programs:
+        program.run(recording, {})
+        mir, double = bench.recordings.score(recording)["mir"], bench.recordings.unmixing(recording)
+        program.run(recording, {"precision": "mixed"})
+        apart = abs(bench.recordings.score(recording)["mir"] - mir)
+        least = bench.recordings.least_correlation(recording, double)
+        cells = (program.name, f"{apart:.1e}", f"{least:.8f}")
+        if apart <= 0.01 and least > 0.99:
+            print_row(*cells)
+        else:
+            bench.refuse(program, *cells, "WRONG")
 
 
 def early_passes(bench: Bench) -> None:
@@ -184,4 +192,10 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "infomax": infomax,
     "early": early_passes,
     "shapes": shapes,
+    "picard": picard,
+    "mixed": mixed,
+    "batch": bench_load.batch,
+    "streaming": bench_load.streaming,
+    "reports": bench_load.reports,
+    "length": bench_load.length,
 }

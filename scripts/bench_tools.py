@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 Keys = Mapping[str, object]
+Matrix = NDArray[np.float64]
 
 # EEGLAB's script template, with the extended rule.
 SETTINGS: Keys = {
@@ -99,11 +101,20 @@ class Recordings:
         files = (str(recording.result(suffix)) for suffix in (".wts", ".sph"))
         return dict(self.judge["score"](recording.path, recording.channels, *files, None, against))
 
-    def amari(self, recording: Recording) -> float:
+    def unmixing(self, recording: Recording) -> Matrix:
         files = (str(recording.result(suffix)) for suffix in (".wts", ".sph"))
+        return np.asarray(self.judge["read_unmixing"](*files, recording.channels))
+
+    def amari(self, recording: Recording) -> float:
         mixing = np.fromfile(recording.result(".mix"), "<f8").reshape(recording.channels, -1).T
-        unmixing = self.judge["read_unmixing"](*files, recording.channels)
-        return float(self.judge["amari"](unmixing @ mixing))
+        return float(self.judge["amari"](self.unmixing(recording) @ mixing))
+
+    def least_correlation(self, recording: Recording, other: Matrix) -> float:
+        """Of each component's activation with its best match under another unmixing."""
+        n = recording.channels
+        samples = np.fromfile(recording.path, "<f4").reshape(-1, n).T
+        correlations = np.corrcoef(self.unmixing(recording) @ samples, other @ samples)
+        return float(np.abs(correlations[:n, n:]).max(axis=1).min())
 
 
 @dataclass(frozen=True)
@@ -186,3 +197,43 @@ def watching_gpu_memory() -> Iterator[list[float]]:
         mebibytes = [int(line) for line in [idle, *watcher.stdout] if line.strip().isdigit()]
     if mebibytes:
         rise.append((max(mebibytes) - mebibytes[0]) * 2**20 / 1e6)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(str(cell).strip().replace("nan", "") for cell in cells), "|", flush=True)
+
+
+def print_heading(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+@dataclass
+class Bench:
+    engines: list[Program]
+    peers: list[Program]
+    recordings: Recordings
+    only: list[str] | None
+    repeats: int
+    wrong_results: int = 0
+
+    @property
+    def on_gpu(self) -> list[Program]:
+        """cudaica left to choose its GPU engine, if it has one."""
+        binaries = {each.command[0] for each in self.engines if each.name != "cpu"}
+        return [Program("gpu", (binary, "-d", "0")) for binary in binaries]
+
+    def wants(self, workload: str) -> bool:
+        return self.only is None or workload in self.only
+
+    def median_run(self, program: Program, recording: Recording, keys: Keys) -> Run:
+        runs = sorted(
+            (program.run(recording, keys) for _ in range(max(1, self.repeats))),
+            key=lambda run: run.seconds,
+        )
+        return runs[len(runs) // 2]
+
+    def refuse(self, program: Program, *cells: object) -> None:
+        self.wrong_results += program not in self.peers
+        print_row(*cells)

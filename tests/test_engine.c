@@ -5,9 +5,12 @@
 #include "self_test.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SKIPPED = 77, FUSED_LIMIT = 128 };
+
+static const int64_t tested = TESTED_ENGINE;
 
 static const struct trial {
     int channels, samples;
@@ -58,11 +61,13 @@ static const struct trial {
     {128, 9000, "blocksize 9000\nlrate 1e-5", false},
     {32, 400000, "blocksize 400000\nlrate 1e-6\nextended 0", false},
     {64, 200000, "extended 2", false},
-    /* Mixed precision */
+    /* Mixed precision; "desktop" takes the paths of a card that is slow in double */
     {19, 401, "precision mixed\nblocksize 99", true},
-    {19, 7001, "precision mixed\nextended 0\nmomentum 0.3", false},
-    {65, 30000, "precision mixed\nextended 3\npca 50", false},
-    {129, 7000, "precision mixed", false},
+    {19, 401, "precision mixed\nblocksize 99 # desktop", true},
+    {19, 7001, "# desktop", false},
+    {19, 7001, "precision mixed\nextended 0\nmomentum 0.3 # desktop", false},
+    {65, 30000, "precision mixed\nextended 3\npca 50 # desktop", false},
+    {129, 7000, "precision mixed # desktop", false},
     /* Picard */
     {19, 7001, "algorithm picard", true},
     {19, 7001, "algorithm picard\nextended 0", false},
@@ -70,7 +75,8 @@ static const struct trial {
     {2, 301, "algorithm picard", false},
     {65, 50001, "algorithm picard\npca 63", false},
     {306, 9000, "algorithm picard\nextended 0", false},
-    {33, 70001, "algorithm picard\nprecision mixed", true},
+    {33, 7001, "algorithm picard\nprecision mixed", false},
+    {33, 70001, "algorithm picard\nprecision mixed # desktop", true},
 };
 
 static bool is_picard(const struct trial *trial) {
@@ -84,19 +90,20 @@ static enum status run_with(struct context *cx, const struct trial *trial,
     if (!settings)
         return FAIL_MEMORY(cx);
     return mixture_decompose(cx, mixture, settings, device,
-                             device == DEVICE_CPU ? ENGINE_AUTO : TESTED_ENGINE, result);
+                             device == DEVICE_CPU ? ENGINE_AUTO : tested, result);
 }
 
 static enum status run_trial(struct context *cx, const struct trial *trial, double *difference) {
     struct mixture mixture;
     struct decomposition expected, actual, again, streamed;
+    setenv("CUDAICA_DOUBLE_SLOWDOWN", strstr(trial->settings, "desktop") ? "64" : "", 1);
     TRY(mixture_make(cx, trial->channels, trial->samples, &mixture));
     TRY(run_with(cx, trial, &mixture, "precision double", DEVICE_CPU, &expected));
     TRY(run_with(cx, trial, &mixture, "", 0, &actual));
     TRY(run_with(cx, trial, &mixture, "", 0, &again));
     TRY(run_with(cx, trial, &mixture, "maxmemory 1", 0, &streamed));
     *difference = decomposition_difference(&expected, &actual);
-    const char *engine = TESTED_ENGINE == ENGINE_FUSED ? "fused" : "graph";
+    const char *engine = tested == ENGINE_FUSED ? "fused" : "graph";
     if (strcmp(actual.engine, is_picard(trial) ? "cublas" : engine) != 0)
         return FAIL(cx, STATUS_GPU, "the %s engine ran", actual.engine);
     if (!(*difference <= (strstr(trial->settings, "mixed") ? 1e-4 : 1e-9)))
@@ -119,8 +126,7 @@ static const char *reason_to_skip(struct context *cx) {
         return NULL;
     if (card == DEVICE_CPU)
         return cx->failure;
-    if (TESTED_ENGINE == ENGINE_FUSED && gpu_runs_fused(cx, 0, &runs_fused) == STATUS_OK &&
-        !runs_fused)
+    if (tested == ENGINE_FUSED && gpu_runs_fused(cx, 0, &runs_fused) == STATUS_OK && !runs_fused)
         return "this build or GPU has no fused engine";
     return NULL;
 }
@@ -138,7 +144,7 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
         const struct trial *trial = &trials[i];
         if ((brief && !trial->is_brief) ||
-            (TESTED_ENGINE == ENGINE_FUSED && (trial->channels > FUSED_LIMIT || is_picard(trial))))
+            (tested == ENGINE_FUSED && (trial->channels > FUSED_LIMIT || is_picard(trial))))
             continue;
         double difference = -1;
         bool failed = run_trial(&cx, trial, &difference) != STATUS_OK;

@@ -25,13 +25,13 @@ static const struct backend_ops gpu_ops = {
     .close = close_backend,
 };
 
-static enum status claim_card(struct gpu_backend *gpu, int card) {
+static enum status claim_card(struct gpu_backend *gpu, int card, int slowdown) {
     struct context *cx = gpu->base.cx;
-    int slowdown, lowest, highest;
+    int lowest, highest;
     CUDA_TRY(cx, cudaSetDevice(card));
-    CUDA_TRY(cx,
-             cudaDeviceGetAttribute(&slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, card));
     gpu->has_fast_doubles = slowdown <= 4;
+    /* Where doubles are fast they run on tensor cores, and beat floats. */
+    gpu->works_narrow = gpu->data.narrow && !gpu->has_fast_doubles;
     if (!gpu->has_fast_doubles && !gpu->data.narrow)
         context_note(cx,
                      "This GPU is %d times slower in double than in single precision; "
@@ -92,7 +92,7 @@ enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, 
                                         (int)shape->channels, job->precision == PRECISION_MIXED};
     gpu->requested_engine = job->engine;
     gpu->memory = plan_memory(job, shape, facts->cards[card].free_bytes);
-    enum status status = claim_card(gpu, card);
+    enum status status = claim_card(gpu, card, facts->cards[card].double_slowdown);
     if (status == STATUS_OK)
         status = hold_samples(gpu, job, shape);
     if (status == STATUS_OK)

@@ -1,5 +1,5 @@
-/* The sums over all samples that Picard needs. Each chunk is read from the data once; what is made
- * from it is small enough to stay in the L2 cache. */
+/* The sums over all samples that Picard needs. Each chunk is read from the data once, and one
+ * kernel between two cuBLAS calls forms all its terms. */
 #include "blas.h"
 
 #include <string.h>
@@ -40,7 +40,7 @@ enum status gpu_plan_density(struct backend *self) {
     struct density_chunk *chunk = &density->chunk;
     chunk->padded = (int)whole_tiles(self->width);
     chunk->samples = density_chunk_samples(chunk->padded, self->samples);
-    chunk->narrow = gpu->data.narrow;
+    chunk->narrow = gpu->works_narrow;
     density->parts = density_parts(chunk->padded);
     self->engine = "cublas";
 

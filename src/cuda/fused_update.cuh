@@ -242,18 +242,16 @@ template <class Shape> struct block_updater {
     __device__ void update_weights(epoch when) {
         product_tile moments[2] = {}, step[2] = {};
         double rows[16 * SHARE];
-        for_each_round(
-            [&](int count) {
-                add_moments(count, moments);
-            },
-            [&] { peek_rows(when, rows); });
+        auto absorb = [&](int count) { add_moments(count, moments); };
+        for_each_round(absorb, [&] { peek_rows(when, rows); });
         add_to(moments[0], moments[1]);
         send_to_cluster(shared.moment_parts[rank] + warp * TILE_PANEL, moments[0],
                         shared.moments_in[warp]);
         LAP(2);
         receive(shared.moments_in[warp], TILE_PANEL * sizeof(double), when);
         LAP(3);
-        when.await(rows, [&] { peek_rows(when, rows); }); /* any sooner, it would delay the send */
+        /* Any sooner, and the compiler would make the send wait for these loads. */
+        when.await(rows, [&] { peek_rows(when, rows); });
         LAP(4);
         store_gradient_part(rows);
         sum_gradient();

@@ -12,7 +12,7 @@ enum status cuda_status(struct context *cx, cudaError_t error, const char *call)
 
 enum {
     CHUNK_BYTES = 4 << 20, /* the data pass through scratch memory in pieces of this size */
-    DENSITY_CHUNK_VALUES = 1 << 20,
+    DENSITY_CHUNK_VALUES = 1 << 21,
     CUBLAS_WORKSPACE_BYTES = 32 << 20,
 };
 
@@ -59,7 +59,8 @@ struct feed {
 
 struct gpu_backend {
     struct backend base;
-    bool has_fast_doubles; /* as data-centre cards do; desktop ones are 32 or 64 times slower */
+    bool has_fast_doubles;
+    bool works_narrow; /* the work on each sample is in float, as well as the samples */
     cudaStream_t stream;
     struct device_block *owned;
     struct memory_plan memory;

@@ -26,8 +26,7 @@ static enum status choose_engine(struct gpu_backend *gpu) {
     bool fused = can_run && (wins || gpu->requested_engine == ENGINE_FUSED);
     gpu->engine = fused ? &fused_engine : &graph_engine;
     gpu->base.engine = gpu->engine->name;
-    /* The fused kernel's doubles are faster than any floats here, so it widens narrow data. */
-    gpu->training.narrow = gpu->data.narrow && !fused;
+    gpu->training.narrow = gpu->works_narrow && !fused; /* that one knows only doubles */
     return STATUS_OK;
 }
 

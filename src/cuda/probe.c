@@ -35,6 +35,15 @@ static enum card_state card_state_of(cudaError_t error) {
     }
 }
 
+/* The variable lets a data-centre card test the paths that desktop cards take. */
+static cudaError_t find_double_slowdown(int number, int *slowdown) {
+    const char *claimed = getenv("CUDAICA_DOUBLE_SLOWDOWN");
+    *slowdown = claimed ? (int)strtol(claimed, NULL, 10) : 0;
+    if (*slowdown > 0)
+        return cudaSuccess;
+    return cudaDeviceGetAttribute(slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, number);
+}
+
 static cudaError_t try_card(int number, struct gpu_card *card) {
     struct cudaDeviceProp properties;
     size_t free_bytes = 0, total_bytes;
@@ -44,7 +53,9 @@ static cudaError_t try_card(int number, struct gpu_card *card) {
     snprintf(card->name, sizeof card->name, "%s", properties.name);
     card->capability = 10 * properties.major + properties.minor;
     card->total_bytes = (int64_t)properties.totalGlobalMem;
-    error = cudaSetDevice(number);
+    error = find_double_slowdown(number, &card->double_slowdown);
+    if (error == cudaSuccess)
+        error = cudaSetDevice(number);
     if (error == cudaSuccess)
         error = cudaMemGetInfo(&free_bytes, &total_bytes);
     card->free_bytes = (int64_t)free_bytes;

@@ -1,14 +1,29 @@
 #include "channels.h"
 
+#include "parallel.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* One loop per element type, so that each vectorises. Zero times a value is NaN unless the value
- * is finite. */
+/* Each worker keeps three rows: the least and the most of each channel, and a sum of zero times
+ * each value, which is NaN unless all are finite. */
+enum { SCANNED_VALUES = 1 << 20, SCAN_ROWS = 3, ROW_GAP = 16 /* keeps cache lines apart */ };
+
+struct scan {
+    const struct recording *recording;
+    int64_t piece_samples;
+    double *rows;
+};
+
+static double *scan_row(const struct scan *scan, int worker, int row) {
+    return scan->rows + (scan->recording->channels + ROW_GAP) * (SCAN_ROWS * worker + row);
+}
+
+/* One loop per element type, so that each vectorises. */
 #define SCAN(type)                                                                                 \
-    for (int64_t t = 0; t < recording->samples; t++) {                                             \
+    for (int64_t t = first; t < end; t++) {                                                        \
         const type *sample = (const type *)recording->values + t * count;                          \
         _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                  \
             double value = sample[i];                                                              \
@@ -18,15 +33,38 @@
         }                                                                                          \
     }
 
-static void scan(const struct recording *recording, double *least, double *most, double *poison) {
-    int64_t count = recording->channels;
-    for (int64_t i = 0; i < count; i++)
-        least[i] = most[i] = recording_value(recording, i);
+static void scan_piece(void *shared, int64_t piece, int worker) {
+    const struct scan *scan = shared;
+    const struct recording *recording = scan->recording;
+    int64_t count = recording->channels, first = piece * scan->piece_samples;
+    int64_t end = first + scan->piece_samples < recording->samples ? first + scan->piece_samples
+                                                                   : recording->samples;
+    double *least = scan_row(scan, worker, 0), *most = scan_row(scan, worker, 1);
+    double *poison = scan_row(scan, worker, 2);
     if (recording->element_bytes == sizeof(float)) {
         SCAN(float)
     } else {
         SCAN(double)
     }
+}
+
+/* Returns whether every value is finite. */
+static bool find_extremes(struct scan *scan, int workers, struct channel_statistics *channels) {
+    for (int64_t i = 0; i < channels->count; i++) {
+        channels->least[i] = channels->most[i] = recording_value(scan->recording, i);
+        for (int worker = 0; worker < workers; worker++)
+            scan_row(scan, worker, 0)[i] = scan_row(scan, worker, 1)[i] = channels->least[i];
+    }
+    parallel_for(workers, (scan->recording->samples - 1) / scan->piece_samples + 1, scan_piece,
+                 scan);
+    bool finite = true;
+    for (int worker = 0; worker < workers; worker++)
+        for (int64_t i = 0; i < channels->count; i++) {
+            channels->least[i] = fmin(channels->least[i], scan_row(scan, worker, 0)[i]);
+            channels->most[i] = fmax(channels->most[i], scan_row(scan, worker, 1)[i]);
+            finite &= !isnan(scan_row(scan, worker, 2)[i]);
+        }
+    return finite;
 }
 
 static enum status fail_not_finite(struct context *cx, const struct recording *recording) {
@@ -73,14 +111,12 @@ enum status channels_scan(struct context *cx, const struct recording *recording,
         .covariance = context_doubles(cx, count * count),
         .rounding = relative_rounding(recording),
     };
-    double *poison = context_doubles(cx, count);
+    int workers = parallel_share(cx);
+    struct scan scan = {recording, SCANNED_VALUES / count,
+                        context_doubles(cx, (count + ROW_GAP) * SCAN_ROWS * workers)};
     if (cx->exhausted)
         return FAIL_MEMORY(cx);
-    scan(recording, channels->least, channels->most, poison);
-    for (int64_t i = 0; i < count; i++)
-        if (isnan(poison[i]))
-            return fail_not_finite(cx, recording);
-    return STATUS_OK;
+    return find_extremes(&scan, workers, channels) ? STATUS_OK : fail_not_finite(cx, recording);
 }
 
 static double farthest_value(const struct channel_statistics *channels, int64_t i) {

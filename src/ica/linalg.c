@@ -1,6 +1,7 @@
 #include "linalg.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
@@ -44,24 +45,39 @@ enum status linalg_eigen(struct context *cx, double *matrix, double *values, int
     return STATUS_OK;
 }
 
-/* dgesvx equilibrates first, so that sensors of unlike scale do not pass for a singularity. */
+/* matrix[i][j] *= by_row[i] * by_column[j] */
+static void scale(double *matrix, int64_t size, const double *by_row, const double *by_column) {
+    for (int64_t i = 0; i < size; i++)
+        for (int64_t j = 0; j < size; j++)
+            matrix[i * size + j] *= by_row[i] * by_column[j];
+}
+
+/* Equilibrates first, so that sensors of unlike scale do not pass for a singularity. LAPACK's rows
+ * are our columns. */
 enum status linalg_invert(struct context *cx, double *matrix, int64_t size, bool *singular) {
     int n = (int)size;
-    double *factors = context_doubles(cx, size * size), *unit = context_doubles(cx, size * size);
-    double *inverse = context_doubles(cx, size * size), *work = context_doubles(cx, 4 * size);
+    double *by_row = context_doubles(cx, size), *by_column = context_doubles(cx, size);
     lapack_int *pivots = context_alloc(cx, size, sizeof *pivots);
     if (cx->exhausted)
         return FAIL_MEMORY(cx);
-    linalg_identity(unit, size);
-    char equilibration = 'N';
-    double conditioning = 0, pivot_growth;
-    lapack_int info =
-        LAPACKE_dgesvx(LAPACK_COL_MAJOR, 'E', 'N', n, n, matrix, n, factors, n, pivots,
-                       &equilibration, work, work + size, unit, n, inverse, n, &conditioning,
-                       work + 2 * size, work + 3 * size, &pivot_growth);
-    *singular = info > 0;
-    memcpy(matrix, inverse, (size_t)(size * size) * sizeof *matrix);
-    return *singular ? STATUS_OK : check_lapack(cx, "dgesvx", info);
+    double unused[3], conditioning;
+    *singular = true;
+    lapack_int info = LAPACKE_dgeequb(LAPACK_COL_MAJOR, n, n, matrix, n, by_column, by_row,
+                                      &unused[0], &unused[1], &unused[2]);
+    if (info != 0)
+        return info > 0 ? STATUS_OK : check_lapack(cx, "dgeequb", info);
+    scale(matrix, size, by_row, by_column);
+    double norm = LAPACKE_dlange(LAPACK_COL_MAJOR, '1', n, n, matrix, n);
+    info = LAPACKE_dgetrf(LAPACK_COL_MAJOR, n, n, matrix, n, pivots);
+    if (info != 0)
+        return info > 0 ? STATUS_OK : check_lapack(cx, "dgetrf", info);
+    TRY(check_lapack(cx, "dgecon",
+                     LAPACKE_dgecon(LAPACK_COL_MAJOR, '1', n, matrix, n, norm, &conditioning)));
+    *singular = !(conditioning > DBL_EPSILON / 2);
+    TRY(check_lapack(cx, "dgetri", LAPACKE_dgetri(LAPACK_COL_MAJOR, n, matrix, n, pivots)));
+    /* NOLINTNEXTLINE(readability-suspicious-call-argument): an inverse swaps rows and columns */
+    scale(matrix, size, by_column, by_row);
+    return STATUS_OK;
 }
 
 enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t size, int *pivots,

@@ -31,8 +31,9 @@ enum status mixture_make(struct context *cx, int64_t channels, int64_t samples,
         sources[k] = k / samples % 4 == 1 ? 2 * drawn : copysign(log(fabs(drawn)), drawn);
     }
     linalg_multiply(mixed, mixture->mixing, sources, channels, channels, samples);
-    for (int64_t k = 0; k < channels * samples; k++)
-        values[k % samples * channels + k / samples] = (float)(mixed[k] + (double)(k / samples));
+    for (int64_t i = 0; i < channels; i++)
+        for (int64_t t = 0; t < samples; t++)
+            values[t * channels + i] = (float)(mixed[i * samples + t] + (double)i);
     mixture->recording = (struct recording){
         .channels = channels, .samples = samples, .element_bytes = sizeof(float), .values = values};
     return STATUS_OK;

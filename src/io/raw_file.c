@@ -1,5 +1,7 @@
 #include "raw_file.h"
 
+#include "parallel.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -20,23 +22,42 @@ enum status raw_file_size(struct context *cx, const char *key, const char *path,
     return STATUS_OK;
 }
 
+enum { PIECE_BYTES = 8 << 20, ENDS_EARLY = -1 };
+
+struct reading {
+    int descriptor;
+    int64_t offset, bytes;
+    char *buffer;
+    _Atomic int failure; /* an errno, or ENDS_EARLY */
+};
+
+static void read_piece(void *shared, int64_t piece, int worker) {
+    struct reading *reading = shared;
+    int64_t at = piece * PIECE_BYTES;
+    int64_t end = at + PIECE_BYTES < reading->bytes ? at + PIECE_BYTES : reading->bytes;
+    (void)worker;
+    while (at < end && !reading->failure) {
+        ssize_t got = pread(reading->descriptor, reading->buffer + at, (size_t)(end - at),
+                            reading->offset + at);
+        if (got > 0)
+            at += got;
+        else if (got == 0 || errno != EINTR)
+            reading->failure = got ? errno : ENDS_EARLY;
+    }
+}
+
+/* In pieces on several threads, because page faults take longer than the reading itself. */
 enum status raw_file_read(struct context *cx, const char *key, const char *path, int64_t offset,
                           int64_t bytes, void *buffer) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    struct reading reading = {open(path, O_RDONLY | O_CLOEXEC), offset, bytes, buffer, 0};
+    if (reading.descriptor < 0)
         return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(errno));
-    enum status status = STATUS_OK;
-    for (int64_t done = 0; done < bytes && status == STATUS_OK;) {
-        ssize_t got =
-            pread(descriptor, (char *)buffer + done, (size_t)(bytes - done), offset + done);
-        if (got > 0)
-            done += got;
-        else if (got == 0 || errno != EINTR)
-            status = FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path,
-                          got ? strerror(errno) : "it ends early");
-    }
-    close(descriptor);
-    return status;
+    parallel_for(parallel_share(cx), (bytes + PIECE_BYTES - 1) / PIECE_BYTES, read_piece, &reading);
+    close(reading.descriptor);
+    if (reading.failure)
+        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path,
+                    reading.failure == ENDS_EARLY ? "it ends early" : strerror(reading.failure));
+    return STATUS_OK;
 }
 
 struct exponents {
