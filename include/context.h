@@ -16,6 +16,8 @@ enum status {
     STATUS_GPU = 4,
     STATUS_CONVERGENCE = 5,
     STATUS_OUTPUT = 6,
+    STATUS_SOME_FAILED = 7, /* of the jobs of a batch */
+    STATUS_INTERRUPTED = 8,
 };
 
 #define TRY(call)                                                                                  \
@@ -55,6 +57,7 @@ struct context {
     struct warning *warnings; /* oldest first */
     struct allocation *allocations;
     bool exhausted;
+    bool (*stop_requested)(void); /* null if nobody can ask */
 };
 
 /* Zeroed memory that lives until context_release. On failure it returns null and sets
@@ -71,6 +74,10 @@ PRINTF_LIKE(2) void context_set_failure(struct context *cx, const char *format, 
 /* Records the message and yields the status. Macros, so that analysers see the value. */
 #define FAIL(cx, status, ...) (context_set_failure(cx, __VA_ARGS__), (status))
 #define FAIL_MEMORY(cx) FAIL(cx, STATUS_SYSTEM, "out of host memory")
+
+/* Long loops ask, and give up with STATUS_INTERRUPTED. */
+bool context_must_stop(const struct context *cx);
+enum status context_check_stop(struct context *cx);
 
 double monotonic_seconds(void);
 

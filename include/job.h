@@ -36,6 +36,8 @@ struct job {
     int64_t device, engine, verbose, savestep;
 
     enum dialect dialect;
+    bool seed_was_drawn;
+    bool wants_quality;                                /* even without a report */
     const char *script_file, *log_file, *samples_file; /* no output may replace these */
     int given[MAX_KEYS];
 };
@@ -51,6 +53,9 @@ const char *job_missing_key(const struct job *job);
 
 /* Gives the dialect's default to each key not given, and checks what needs no data. */
 enum status job_complete(struct context *cx, struct job *job);
+
+/* The job's `device`, or DEVICE_GPU where its engine rules out the CPU. */
+int64_t job_device_wanted(const struct job *job);
 
 /* Replaces the values that stand for "choose for me", and checks the rest against the shape. */
 enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,

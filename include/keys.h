@@ -27,6 +27,7 @@ struct key {
     enum key_type type;
     bool required;
     bool told_by_set;     /* not required of an EEGLAB set */
+    bool incidental;      /* changes no result beyond rounding, so a rerun may differ in it */
     bool zero_is_default; /* 0 is legal outside the range */
     bool infomax_only, picard_only;
     size_t offset; /* in struct job */

@@ -8,7 +8,8 @@
 
 enum { MAX_SCRIPT_BYTES = 1 << 20, MAX_LINE_BYTES = 8192 };
 
-/* Both leave alone the keys that the job already has from options. `name` is for messages. */
+/* These leave alone the keys that the job already has from options. `name` is for messages. */
+enum status script_read_file(struct context *cx, struct job *job); /* its `script_file` */
 enum status script_read(struct context *cx, struct job *job, FILE *stream, const char *name);
 enum status script_parse(struct context *cx, struct job *job, const char *text, size_t bytes,
                          const char *name);

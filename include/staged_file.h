@@ -18,6 +18,9 @@ struct staged_file {
 /* The absolute path, with links resolved, of a file that need not exist. */
 enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved);
 
+/* Tries whether the file could be written, and leaves it as it is. */
+enum status staged_check(struct context *cx, const char *key, const char *path);
+
 enum status staged_open(struct context *cx, struct staged_file *file, const char *key,
                         const char *path);
 enum status staged_write(struct context *cx, struct staged_file *file, const void *data,

@@ -24,6 +24,8 @@ class Exit(IntEnum):
     GPU = 4
     CONVERGENCE = 5
     OUTPUT = 6
+    SOME_FAILED = 7
+    INTERRUPTED = 8
 
 
 def binary() -> str:

@@ -89,6 +89,14 @@ void context_set_failure(struct context *cx, const char *format, ...) {
     memcpy(cx->failure, text, strlen(text) + 1);
 }
 
+bool context_must_stop(const struct context *cx) {
+    return cx->stop_requested && cx->stop_requested();
+}
+
+enum status context_check_stop(struct context *cx) {
+    return context_must_stop(cx) ? FAIL(cx, STATUS_INTERRUPTED, "interrupted") : STATUS_OK;
+}
+
 double monotonic_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

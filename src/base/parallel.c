@@ -1,7 +1,8 @@
 #include "parallel.h"
 
+#include "allotment.h"
+
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 struct queue {
@@ -13,8 +14,7 @@ struct queue {
 };
 
 int parallel_workers(void) {
-    cpu_set_t allowed;
-    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    int count = allotted_cores();
     return count < MAX_WORKERS ? count : MAX_WORKERS;
 }
 

@@ -10,6 +10,7 @@ static const char usage[] =
     "       cudaica -f SCRIPT [OPTION]...     run a script, with cudaica's conventions\n"
     "       cudaica [OPTION]... < SCRIPT      run a script, with binica's conventions\n"
     "       cudaica --KEY VALUE...            run without a script\n"
+    "       cudaica batch FILE... [OPTION]... run many sets and scripts, several at a time\n"
     "       cudaica doctor [-d DEVICE] [--json]   check the GPUs and run a self-test\n"
     "\n"
     "Options:\n"
@@ -21,12 +22,22 @@ static const char usage[] =
     "  -h, --help     show this help\n"
     "  --version      show the version\n"
     "\n"
+    "Options of a batch:\n"
+    "  --list FILE    add the files that FILE names, one per line; - is standard input\n"
+    "  -o DIR         the folder for the sets' results and for the summary\n"
+    "  --jobs N       run at most N jobs at a time\n"
+    "  --force        redo jobs that are already done\n"
+    "  --shard I/N    run only jobs I, I+N, I+2N... of the list, with I from 1\n"
+    "  --merge        run nothing, and write the summary of earlier runs or shards\n"
+    "  --dry-run      run nothing, check the list and print it\n"
+    "\n"
     "Keys, in any letter case:\n";
 
 static const char statuses[] =
     "\n"
     "Exit status: 0 success, 1 system failure, 2 bad script or options, 3 bad data,\n"
-    "4 GPU failure, 5 training failed, 6 an output cannot be written. See 'man cudaica'.\n";
+    "4 GPU failure, 5 training failed, 6 an output cannot be written,\n"
+    "7 some jobs of a batch failed, 8 interrupted. See 'man cudaica'.\n";
 
 static void print_key(const struct key *key) {
     char accepted[4 * KEY_TEXT_BYTES];

@@ -1,3 +1,4 @@
+#include "batch_command.h"
 #include "console.h"
 #include "doctor.h"
 #include "options.h"
@@ -19,21 +20,11 @@ static enum status send_messages_to(struct context *cx, const char *path) {
     return STATUS_OK;
 }
 
-static enum status read_script_file(struct context *cx, struct job *job) {
-    FILE *stream = fopen(job->script_file, "rb");
-    if (!stream)
-        return FAIL(cx, STATUS_SCRIPT, "cannot read the script %s: %s", job->script_file,
-                    strerror(errno));
-    enum status status = script_read(cx, job, stream, job->script_file);
-    fclose(stream);
-    return status;
-}
-
 /* Standard input is left alone when the options make a whole job: it may be a shell loop's. */
 static enum status read_settings(struct context *cx, struct job *job) {
     if (job->script_file) {
         job->dialect = DIALECT_CUDAICA;
-        return read_script_file(cx, job);
+        return script_read_file(cx, job);
     }
     if (!job_missing_key(job) || (job->data_file && isatty(STDIN_FILENO))) {
         job->dialect = DIALECT_NO_SCRIPT;
@@ -62,6 +53,8 @@ static enum status act(struct context *cx, struct options *options, struct conso
         TRY(job_take_set(cx, &options->job, options->set, options->stem));
     if (options->action == ACTION_RUN)
         return run_job(cx, &options->job, console);
+    if (options->action == ACTION_BATCH)
+        return batch_command(cx, options);
     if (options->action == ACTION_DOCTOR)
         return doctor_run(cx, &options->job, options->json);
     if (options->action == ACTION_HELP)

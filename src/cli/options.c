@@ -4,14 +4,32 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { OPERAND = 1, OPTION_KEY = 256, OPTION_VERSION, OPTION_JSON };
+enum {
+    OPERAND = 1,
+    OPTION_KEY = 256,
+    OPTION_VERSION,
+    OPTION_JSON,
+    OPTION_LIST, /* this and the rest are a batch's */
+    OPTION_JOBS,
+    OPTION_SHARD,
+    OPTION_FORCE,
+    OPTION_MERGE,
+    OPTION_DRY_RUN,
+};
 
 static const struct option fixed_options[] = {
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, OPTION_VERSION},
     {"json", no_argument, NULL, OPTION_JSON},
+    {"list", required_argument, NULL, OPTION_LIST},
+    {"jobs", required_argument, NULL, OPTION_JOBS},
+    {"shard", required_argument, NULL, OPTION_SHARD},
+    {"force", no_argument, NULL, OPTION_FORCE},
+    {"merge", no_argument, NULL, OPTION_MERGE},
+    {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
 };
 enum { FIXED_COUNT = sizeof fixed_options / sizeof *fixed_options };
 
@@ -48,7 +66,59 @@ static enum status fail_unknown(struct context *cx, const char *typed) {
                 typed, key_nearest(name)->names[0]);
 }
 
+static enum status take_source(struct context *cx, const char *path, bool is_list,
+                               struct options *options) {
+    struct batch_source *source = context_alloc(cx, 1, sizeof *source);
+    if (!source)
+        return FAIL_MEMORY(cx);
+    *source = (struct batch_source){.path = path, .is_list = is_list};
+    *options->last_source = source;
+    options->last_source = &source->next;
+    return STATUS_OK;
+}
+
+/* Reads a number from 1 up, which `end` must follow. */
+static bool read_count(const char *text, char end, int64_t *count) {
+    char *after;
+    *count = strtoll(text, &after, 10);
+    return *after == end && *count >= 1 && *count <= INT32_MAX;
+}
+
+static enum status take_batch_option(struct context *cx, int code, const char *value,
+                                     struct options *options) {
+    struct batch_request *batch = &options->batch;
+    batch->force |= code == OPTION_FORCE;
+    batch->merge |= code == OPTION_MERGE;
+    options->dry_run |= code == OPTION_DRY_RUN;
+    if (code == OPTION_JOBS && !read_count(value, '\0', &batch->most_jobs))
+        return FAIL(cx, STATUS_SCRIPT, "--jobs must be a whole number from 1, not '%s'", value);
+    if (code == OPTION_SHARD && !(read_count(value, '/', &batch->shard) &&
+                                  read_count(strchr(value, '/') + 1, '\0', &batch->shards) &&
+                                  batch->shard <= batch->shards))
+        return FAIL(cx, STATUS_SCRIPT, "--shard must be I/N, with I from 1 to N, not '%s'", value);
+    return code == OPTION_LIST ? take_source(cx, value, true, options) : STATUS_OK;
+}
+
+static enum status finish_batch(struct context *cx, struct options *options) {
+    struct batch_request *batch = &options->batch;
+    batch->folder = options->stem;
+    if (options->job.script_file)
+        return FAIL(cx, STATUS_SCRIPT, "'cudaica batch' takes its scripts without -f");
+    if (batch->folder && !*batch->folder)
+        return FAIL(cx, STATUS_SCRIPT, "the folder after -o is empty");
+    if (batch->merge && (batch->force || batch->shards))
+        return FAIL(cx, STATUS_SCRIPT,
+                    "--merge only reports on the whole list, so it takes no --force or --shard");
+    return STATUS_OK;
+}
+
 static enum status take_operand(struct context *cx, const char *operand, struct options *options) {
+    if (options->action == ACTION_BATCH)
+        return take_source(cx, operand, false, options);
+    if (strcmp(operand, "batch") == 0 && options->action == ACTION_RUN && !options->set) {
+        options->action = ACTION_BATCH;
+        return STATUS_OK;
+    }
     if (strcmp(operand, "doctor") == 0 && options->action == ACTION_RUN) {
         options->action = ACTION_DOCTOR;
         return STATUS_OK;
@@ -58,14 +128,19 @@ static enum status take_operand(struct context *cx, const char *operand, struct 
                     "unexpected argument '%s': it is no .set file, and a script is given with -f",
                     operand);
     if (options->set)
-        return FAIL(cx, STATUS_SCRIPT, "one set at a time: both %s and %s were given", options->set,
-                    operand);
+        return FAIL(cx, STATUS_SCRIPT,
+                    "one set at a time: both %s and %s were given; 'cudaica batch' takes many",
+                    options->set, operand);
     options->set = operand;
     return STATUS_OK;
 }
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
                                struct options *options) {
+    if (code >= OPTION_LIST) {
+        options->batch_option = typed;
+        return take_batch_option(cx, code, optarg, options);
+    }
     switch (code) {
     case OPERAND:
         return take_operand(cx, optarg, options);
@@ -102,7 +177,7 @@ enum status options_parse(struct context *cx, int argc, char **argv, struct opti
     const struct option *long_options = list_long_options(cx);
     if (!long_options)
         return FAIL_MEMORY(cx);
-    *options = (struct options){0};
+    *options = (struct options){.last_source = &options->batch.sources};
     while (optind < argc && options->action != ACTION_HELP && options->action != ACTION_VERSION) {
         char *typed = argv[optind];
         if (strncmp(typed, "--", 2) == 0)
@@ -120,11 +195,15 @@ enum status options_parse(struct context *cx, int argc, char **argv, struct opti
         return STATUS_OK;
     for (; optind < argc; optind++) /* what follows "--" */
         TRY(take_operand(cx, argv[optind], options));
+    if (options->json && options->action != ACTION_DOCTOR)
+        return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
+    if (options->action == ACTION_BATCH)
+        return finish_batch(cx, options);
+    if (options->batch_option)
+        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica batch'", options->batch_option);
     if (options->stem && !options->set)
         return FAIL(cx, STATUS_SCRIPT, "-o goes with an EEGLAB set: cudaica RECORDING.set -o STEM");
     if (options->set && options->action == ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica doctor' takes no recording");
-    if (options->json && options->action != ACTION_DOCTOR)
-        return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
     return STATUS_OK;
 }

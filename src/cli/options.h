@@ -2,14 +2,18 @@
 #ifndef CUDAICA_OPTIONS_H
 #define CUDAICA_OPTIONS_H
 
-#include "job.h"
+#include "batch.h"
 
-enum action { ACTION_RUN, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
+enum action { ACTION_RUN, ACTION_BATCH, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
 
 struct options {
     enum action action;
     bool json;
     const char *set, *stem;
+    bool dry_run;
+    const char *batch_option; /* the last one typed that only a batch takes */
+    struct batch_request batch;
+    struct batch_source **last_source;
     struct job job; /* the keys given as options, and the names of the script and the log */
 };
 

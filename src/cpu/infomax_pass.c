@@ -114,6 +114,7 @@ enum status cpu_infomax_pass(struct backend *self, const struct infomax_pass *pa
     shuffle_draw(&cpu->pool_order, plan->seed,
                  shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL));
     for (int64_t block = 0; block < plan->samples / plan->block && !state->blown_up; block++) {
+        TRY(context_check_stop(self->cx));
         project(cpu, &cpu->order, block * plan->block, plan->block, state->weights);
         score(cpu, pass->rate, state);
         update_weights(cpu, pass->rate, state);

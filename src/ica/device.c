@@ -30,11 +30,9 @@ enum status backend_open(struct context *cx, const struct job *job, const struct
 
     struct gpu_facts facts;
     int card;
-    bool engine_demands_gpu = job->device == DEVICE_AUTO && job->engine != ENGINE_AUTO;
     TRY(check_host_memory(cx, shape, shape->element_bytes));
     TRY(gpu_find_facts(cx, job->device >= 0 ? job->device : EVERY_CARD, &facts));
-    TRY(gpu_choose_card(cx, &facts, engine_demands_gpu ? DEVICE_GPU : job->device,
-                        gpu_least_bytes(job, shape), &card));
+    TRY(gpu_choose_card(cx, &facts, job_device_wanted(job), gpu_least_bytes(job, shape), &card));
     if (card == DEVICE_CPU) {
         context_warn(cx, "running on the CPU, because %s", cx->failure);
         return open_cpu(cx, job, shape, backend);

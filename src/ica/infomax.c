@@ -150,6 +150,7 @@ enum status infomax_train(struct context *cx, const struct job *job,
 
     while (!outcome->converged && outcome->passes < job->maxsteps) {
         struct pass_progress progress = {.pass = outcome->passes + 1};
+        TRY(context_check_stop(cx));
         TRY(run_pass(&trainer, &progress));
         if (state->blown_up || !isfinite(progress.change)) {
             TRY(restart(&trainer, start));

@@ -22,9 +22,10 @@ static enum status run_on(struct context *cx, const struct job *job, struct reco
     double clock = monotonic_seconds();
     TRY(recording_read(cx, recording));
     stage_finish(result, STAGE_READ, &clock);
+    TRY(context_check_stop(cx));
     TRY(decompose(cx, job, recording, backend, result));
     clock = monotonic_seconds();
-    if (job->report_file || job->html_file)
+    if (job->report_file || job->html_file || job->wants_quality)
         TRY(quality_measure(cx, job, recording, result));
     TRY(outputs_write(cx, job, recording, result, backend));
     stage_finish(result, STAGE_WRITE, &clock);

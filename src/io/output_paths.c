@@ -42,13 +42,6 @@ static enum status check_spares_inputs(struct context *cx, const struct job *job
     return STATUS_OK;
 }
 
-static enum status check_writable(struct context *cx, const char *key, const char *path) {
-    struct staged_file trial;
-    enum status status = staged_open(cx, &trial, key, path);
-    staged_close(&trial);
-    return status;
-}
-
 enum status outputs_check(struct context *cx, const struct job *job) {
     char *resolved[MAX_KEYS] = {0};
     for (int k = 0; k < job_key_count; k++) {
@@ -56,7 +49,7 @@ enum status outputs_check(struct context *cx, const struct job *job) {
         if (job_keys[k].type != KEY_OUTPUT || !path || is_device_or_pipe(path))
             continue;
         TRY(check_spares_inputs(cx, job, &job_keys[k]));
-        TRY(check_writable(cx, name, path));
+        TRY(staged_check(cx, name, path));
         TRY(staged_resolve(cx, name, path, &resolved[k]));
         for (int earlier = 0; earlier < k; earlier++)
             if (resolved[earlier] && strcmp(resolved[earlier], resolved[k]) == 0)

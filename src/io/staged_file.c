@@ -101,6 +101,13 @@ enum status staged_open(struct context *cx, struct staged_file *file, const char
     return STATUS_OK;
 }
 
+enum status staged_check(struct context *cx, const char *key, const char *path) {
+    struct staged_file trial;
+    enum status status = staged_open(cx, &trial, key, path);
+    staged_close(&trial);
+    return status;
+}
+
 enum status staged_write(struct context *cx, struct staged_file *file, const void *data,
                          size_t bytes) {
     return fwrite(data, 1, bytes, file->stream) == bytes ? STATUS_OK : fail_file(cx, file);

@@ -30,6 +30,7 @@ static enum status draw_seed(struct context *cx, struct job *job) {
     if (getrandom(&drawn, sizeof drawn, 0) != sizeof drawn)
         return FAIL(cx, STATUS_SYSTEM, "cannot draw a random seed: %s", strerror(errno));
     job->seed = (int64_t)drawn + 1;
+    job->seed_was_drawn = true;
     return STATUS_OK;
 }
 
@@ -74,6 +75,10 @@ enum status job_complete(struct context *cx, struct job *job) {
         job->sign_file = NULL;
     }
     return job->seed == SEED_RANDOM ? draw_seed(cx, job) : STATUS_OK;
+}
+
+int64_t job_device_wanted(const struct job *job) {
+    return job->device == DEVICE_AUTO && job->engine != ENGINE_AUTO ? DEVICE_GPU : job->device;
 }
 
 enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,

@@ -3,6 +3,7 @@
 #include "keys.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -163,14 +164,30 @@ enum status script_parse(struct context *cx, struct job *job, const char *text, 
     return STATUS_OK;
 }
 
-enum status script_read(struct context *cx, struct job *job, FILE *stream, const char *name) {
-    char *text = context_alloc(cx, MAX_SCRIPT_BYTES + 1, 1);
-    if (!text)
-        return FAIL_MEMORY(cx);
+static enum status read_into(struct context *cx, struct job *job, FILE *stream, const char *name,
+                             char *text) {
     size_t bytes = fread(text, 1, MAX_SCRIPT_BYTES + 1, stream);
     if (ferror(stream))
         return FAIL(cx, STATUS_SCRIPT, "cannot read the script %s: %s", name, strerror(errno));
     if (bytes == 0 && !job->data_file)
         return FAIL(cx, STATUS_SCRIPT, "there is no script: %s is empty; see cudaica --help", name);
     return script_parse(cx, job, text, bytes, name);
+}
+
+/* The buffer is not the context's, because a batch keeps a context for each of its scripts. */
+enum status script_read(struct context *cx, struct job *job, FILE *stream, const char *name) {
+    char *text = malloc(MAX_SCRIPT_BYTES + 1);
+    enum status status = text ? read_into(cx, job, stream, name, text) : FAIL_MEMORY(cx);
+    free(text);
+    return status;
+}
+
+enum status script_read_file(struct context *cx, struct job *job) {
+    FILE *stream = fopen(job->script_file, "rb");
+    if (!stream)
+        return FAIL(cx, STATUS_SCRIPT, "cannot read the script %s: %s", job->script_file,
+                    strerror(errno));
+    enum status status = script_read(cx, job, stream, job->script_file);
+    fclose(stream);
+    return status;
 }

@@ -1,0 +1,13 @@
+/* How much of the machine this process may use. Slurm confines jobs only where a site asks it to,
+ * so its variables count as well as the kernel's limits. */
+#ifndef CUDAICA_ALLOTMENT_H
+#define CUDAICA_ALLOTMENT_H
+
+#include <stdint.h>
+
+int allotted_cores(void);
+
+/* Host memory that is free for jobs now. */
+int64_t allotted_bytes(void);
+
+#endif

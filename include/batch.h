@@ -1,0 +1,83 @@
+/* Many jobs in one process; doc/batch.md describes what users see of it. */
+#ifndef CUDAICA_BATCH_H
+#define CUDAICA_BATCH_H
+
+#include "cudaica.h"
+
+/* A script or a set, or a list of them. */
+struct batch_source {
+    struct batch_source *next;
+    const char *path;
+    bool is_list;
+};
+
+/* Starts as all zeros. */
+struct batch_request {
+    struct batch_source *sources;
+    const char *folder;
+    int64_t most_jobs;     /* at once; 0 for no cap */
+    int64_t shard, shards; /* from 1; 0 for the whole list */
+    bool force;
+    bool merge; /* report on earlier runs, and train nothing */
+};
+
+enum job_state { JOB_PENDING, JOB_DONE, JOB_SKIPPED, JOB_FAILED, JOB_INTERRUPTED, JOB_STATE_COUNT };
+extern const char *const job_state_names[JOB_STATE_COUNT];
+
+/* A line of the summary. Only a job that is done or skipped has figures. */
+struct batch_row {
+    enum job_state state;
+    int64_t rank, components, passes, warnings;
+    bool converged;
+    double mir, seconds;
+    const char *device;
+    const char *message; /* the error, or the warnings */
+};
+
+static inline bool row_has_result(const struct batch_row *row) {
+    return row->state == JOB_DONE || row->state == JOB_SKIPPED;
+}
+
+struct batch_entry {
+    const char *name;  /* as listed */
+    struct context cx; /* owns the entry's texts, and keeps its script's warnings */
+    struct job job;    /* complete, unless the row says that it failed */
+    const char *record_file;
+    struct batch_row row;
+};
+
+/* Never called from two threads at once. */
+struct batch_observer {
+    void *user;
+    void (*note)(void *user, const struct batch_entry *entry, const char *text);
+    void (*warning)(void *user, const struct batch_entry *entry, const char *text);
+    void (*pass)(void *user, int running);
+    void (*finished)(void *user, const struct batch_entry *entry);
+};
+
+struct batch {
+    const struct batch_request *request;
+    const struct job *keys; /* given as options, for every job */
+    const char *csv_file, *html_file, *records_folder;
+    struct batch_entry *listed; /* the whole list */
+    int64_t listed_count;
+    struct batch_entry **share; /* this process's part of it */
+    int64_t count;
+};
+
+/* Reads the lists and the scripts, makes the folders, and refuses jobs whose files clash. A bad
+ * script only fails its own entry. */
+enum status batch_plan(struct context *cx, const struct batch_request *request,
+                       const struct job *keys, struct batch *batch);
+
+/* Gives each entry of the share its row. It fails only if no job could start. */
+enum status batch_run(struct context *cx, struct batch *batch,
+                      const struct batch_observer *observer);
+
+/* Must follow batch_plan, whatever that returned. */
+void batch_release(struct batch *batch);
+
+/* A line from which a list gives this name back. */
+enum status batch_list_line(struct context *cx, const char *name, const char **line);
+
+#endif

@@ -1,0 +1,16 @@
+/* The settings that decide a job's result, as kept in checkpoints and in a batch's records. */
+#ifndef CUDAICA_FINGERPRINT_H
+#define CUDAICA_FINGERPRINT_H
+
+#include "job.h"
+
+#include <jansson.h>
+
+/* A new object of keys and their values as text. Keys at their default are left out, so that
+ * releases with more keys agree with it. A lack of memory is left in the context. */
+json_t *fingerprint_of(struct context *cx, const struct job *job);
+
+/* A phrase such as "lrate 0.001, not 0.002", or null if the two agree. */
+const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *current);
+
+#endif

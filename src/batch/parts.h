@@ -1,0 +1,23 @@
+/* What the files of src/batch ask of each other. */
+#ifndef CUDAICA_BATCH_PARTS_H
+#define CUDAICA_BATCH_PARTS_H
+
+#include "batch.h"
+#include "fingerprint.h"
+
+/* Replaces each list among the sources by the files that it names. */
+enum status list_expand(struct context *cx, const struct batch_source *sources,
+                        struct batch_source **files, int64_t *count);
+
+/* Refuses a file that one job writes and anything else in the batch reads or writes. */
+enum status clashes_check(struct context *cx, const struct batch *batch);
+
+/* A new object that tells the job's settings and the contents of its inputs. */
+json_t *record_identity(struct context *cx, const struct job *asked, const char *samples_file);
+
+/* Takes the entry's row from its record, if that has this identity and its outputs are whole. */
+bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity);
+
+enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity);
+
+#endif

@@ -1,0 +1,116 @@
+/* From the command's files to complete jobs, without reading any recording. */
+#include "parts.h"
+
+#include "keys.h"
+#include "script.h"
+#include "staged_file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+const char *const job_state_names[JOB_STATE_COUNT] = {"pending", "done", "skipped", "failed",
+                                                      "interrupted"};
+
+/* Makes each folder that a slash follows. Other shards may be making them too. */
+static enum status make_folders(struct context *cx, const char *path) {
+    char *partial = context_format(cx, "%s", path);
+    if (!partial)
+        return FAIL_MEMORY(cx);
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+            return FAIL(cx, STATUS_OUTPUT, "cannot make the folder %s: %s", partial,
+                        strerror(errno));
+        *slash = '/';
+    }
+    return STATUS_OK;
+}
+
+/* The same for every spelling of the path. A link keeps its own name, as its outputs do. */
+static const char *record_stem(struct context *cx, const struct batch *batch, const char *path) {
+    const char *name = basename(path);
+    char real[PATH_MAX], *folder = context_format(cx, "%.*s.", (int)(name - path), path);
+    const char *whole =
+        folder ? context_format(cx, "%s/%s", realpath(folder, real) ? real : folder, name) : NULL;
+    if (!whole)
+        return NULL;
+    return context_format(cx, "%s%.100s-%08lx", batch->records_folder, name,
+                          crc32_z(0, (const Bytef *)whole, strlen(whole)));
+}
+
+static enum status plan_job(const struct batch *batch, const char *set_folder,
+                            struct batch_entry *entry) {
+    struct context *cx = &entry->cx;
+    struct job *job = &entry->job;
+    const char *stem = record_stem(cx, batch, entry->name);
+    if (!stem || !(entry->record_file = context_format(cx, "%s.json", stem)))
+        return FAIL_MEMORY(cx);
+    *job = *batch->keys;
+    job->wants_quality = true;
+    if (path_is_set(entry->name)) {
+        job->dialect = DIALECT_NO_SCRIPT;
+        TRY(job_take_set(cx, job, entry->name, set_folder));
+    } else {
+        job->dialect = DIALECT_CUDAICA;
+        job->script_file = entry->name;
+        TRY(script_read_file(cx, job));
+    }
+    return job_complete(cx, job);
+}
+
+static enum status choose_share(struct context *cx, struct batch *batch) {
+    const struct batch_request *request = batch->request;
+    int64_t first = request->shards ? request->shard - 1 : 0;
+    int64_t step = request->shards ? request->shards : 1;
+    batch->share = context_alloc(cx, batch->listed_count, sizeof(struct batch_entry *));
+    if (!batch->share)
+        return FAIL_MEMORY(cx);
+    for (int64_t i = first; i < batch->listed_count; i += step)
+        batch->share[batch->count++] = &batch->listed[i];
+    return STATUS_OK;
+}
+
+static enum status check_summary_is_writable(struct context *cx, const struct batch *batch) {
+    TRY(staged_check(cx, "the summary", batch->csv_file));
+    return staged_check(cx, "the summary", batch->html_file);
+}
+
+enum status batch_plan(struct context *cx, const struct batch_request *request,
+                       const struct job *keys, struct batch *batch) {
+    const char *given = request->folder;
+    const char *folder =
+        given ? context_format(cx, "%s%s", given, *basename(given) ? "/" : "") : "";
+    *batch = (struct batch){.request = request, .keys = keys};
+    if (!folder)
+        return FAIL_MEMORY(cx);
+    struct batch_source *file;
+    int64_t count;
+    TRY(list_expand(cx, request->sources, &file, &count));
+    batch->csv_file = context_format(cx, "%scudaica-summary.csv", folder);
+    batch->html_file = context_format(cx, "%scudaica-summary.html", folder);
+    batch->records_folder = context_format(cx, "%s.cudaica-batch/", folder);
+    batch->listed = context_alloc(cx, count, sizeof *batch->listed);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    TRY(make_folders(cx, batch->records_folder));
+
+    for (; file; file = file->next) {
+        struct batch_entry *entry = &batch->listed[batch->listed_count++];
+        entry->name = file->path;
+        if (plan_job(batch, given ? folder : NULL, entry) != STATUS_OK)
+            entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.failure};
+    }
+    TRY(clashes_check(cx, batch));
+    if (!request->shards)
+        TRY(check_summary_is_writable(cx, batch));
+    return choose_share(cx, batch);
+}
+
+void batch_release(struct batch *batch) {
+    for (int64_t i = 0; i < batch->listed_count; i++)
+        context_release(&batch->listed[i].cx);
+}

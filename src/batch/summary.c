@@ -1,0 +1,173 @@
+#include "summary.h"
+
+#include "html.h"
+#include "staged_file.h"
+#include "text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+const char *const column_names[COLUMN_COUNT] = {
+    "recording", "rank",   "passes",     "converged", "mir",     "warnings",
+    "seconds",   "status", "components", "device",    "message",
+};
+
+static const char *figure(struct context *cx, const struct batch_row *row, enum column column) {
+    switch (column) {
+    case COLUMN_RANK:
+        return context_format(cx, "%" PRId64, row->rank);
+    case COLUMN_PASSES:
+        return context_format(cx, "%" PRId64, row->passes);
+    case COLUMN_CONVERGED:
+        return row->converged ? "true" : "false";
+    case COLUMN_MIR:
+        return isfinite(row->mir) ? context_format(cx, "%.3f", row->mir) : NULL;
+    case COLUMN_WARNINGS:
+        return context_format(cx, "%" PRId64, row->warnings);
+    case COLUMN_SECONDS:
+        return context_format(cx, "%.2f", row->seconds);
+    case COLUMN_COMPONENTS:
+        return context_format(cx, "%" PRId64, row->components);
+    default:
+        return row->device;
+    }
+}
+
+const char *summary_cell(struct context *cx, const struct batch_entry *entry, enum column column) {
+    const struct batch_row *row = &entry->row;
+    const char *text = column == COLUMN_RECORDING ? text_as_utf8(cx, entry->name)
+                       : column == COLUMN_STATUS  ? job_state_names[row->state]
+                       : column == COLUMN_MESSAGE
+                           ? text_as_utf8(cx, row->message ? row->message : "")
+                       : row_has_result(row) ? figure(cx, row, column)
+                                             : NULL;
+    return text ? text : "";
+}
+
+int64_t summary_count(const struct batch *batch, enum job_state state) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < batch->count; i++)
+        count += batch->share[i]->row.state == state;
+    return count;
+}
+
+const char *summary_totals(struct context *cx, const struct batch *batch) {
+    const char *text = context_format(cx, "%" PRId64 " done", summary_count(batch, JOB_DONE));
+    for (int state = 0; state < JOB_STATE_COUNT && text; state++) {
+        int64_t count = summary_count(batch, (enum job_state)state);
+        if (state != JOB_DONE && count > 0)
+            text = context_format(cx, "%s, %" PRId64 " %s", text, count, job_state_names[state]);
+    }
+    return text ? text : "";
+}
+
+/* A spreadsheet would run a text that starts like a formula, quoted or not. */
+static void put_csv_text(FILE *csv, const char *text) {
+    char first = text[strspn(text, " \t\r\n")];
+    fputs(first && strchr("=+-@", first) ? "\"'" : "\"", csv);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', csv);
+        fputc(*text, csv);
+    }
+    fputc('"', csv);
+}
+
+static void put_csv(struct context *cx, FILE *csv, const struct batch *batch) {
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        fprintf(csv, "%s%c", column_names[column], column + 1 < COLUMN_COUNT ? ',' : '\n');
+    for (int64_t i = 0; i < batch->count; i++)
+        for (int column = 0; column < COLUMN_COUNT; column++) {
+            const char *text = summary_cell(cx, batch->share[i], (enum column)column);
+            if (column == COLUMN_RECORDING || column == COLUMN_DEVICE || column == COLUMN_MESSAGE)
+                put_csv_text(csv, text);
+            else
+                fputs(text, csv);
+            fputc(column + 1 < COLUMN_COUNT ? ',' : '\n', csv);
+        }
+}
+
+/* Relative, so that the links survive when a study is copied from a cluster. */
+static void put_address(FILE *page, const char *from, const char *to) {
+    size_t shared = 0;
+    for (size_t i = 0; from[i] && from[i] == to[i]; i++)
+        if (from[i] == '/')
+            shared = i + 1;
+    for (const char *at = from + shared; *at; at++)
+        if (*at == '/')
+            fputs("../", page);
+    for (const unsigned char *at = (const unsigned char *)to + shared; *at; at++)
+        fprintf(page, isalnum(*at) || strchr("/.-_", *at) ? "%c" : "%%%02X", *at);
+}
+
+static void put_name(struct context *cx, FILE *page, const char *page_path,
+                     const struct batch_entry *entry) {
+    const char *report = entry->job.html_file ? entry->job.html_file : entry->job.report_file;
+    char *resolved;
+    bool linked = row_has_result(&entry->row) && report &&
+                  staged_resolve(cx, "", report, &resolved) == STATUS_OK;
+    if (linked) {
+        fputs("<a href=\"", page);
+        put_address(page, page_path, resolved);
+        fputs("\">", page);
+    }
+    html_text(cx, page, entry->name);
+    fputs(linked ? "</a>" : "", page);
+}
+
+static const char *verdict(const struct batch_row *row) {
+    if (!row_has_result(row))
+        return "bad";
+    return row->warnings ? "doubtful" : "";
+}
+
+static void put_row(struct context *cx, FILE *page, const char *page_path,
+                    const struct batch_entry *entry) {
+    const char *message = summary_cell(cx, entry, COLUMN_MESSAGE);
+    fprintf(page, "<tbody class=\"%s\">\n<tr><td>", verdict(&entry->row));
+    put_name(cx, page, page_path, entry);
+    for (int column = COLUMN_RECORDING + 1; column <= COLUMN_STATUS; column++)
+        fprintf(page, "</td><td>%s", summary_cell(cx, entry, (enum column)column));
+    fputs("</td></tr>\n", page);
+    if (*message) {
+        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\">", COLUMN_STATUS + 1);
+        html_text(cx, page, message);
+        fputs("</td></tr>\n", page);
+    }
+    fputs("</tbody>\n", page);
+}
+
+static void put_page(struct context *cx, const struct staged_file *file,
+                     const struct batch *batch) {
+    FILE *page = file->stream;
+    html_begin(cx, page, "ICA of a batch of recordings");
+    fprintf(page, "<p>%s.</p>\n<table>\n<thead><tr>", summary_totals(cx, batch));
+    for (int column = 0; column <= COLUMN_STATUS; column++)
+        fprintf(page, "<th>%s</th>", column_names[column]);
+    fputs("</tr></thead>\n", page);
+    for (int64_t i = 0; i < batch->count; i++)
+        put_row(cx, page, file->destination ? file->destination : "", batch->share[i]);
+    fputs("</table>\n<p class=\"note\">mir is the mutual information removed, in bits per sample. "
+          "A name links to its report.</p>\n",
+          page);
+    html_end(page);
+}
+
+static enum status write_both(struct context *cx, const struct batch *batch,
+                              struct staged_file files[2]) {
+    TRY(staged_open(cx, &files[0], "the summary", batch->csv_file));
+    TRY(staged_open(cx, &files[1], "the summary", batch->html_file));
+    put_csv(cx, files[0].stream, batch);
+    put_page(cx, &files[1], batch);
+    return cx->exhausted ? FAIL_MEMORY(cx) : staged_commit(cx, files, 2);
+}
+
+enum status summary_write(struct context *cx, const struct batch *batch) {
+    struct staged_file files[2] = {{0}};
+    enum status status = write_both(cx, batch, files);
+    staged_close(&files[0]);
+    staged_close(&files[1]);
+    return status;
+}

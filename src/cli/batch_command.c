@@ -1,0 +1,190 @@
+#include "batch_command.h"
+
+#include "interrupt.h"
+#include "keys.h"
+#include "summary.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 20, FIGURE_WIDTH = 9 };
+#define SECONDS_BETWEEN_DRAWS 0.1
+#define SECONDS_BETWEEN_LOG_LINES 60
+
+struct display {
+    int64_t total, finished, trained, passes;
+    bool quiet, on_terminal, bar_is_showing;
+    double began, shown;
+};
+
+/* A file's name must not steer the terminal, or forge a line of the log. */
+static void put_plain(FILE *stream, const char *text) {
+    for (; *text; text++)
+        fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
+}
+
+static void clear_bar(struct display *display) {
+    if (display->bar_is_showing)
+        fputs("\r\033[K", stdout);
+    display->bar_is_showing = false;
+    fflush(stdout);
+}
+
+static void say(struct display *display, FILE *stream, const char *opening,
+                const struct batch_entry *entry, const char *text) {
+    clear_bar(display);
+    fputs(opening, stream);
+    put_plain(stream, entry->name);
+    fputs(": ", stream);
+    put_plain(stream, text);
+    fputc('\n', stream);
+}
+
+static void show_progress(struct display *display, int running) {
+    double now = monotonic_seconds();
+    double pause = display->on_terminal ? SECONDS_BETWEEN_DRAWS : SECONDS_BETWEEN_LOG_LINES;
+    if (display->quiet || now - display->shown < pause)
+        return;
+    if (display->on_terminal) {
+        fputs("\r[", stdout);
+        for (int cell = 0; cell < BAR_WIDTH; cell++)
+            putchar(cell * display->total < display->finished * BAR_WIDTH ? '#' : '.');
+        fputs("] ", stdout);
+    }
+    printf("%" PRId64 " of %" PRId64 ", %d running, %" PRId64 " passes", display->finished,
+           display->total, running, display->passes);
+    if (display->trained > 0)
+        printf(", about %.0f s left",
+               ceil((now - display->began) * (double)(display->total - display->finished) /
+                    (double)display->trained));
+    fputs(display->on_terminal ? "\033[K" : "\n", stdout);
+    fflush(stdout);
+    display->shown = now;
+    display->bar_is_showing = display->on_terminal;
+}
+
+static void show_note(void *user, const struct batch_entry *entry, const char *text) {
+    struct display *display = user;
+    if (!display->quiet && entry->job.verbose != VERBOSE_OFF)
+        say(display, stdout, "", entry, text);
+}
+
+static void show_warning(void *user, const struct batch_entry *entry, const char *text) {
+    say(user, stderr, "cudaica: warning: ", entry, text);
+}
+
+static void show_pass(void *user, int running) {
+    struct display *display = user;
+    display->passes++;
+    show_progress(display, running);
+}
+
+static void show_finished(void *user, const struct batch_entry *entry) {
+    struct display *display = user;
+    const struct batch_row *row = &entry->row;
+    const char *message = row->message ? row->message : "";
+    char count[64];
+    if (row->state == JOB_PENDING)
+        return;
+    display->finished++;
+    display->trained += row->state == JOB_DONE;
+    snprintf(count, sizeof count, "[%" PRId64 "/%" PRId64 "] ", display->finished, display->total);
+    if (row->state == JOB_FAILED)
+        say(display, stderr, "cudaica: error: ", entry, message);
+    if (!display->quiet)
+        say(display, stdout, count, entry,
+            row->state == JOB_INTERRUPTED ? message : job_state_names[row->state]);
+}
+
+/* The name comes last, where its length disturbs nothing. */
+static void print_table(struct context *cx, const struct batch *batch) {
+    for (int64_t line = -1; line < batch->count; line++) {
+        const char *cells[COLUMN_STATUS + 1];
+        for (int column = 0; column <= COLUMN_STATUS; column++)
+            cells[column] = line < 0 ? column_names[column]
+                                     : summary_cell(cx, batch->share[line], (enum column)column);
+        printf("%-11s", cells[COLUMN_STATUS]);
+        for (int column = COLUMN_RANK; column < COLUMN_STATUS; column++)
+            printf(" %*s", column == COLUMN_RANK ? 4 : FIGURE_WIDTH,
+                   *cells[column] ? cells[column] : "-");
+        fputs("  ", stdout);
+        put_plain(stdout, cells[COLUMN_RECORDING]);
+        putchar('\n');
+    }
+    puts(summary_totals(cx, batch));
+}
+
+static enum status print_list(struct context *cx, const struct batch *batch) {
+    for (int64_t i = 0; i < batch->count; i++) {
+        const struct batch_entry *entry = batch->share[i];
+        const char *line;
+        TRY(batch_list_line(cx, entry->name, &line));
+        puts(line);
+        if (entry->row.state == JOB_FAILED)
+            context_warn(cx, "%s will fail: %s", entry->name, entry->row.message);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return FAIL(cx, STATUS_OUTPUT, "cannot write the list to standard output");
+    return STATUS_OK;
+}
+
+static enum status judge(struct context *cx, const struct batch *batch) {
+    int64_t failed = summary_count(batch, JOB_FAILED);
+    int64_t unfinished = summary_count(batch, JOB_PENDING) + summary_count(batch, JOB_INTERRUPTED);
+    if (unfinished && context_must_stop(cx))
+        return FAIL(cx, STATUS_INTERRUPTED,
+                    "interrupted with %" PRId64 " of %" PRId64
+                    " recordings unfinished; run the same command%s to go on",
+                    unfinished, batch->count, batch->request->force ? " without --force" : "");
+    if (failed || unfinished)
+        return FAIL(cx, STATUS_SOME_FAILED, "%" PRId64 " of %" PRId64 " recordings %s",
+                    failed + unfinished, batch->count, unfinished ? "have no result" : "failed");
+    return STATUS_OK;
+}
+
+static enum status run_and_report(struct context *cx, struct batch *batch) {
+    const struct job *keys = batch->keys;
+    struct display display = {
+        .total = batch->count,
+        .quiet = keys->verbose == VERBOSE_OFF,
+        .on_terminal = keys->verbose == VERBOSE_ON && isatty(STDOUT_FILENO),
+        .began = monotonic_seconds(),
+    };
+    struct batch_observer observer = {&display, show_note, show_warning, show_pass, show_finished};
+    display.shown = display.began;
+    TRY(batch_run(cx, batch, &observer));
+    clear_bar(&display);
+    print_table(cx, batch);
+    if (!batch->request->shards) {
+        TRY(summary_write(cx, batch));
+        printf("Summary: %s and %s\n", batch->csv_file, batch->html_file);
+    }
+    return judge(cx, batch);
+}
+
+/* The batch as a whole has a device and a verbosity too. Scripts may still choose their own. */
+static enum status default_own_keys(struct context *cx, struct job *keys) {
+    const struct key *own[] = {key_find("device"), key_find("verbose")};
+    for (size_t i = 0; i < sizeof own / sizeof own[0]; i++)
+        if (keys->given[own[i] - job_keys] == NOT_GIVEN)
+            TRY(key_set(cx, keys, own[i], own[i]->fallback, NOT_GIVEN));
+    return STATUS_OK;
+}
+
+enum status batch_command(struct context *cx, struct options *options) {
+    struct batch batch;
+    TRY(default_own_keys(cx, &options->job));
+    enum status status = batch_plan(cx, &options->batch, &options->job, &batch);
+    if (status == STATUS_OK && options->dry_run) {
+        status = print_list(cx, &batch);
+    } else if (status == STATUS_OK) {
+        interrupt_gently(cx);
+        status = run_and_report(cx, &batch);
+    }
+    batch_release(&batch);
+    return status;
+}

@@ -1,0 +1,109 @@
+"""A rerun skips exactly the jobs whose results still stand."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from studies import Study
+from support import Exit, shared_file, write_matrix
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = Study(tmp_path)
+    study.batch().succeeded()
+    return study
+
+
+def flip_a_bit(path, position=100):
+    """Keeps the size and the times, as some copying tools would."""
+    times, content = path.stat(), bytearray(path.read_bytes())
+    content[position] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+def rerun(study, *options):
+    study.batch(*options).succeeded()
+    return study.statuses()
+
+
+def test_a_rerun_writes_nothing_and_keeps_the_figures(study):
+    first, written = study.rows(), (study.folder / "a.wts").stat()
+    assert rerun(study) == ["skipped"] * 3
+    assert study.rows() == [{**row, "status": "skipped"} for row in first]
+    assert (study.folder / "a.wts").stat().st_ino == written.st_ino
+
+
+def test_force_redoes_them(study):
+    assert rerun(study, "--force") == ["done"] * 3
+    assert rerun(study) == ["skipped"] * 3
+
+
+def test_changed_samples_are_noticed(study):
+    flip_a_bit(study.folder / "b.fdt")
+    assert rerun(study) == ["skipped", "done", "skipped"]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"seed": 2}, {"posact": "off"}, {"Channels": "1-3"}, {"BiasFile": "b.bias"}]
+)
+def test_changed_settings_are_noticed(study, keys):
+    study.write_script("b", **keys)
+    assert rerun(study) == ["skipped", "done", "skipped"]
+
+
+def test_changes_without_effect_are_not(study):
+    os.utime(study.folder / "a.fdt", (0, 0))
+    study.write_script("b", seed=1, verbose="off", stop="0.000001")
+    study.scripts[2] = str(study.folder / "." / "c.sc")
+    assert rerun(study) == ["skipped"] * 3
+
+
+@pytest.mark.parametrize(
+    "damage", [os.remove, lambda path: os.truncate(path, 8), lambda path: flip_a_bit(path, 5)]
+)
+def test_an_output_that_is_not_whole_is_made_again(study, damage):
+    whole = study.results()
+    damage(study.folder / "c.sph")
+    assert rerun(study) == ["skipped", "skipped", "done"]
+    assert study.results() == whole
+
+
+def test_a_damaged_record_only_repeats_its_job(study):
+    (record,) = (study.folder / ".cudaica-batch").glob("a.sc-*")
+    os.truncate(record, 50)
+    assert rerun(study) == ["done", "skipped", "skipped"]
+
+
+def test_changed_starting_weights_are_noticed(study):
+    study.write_script("a", WeightsInFile="start")
+    for scale, status in (1, "done"), (1, "skipped"), (2, "done"):
+        write_matrix(study.folder / "start", scale * np.eye(4))
+        assert rerun(study)[0] == status
+
+
+def test_a_random_seed_counts_as_unchanged(study):
+    assert rerun(study, "--seed", "random") == ["done"] * 3
+    assert rerun(study, "--seed", "random") == ["skipped"] * 3
+
+
+def test_a_job_that_failed_is_tried_again(study):
+    study.add("late", WeightsOutFile="later/late.wts")
+    assert study.batch().status == Exit.SOME_FAILED
+    (study.folder / "later").mkdir()
+    assert rerun(study) == [*["skipped"] * 3, "done"]
+
+
+def test_the_samples_beside_a_set_count_as_its_input(tmp_path):
+    study = Study(tmp_path, "")
+    study.add_set("probe.set")
+    samples = min(shared_file("data/sets").glob("*.fdt"))
+    for suffix in ".set", ".fdt":
+        shutil.copyfile(samples.with_suffix(suffix), tmp_path / f"pair{suffix}")
+    study.scripts = ["pair.set"]
+    assert rerun(study, "--maxsteps", 2) == ["done"]
+    assert rerun(study, "--maxsteps", 2) == ["skipped"]
+    flip_a_bit(tmp_path / "pair.fdt")
+    assert rerun(study, "--maxsteps", 2) == ["done"]
