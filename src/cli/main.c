@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,6 +50,8 @@ static enum status run_job(struct context *cx, struct job *job, struct console *
 static enum status act(struct context *cx, struct options *options, struct console *console) {
     if (options->job.log_file)
         TRY(send_messages_to(cx, options->job.log_file));
+    /* Each of CUDA's work queues adds to its start, and each stream wants one of its own. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", options->action == ACTION_BATCH ? "16" : "2", 0);
     if (options->action == ACTION_RUN && options->set)
         TRY(job_take_set(cx, &options->job, options->set, options->stem));
     if (options->action == ACTION_RUN)
