@@ -18,6 +18,7 @@ enum status cpu_density(struct backend *self, const double *weights, struct dens
     memset(sums->log_cosh, 0, (size_t)n * sizeof(double));
     memset(sums->slope, 0, (size_t)n * sizeof(double));
     for (int64_t first = 0; first < self->samples; first += CPU_CHUNK_SAMPLES) {
+        TRY(context_check_stop(self->cx));
         int length = (int)fmin(CPU_CHUNK_SAMPLES, (double)(self->samples - first));
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, length, n, n, 1, cpu->data + first * n,
                     n, weights, n, 0, v, n);
