@@ -17,7 +17,7 @@ struct batch_request {
     const char *folder;
     int64_t most_jobs;     /* at once; 0 for no cap */
     int64_t shard, shards; /* from 1; 0 for the whole list */
-    bool force;
+    bool force, checkpoint;
     bool merge; /* report on earlier runs, and train nothing */
 };
 
@@ -43,6 +43,7 @@ struct batch_entry {
     struct context cx; /* owns the entry's texts, and keeps its script's warnings */
     struct job job;    /* complete, unless the row says that it failed */
     const char *record_file;
+    const char *checkpoint_file; /* for a job that names none */
     struct batch_row row;
 };
 

@@ -57,6 +57,7 @@ struct context {
     struct warning *warnings; /* oldest first */
     struct allocation *allocations;
     bool exhausted;
+    struct checkpoint *checkpoint;
     bool (*stop_requested)(void); /* null if nobody can ask */
 };
 

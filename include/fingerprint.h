@@ -1,4 +1,4 @@
-/* The settings that decide a job's result, as kept in checkpoints and in a batch's records. */
+/* The settings and files that decide a job's result, as kept in checkpoints and batch records. */
 #ifndef CUDAICA_FINGERPRINT_H
 #define CUDAICA_FINGERPRINT_H
 
@@ -9,6 +9,9 @@
 /* A new object of keys and their values as text. Keys at their default are left out, so that
  * releases with more keys agree with it. A lack of memory is left in the context. */
 json_t *fingerprint_of(struct context *cx, const struct job *job);
+
+/* A new string that tells a file's contents; JSON's null if it cannot be read, or after a stop. */
+json_t *fingerprint_of_file(struct context *cx, const char *path);
 
 /* A phrase such as "lrate 0.001, not 0.002", or null if the two agree. */
 const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *current);

@@ -28,6 +28,8 @@ struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
     const char *activations_file, *bias_file, *sign_file, *report_file, *html_file;
     const char *channels;
+    const char *checkpoint_file;
+    double checkpoint_seconds;
     int64_t chans, frames, epochs, datatype, doublewrite;
     int64_t sphering, pca, posact;
     int64_t algorithm, precision, maxmemory;

@@ -47,7 +47,11 @@ static enum status plan_job(const struct batch *batch, const char *set_folder,
     struct context *cx = &entry->cx;
     struct job *job = &entry->job;
     const char *stem = record_stem(cx, batch, entry->name);
-    if (!stem || !(entry->record_file = context_format(cx, "%s.json", stem)))
+    if (!stem)
+        return FAIL_MEMORY(cx);
+    entry->record_file = context_format(cx, "%s.json", stem);
+    entry->checkpoint_file = context_format(cx, "%s.checkpoint", stem);
+    if (cx->exhausted)
         return FAIL_MEMORY(cx);
     *job = *batch->keys;
     job->wants_quality = true;
@@ -59,6 +63,8 @@ static enum status plan_job(const struct batch *batch, const char *set_folder,
         job->script_file = entry->name;
         TRY(script_read_file(cx, job));
     }
+    if (batch->request->checkpoint && !job->checkpoint_file)
+        job->checkpoint_file = entry->checkpoint_file;
     return job_complete(cx, job);
 }
 

@@ -273,8 +273,10 @@ static enum status survey_machine(struct context *cx, struct pool *pool) {
 /* All at the start, so that an interrupted batch can go on without --force. */
 static void forget_earlier_runs(const struct batch *batch) {
     for (int64_t i = 0; i < batch->count; i++)
-        if (batch->share[i]->record_file)
+        if (batch->share[i]->row.state != JOB_FAILED) {
             (void)unlink(batch->share[i]->record_file);
+            (void)unlink(batch->share[i]->checkpoint_file);
+        }
 }
 
 enum status batch_run(struct context *cx, struct batch *batch,

@@ -3,40 +3,20 @@
 #include "parts.h"
 
 #include "keys.h"
-#include "raw_file.h"
 #include "staged_file.h"
 #include "text.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <zlib.h>
 
-enum { RECORD_VERSION = 1, PIECE_BYTES = 1 << 20 };
-
-/* Contents count, not times: copying changes those, and some tools preserve them. */
-static json_t *digest(struct context *cx, const char *path) {
-    int64_t bytes;
-    uLong crc = 0;
-    if (raw_file_size(cx, "", path, &bytes) != STATUS_OK)
-        return json_null();
-    Bytef *piece = context_alloc(cx, bytes < PIECE_BYTES ? bytes : PIECE_BYTES, 1);
-    for (int64_t done = 0; done < bytes; done += PIECE_BYTES) {
-        int64_t length = bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
-        if (!piece || context_must_stop(cx) ||
-            raw_file_read(cx, "", path, done, length, piece) != STATUS_OK)
-            return json_null();
-        crc = crc32_z(crc, piece, (size_t)length);
-    }
-    return json_sprintf("%" PRId64 " bytes, crc32 %08lx", bytes, crc);
-}
+enum { RECORD_VERSION = 1 };
 
 static json_t *digests(struct context *cx, const struct job *job, enum key_type type) {
     json_t *object = json_object();
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         if (key->type == type && !key->incidental && key_path(job, key))
-            cx->exhausted |=
-                json_object_set_new(object, key->names[0], digest(cx, key_path(job, key))) != 0;
+            cx->exhausted |= json_object_set_new(object, key->names[0],
+                                                 fingerprint_of_file(cx, key_path(job, key))) != 0;
     return object;
 }
 
@@ -51,9 +31,10 @@ static json_t *output_digests(struct context *cx, const struct job *job) {
 
 json_t *record_identity(struct context *cx, const struct job *asked, const char *samples_file) {
     bool has_companion = strcmp(samples_file, asked->data_file) != 0;
-    json_t *identity = json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, asked), "inputs",
-                                 digests(cx, asked, KEY_INPUT), "samples",
-                                 has_companion ? digest(cx, samples_file) : json_null());
+    json_t *identity =
+        json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, asked), "inputs",
+                  digests(cx, asked, KEY_INPUT), "samples",
+                  has_companion ? fingerprint_of_file(cx, samples_file) : json_null());
     cx->exhausted |= !identity;
     return identity;
 }

@@ -27,6 +27,7 @@ static const char usage[] =
     "  -o DIR         the folder for the sets' results and for the summary\n"
     "  --jobs N       run at most N jobs at a time\n"
     "  --force        redo jobs that are already done\n"
+    "  --checkpoint   give each job a CheckpointFile, so that a rerun resumes it\n"
     "  --shard I/N    run only jobs I, I+N, I+2N... of the list, with I from 1\n"
     "  --merge        run nothing, and write the summary of earlier runs or shards\n"
     "  --dry-run      run nothing, check the list and print it\n"

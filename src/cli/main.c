@@ -1,6 +1,7 @@
 #include "batch_command.h"
 #include "console.h"
 #include "doctor.h"
+#include "interrupt.h"
 #include "options.h"
 #include "script.h"
 
@@ -42,6 +43,8 @@ static enum status run_job(struct context *cx, struct job *job, struct console *
     struct decomposition result;
     TRY(read_settings(cx, job));
     TRY(job_complete(cx, job));
+    if (job->checkpoint_file)
+        interrupt_gently(cx);
     TRY(cudaica_run(cx, job, &result));
     console_summary(console, &result);
     return STATUS_OK;

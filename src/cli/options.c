@@ -16,6 +16,7 @@ enum {
     OPTION_JOBS,
     OPTION_SHARD,
     OPTION_FORCE,
+    OPTION_CHECKPOINT,
     OPTION_MERGE,
     OPTION_DRY_RUN,
 };
@@ -28,6 +29,7 @@ static const struct option fixed_options[] = {
     {"jobs", required_argument, NULL, OPTION_JOBS},
     {"shard", required_argument, NULL, OPTION_SHARD},
     {"force", no_argument, NULL, OPTION_FORCE},
+    {"checkpoint", no_argument, NULL, OPTION_CHECKPOINT},
     {"merge", no_argument, NULL, OPTION_MERGE},
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
 };
@@ -88,6 +90,7 @@ static enum status take_batch_option(struct context *cx, int code, const char *v
                                      struct options *options) {
     struct batch_request *batch = &options->batch;
     batch->force |= code == OPTION_FORCE;
+    batch->checkpoint |= code == OPTION_CHECKPOINT;
     batch->merge |= code == OPTION_MERGE;
     options->dry_run |= code == OPTION_DRY_RUN;
     if (code == OPTION_JOBS && !read_count(value, '\0', &batch->most_jobs))
@@ -200,7 +203,8 @@ enum status options_parse(struct context *cx, int argc, char **argv, struct opti
     if (options->action == ACTION_BATCH)
         return finish_batch(cx, options);
     if (options->batch_option)
-        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica batch'", options->batch_option);
+        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica batch'%s", options->batch_option,
+                    options->batch.checkpoint ? "; a single job takes --CheckpointFile PATH" : "");
     if (options->stem && !options->set)
         return FAIL(cx, STATUS_SCRIPT, "-o goes with an EEGLAB set: cudaica RECORDING.set -o STEM");
     if (options->set && options->action == ACTION_DOCTOR)

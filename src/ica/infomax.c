@@ -1,5 +1,6 @@
 #include "infomax.h"
 
+#include "checkpoint.h"
 #include "training.h"
 
 #include <inttypes.h>
@@ -117,6 +118,20 @@ static enum status restart(struct trainer *trainer, const double *start) {
     return STATUS_OK;
 }
 
+static enum status advance(struct trainer *trainer, const double *start) {
+    struct pass_progress progress = {.pass = trainer->outcome->passes + 1};
+    TRY(run_pass(trainer, &progress));
+    if (trainer->state->blown_up || !isfinite(progress.change))
+        return restart(trainer, start);
+    anneal(trainer, &progress);
+    return training_record(trainer->cx, trainer->outcome, &progress);
+}
+
+static bool has_converged(const struct trainer *trainer) {
+    const struct training_outcome *outcome = trainer->outcome;
+    return outcome->passes > 2 && outcome->history[outcome->passes - 1].change < trainer->job->stop;
+}
+
 static void warn_if_unfinished(const struct trainer *trainer) {
     const struct training_outcome *outcome = trainer->outcome;
     if (outcome->passes == 0)
@@ -148,18 +163,26 @@ enum status infomax_train(struct context *cx, const struct job *job,
     infomax_state_reset(plan, start, state);
     *outcome = (struct training_outcome){0};
 
-    while (!outcome->converged && outcome->passes < job->maxsteps) {
-        struct pass_progress progress = {.pass = outcome->passes + 1};
+    size_t row = (size_t)plan->components * sizeof(double), matrix = (size_t)plan->components * row;
+    const struct checkpoint_part parts[] = {
+        {"weights", state->weights, matrix},
+        {"velocity", state->velocity, matrix},
+        {"reference", trainer.reference, matrix},
+        {"bias", state->bias, row},
+        {"kurtosis", state->kurtosis, row},
+        {"signs", state->signs, row},
+        {"rate", &trainer.rate, sizeof trainer.rate},
+        {"blocks", &state->blocks, sizeof state->blocks},
+        {"schedule", &state->schedule, sizeof state->schedule},
+    };
+    const struct solver_state whole = {parts, sizeof parts / sizeof *parts, outcome};
+    TRY(checkpoint_resume(cx, &whole));
+    while (!has_converged(&trainer) && outcome->passes < job->maxsteps) {
         TRY(context_check_stop(cx));
-        TRY(run_pass(&trainer, &progress));
-        if (state->blown_up || !isfinite(progress.change)) {
-            TRY(restart(&trainer, start));
-            continue;
-        }
-        anneal(&trainer, &progress);
-        TRY(training_record(cx, outcome, &progress));
-        outcome->converged = progress.pass > 2 && progress.change < job->stop;
+        TRY(advance(&trainer, start));
+        TRY(checkpoint_after_pass(cx, &whole));
     }
+    outcome->converged = has_converged(&trainer);
     outcome->blocks = state->blocks;
     outcome->sign_estimates = state->schedule.estimates;
     warn_if_unfinished(&trainer);

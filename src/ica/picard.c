@@ -1,6 +1,7 @@
 /* The L-BFGS iteration. Steps are relative: W becomes (I + step) W. */
 #include "picard.h"
 
+#include "checkpoint.h"
 #include "infomax.h"
 #include "linalg.h"
 #include "picard_model.h"
@@ -212,6 +213,13 @@ enum status picard_train(struct context *cx, const struct job *job, struct backe
     size_t matrix_bytes = (size_t)solver.size * sizeof(double);
     *outcome = (struct training_outcome){0};
 
+    const struct checkpoint_part parts[] = {
+        {"weights", state->weights, matrix_bytes},
+        {"signs", state->signs, (size_t)plan.components * sizeof(double)},
+        {"memory", solver.memory, memory_bytes(&solver)},
+    };
+    const struct solver_state whole = {parts, sizeof parts / sizeof *parts, outcome};
+    TRY(checkpoint_resume(cx, &whole));
     memcpy(solver.here.weights, state->weights, matrix_bytes);
     TRY(picard_evaluate(&solver.model, &solver.here));
     double gradient = survey(&solver);
@@ -220,6 +228,7 @@ enum status picard_train(struct context *cx, const struct job *job, struct backe
                     "the gradient at the first weights is not finite; try 'sphering on'");
     while (!(gradient < job->tolerance) && outcome->passes < job->maxsteps) {
         struct pass_progress progress = {.pass = outcome->passes + 1};
+        TRY(context_check_stop(cx));
         TRY(iterate(&solver, &progress));
         outcome->stalled = progress.rate == 0;
         if (outcome->stalled)
@@ -227,6 +236,7 @@ enum status picard_train(struct context *cx, const struct job *job, struct backe
         gradient = progress.gradient;
         memcpy(state->weights, solver.here.weights, matrix_bytes);
         TRY(training_record(cx, outcome, &progress));
+        TRY(checkpoint_after_pass(cx, &whole));
     }
     outcome->converged = gradient < job->tolerance;
     warn_if_unfinished(&solver, outcome, gradient);

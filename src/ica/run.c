@@ -1,6 +1,7 @@
 /* One job from its files to its files. Whatever can fail quickly is tried first. */
 #include "cudaica.h"
 
+#include "checkpoint.h"
 #include "decompose.h"
 #include "outputs.h"
 #include "quality.h"
@@ -14,13 +15,15 @@ static enum status check_files(struct context *cx, struct job *job, struct recor
     int64_t bytes;
     if (job->weights_in_file)
         TRY(raw_file_size(cx, "WeightsInFile", job->weights_in_file, &bytes));
-    return outputs_check(cx, job);
+    TRY(outputs_check(cx, job));
+    return checkpoint_open(cx, job);
 }
 
 static enum status run_on(struct context *cx, const struct job *job, struct recording *recording,
                           struct backend *backend, struct decomposition *result) {
     double clock = monotonic_seconds();
     TRY(recording_read(cx, recording));
+    TRY(checkpoint_bind(cx, recording, backend));
     stage_finish(result, STAGE_READ, &clock);
     TRY(context_check_stop(cx));
     TRY(decompose(cx, job, recording, backend, result));
@@ -32,7 +35,7 @@ static enum status run_on(struct context *cx, const struct job *job, struct reco
     return STATUS_OK;
 }
 
-enum status cudaica_run(struct context *cx, struct job *job, struct decomposition *result) {
+static enum status run(struct context *cx, struct job *job, struct decomposition *result) {
     double clock = monotonic_seconds();
     *result = (struct decomposition){0};
     struct recording recording;
@@ -44,4 +47,8 @@ enum status cudaica_run(struct context *cx, struct job *job, struct decompositio
     backend->ops->close(backend);
     recording_release(&recording);
     return status;
+}
+
+enum status cudaica_run(struct context *cx, struct job *job, struct decomposition *result) {
+    return checkpoint_close(cx, run(cx, job, result));
 }

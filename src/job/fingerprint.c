@@ -1,9 +1,14 @@
 #include "fingerprint.h"
 
 #include "keys.h"
+#include "raw_file.h"
 #include "text.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
+
+enum { PIECE_BYTES = 1 << 20 };
 
 static bool is_default(struct context *cx, const struct key *key, const char *text) {
     struct job plain = {0};
@@ -35,7 +40,7 @@ static const char *value_in(json_t *fingerprint, const char *name) {
 }
 
 const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *current) {
-    json_t *sides[] = {stored, current}, *value;
+    json_t *sides[] = {current, stored}, *value;
     const char *name;
     for (int side = 0; side < 2; side++)
         json_object_foreach(sides[side], name, value) {
@@ -44,4 +49,21 @@ const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *c
                                       value_in(current, name));
         }
     return NULL;
+}
+
+/* Contents count, not times: copying changes those, and some tools preserve them. */
+json_t *fingerprint_of_file(struct context *cx, const char *path) {
+    int64_t bytes;
+    uLong crc = 0;
+    if (raw_file_size(cx, "", path, &bytes) != STATUS_OK)
+        return json_null();
+    Bytef *piece = context_alloc(cx, bytes < PIECE_BYTES ? bytes : PIECE_BYTES, 1);
+    for (int64_t done = 0; done < bytes; done += PIECE_BYTES) {
+        int64_t length = bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
+        if (!piece || context_must_stop(cx) ||
+            raw_file_read(cx, "", path, done, length, piece) != STATUS_OK)
+            return json_null();
+        crc = crc32_z(crc, piece, (size_t)length);
+    }
+    return json_sprintf("%" PRId64 " bytes, crc32 %08lx", bytes, crc);
 }

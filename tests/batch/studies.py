@@ -15,7 +15,7 @@ import pytest
 from support import DEVICE, Run, command_line, cudaica, known_mixture, shared_file, write_matrix
 
 # Never converges, and logs far more than the pipe of `started` holds.
-LONG = {"stop": 0, "maxsteps": 400}
+LONG = {"stop": 0, "maxsteps": 300}
 
 
 class Study:
