@@ -59,7 +59,7 @@ def test_a_signal_saves_the_last_whole_pass(job, number):
         {"extended": -1, "bias": "off"},
         {"pca": 3, "seed": 9},
         {"precision": "mixed"},
-        {"maxmemory": "600K"},
+        {"maxmemory": 1},
     ],
     ids=str,
 )
