@@ -11,14 +11,16 @@
 
 enum { SNIFFED_PAIRS = 1 << 14, PIECE_VALUES = 1 << 14 };
 
-static void list_fitting_shapes(const struct job *job, int64_t bytes, char *text, size_t size) {
-    int64_t values = bytes % 4 ? 0 : bytes / 4, declared = job->frames * job->epochs;
+static void list_fitting_shapes(const struct job *job, int64_t bytes, bool wide, char *text,
+                                size_t size) {
+    const char *opening = wide ? "as float64 it fits" : "as float32 it fits";
+    int64_t element_bytes = wide ? 8 : 4, declared = job->frames * job->epochs;
+    int64_t values = bytes % element_bytes ? 0 : bytes / element_bytes;
     int used = 0;
     if (values && values % job->chans == 0) {
         int64_t samples = values / job->chans;
-        used +=
-            snprintf(text, size, "as float32 it fits %" PRId64 " channels x %" PRId64 " samples",
-                     job->chans, samples);
+        used += snprintf(text, size, "%s %" PRId64 " channels x %" PRId64 " samples", opening,
+                         job->chans, samples);
         if (samples % job->frames == 0)
             used += snprintf(text + used, size - (size_t)used,
                              " (frames %" PRId64 " with epochs %" PRId64 ")", job->frames,
@@ -26,19 +28,33 @@ static void list_fitting_shapes(const struct job *job, int64_t bytes, char *text
     }
     if (values && values % declared == 0)
         used += snprintf(text + used, size - (size_t)used,
-                         "%s %" PRId64 " channels x %" PRId64 " samples",
-                         used ? ", or" : "as float32 it fits", values / declared, declared);
+                         "%s %" PRId64 " channels x %" PRId64 " samples", used ? ", or" : opening,
+                         values / declared, declared);
     if (!used)
         snprintf(text, size,
                  "no shape with that many channels or samples fits, so it may be cut "
                  "short or have a header");
 }
 
+/* Looks at the middle of the file, since recordings often begin with zeros. */
+static enum status sniff_float64(struct context *cx, const char *path, int64_t bytes, bool *wide) {
+    int64_t pairs = bytes / 8 < SNIFFED_PAIRS ? bytes / 8 : SNIFFED_PAIRS;
+    void *middle = context_alloc(cx, pairs, 8);
+    if (!middle)
+        return FAIL_MEMORY(cx);
+    TRY(raw_file_read(cx, "DataFile", path, (bytes / 8 - pairs) / 2 * 8, 8 * pairs, middle));
+    *wide = !raw_looks_like_float32(middle, pairs);
+    return STATUS_OK;
+}
+
 static enum status fail_size(struct context *cx, const struct job *job, int64_t bytes,
                              const char *remark) {
     char fitting[512];
     int64_t samples = job->frames * job->epochs, values = job->chans * samples;
-    list_fitting_shapes(job, bytes, fitting, sizeof fitting);
+    bool wide = false;
+    if (bytes % 8 == 0 && job->datatype != DATATYPE_FLOAT32)
+        TRY(sniff_float64(cx, job->data_file, bytes, &wide));
+    list_fitting_shapes(job, bytes, wide, fitting, sizeof fitting);
     return FAIL(cx, STATUS_DATA,
                 "DataFile %s has %" PRId64 " bytes, but %" PRId64 " channels x %" PRId64
                 " samples take %" PRId64 " as float32 or %" PRId64 " as float64%s; %s",
@@ -46,15 +62,10 @@ static enum status fail_size(struct context *cx, const struct job *job, int64_t 
                 fitting);
 }
 
-/* Looks at the middle of the file, since recordings often begin with zeros. */
 static enum status check_is_float64(struct context *cx, const struct job *job, int64_t bytes) {
-    int64_t pairs = bytes / 8 < SNIFFED_PAIRS ? bytes / 8 : SNIFFED_PAIRS;
-    void *middle = context_alloc(cx, pairs, 8);
-    if (!middle)
-        return FAIL_MEMORY(cx);
-    TRY(raw_file_read(cx, "DataFile", job->data_file, (bytes / 8 - pairs) / 2 * 8, 8 * pairs,
-                      middle));
-    if (raw_looks_like_float32(middle, pairs))
+    bool wide;
+    TRY(sniff_float64(cx, job->data_file, bytes, &wide));
+    if (!wide)
         return fail_size(cx, job, bytes,
                          ", and its values look like float32 with half of them declared (if not, "
                          "say 'datatype float64')");

@@ -83,13 +83,15 @@ def test_a_wrong_shape_is_given_both_sizes_and_the_shape_that_fits(job, keys, ph
     job.run(**keys).failed(Exit.DATA, "has 32000 bytes", *phrases)
 
 
-@pytest.mark.xfail(strict=True, reason="only shapes that fit as float32 are offered")
 def test_a_wrong_shape_of_float64_data_is_given_the_shape_that_fits(job, make_job):
     wide = make_job(job.data / 3, np.float64)
-    wide.run(frames=1999).failed(Exit.DATA, "has 64000 bytes", "4 channels x 2000 samples")
+    fitting = "as float64 it fits 4 channels x 2000 samples"
+    for keys in {"frames": 1999}, {"chans": 3}, {"frames": 2001, "datatype": "float64"}:
+        run = wide.run(**keys).failed(Exit.DATA, "has 64000 bytes", fitting)
+        assert "as float32 it fits" not in run.stderr
+    job.run(datatype="float64").failed(Exit.DATA, "as float32 it fits 4 channels x 2000 samples")
 
 
-@pytest.mark.xfail(strict=True, reason="only shapes that fit as float32 are offered")
 def test_one_of_two_float64_epochs_is_not_taken_for_float32(job, make_job):
     wide = make_job(job.data / 3, np.float64)
     wide.run(frames=1000).failed(Exit.DATA, "has 64000 bytes", "frames 1000 with epochs 2")
