@@ -3,7 +3,8 @@ ACLOCAL_AMFLAGS = -I m4
 # Every object depends on config.h, so a new toolkit or architecture list rebuilds them all.
 AM_CPPFLAGS = -include config.h -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-I$(srcdir)/include -I$(srcdir)/src $(CUDA_CPPFLAGS) \
-	$(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS) $(JANSSON_CFLAGS) $(MATIO_CFLAGS) $(ZLIB_CFLAGS)
+	$(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS) $(JANSSON_CFLAGS) $(MATIO_CFLAGS) $(HDF5_CFLAGS) \
+	$(ZLIB_CFLAGS)
 AM_CFLAGS = $(PROJECT_CFLAGS)
 AM_NVCCFLAGS = $(PROJECT_NVCCFLAGS) $(CUDA_NVCCFLAGS)
 ARFLAGS = cr

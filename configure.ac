@@ -21,7 +21,8 @@ CUDAICA_HOST_LIBRARIES
 CUDAICA_TEST_PYTHON
 
 AC_SUBST([CUDAICA_LIBS],
-  ["$CUDA_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $JANSSON_LIBS $MATIO_LIBS $ZLIB_LIBS -pthread -lm"])
+  ["$CUDA_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $JANSSON_LIBS $MATIO_LIBS $HDF5_LIBS"\
+" $ZLIB_LIBS -pthread -lm"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
@@ -40,6 +41,7 @@ $PACKAGE_STRING
   C compiler          $CC $CFLAGS
   CUDA                $cuda_summary
   matio               $have_matio
+  HDF5, for v7.3 sets $have_hdf5
   Python for tests    ${PYTHON:-none with numpy and pytest: those tests will be skipped}
   Debug level         $debug_level
   Warnings as errors  $enable_werror

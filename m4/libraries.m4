@@ -1,4 +1,4 @@
-m4_pattern_forbid([^PKG_(PROG_PKG_CONFIG|CHECK_MODULES)$],
+m4_pattern_forbid([^PKG_(PROG_PKG_CONFIG|CHECK_MODULES|CHECK_EXISTS)$],
   [install pkg-config, then run autoreconf -i again])
 
 # CUDAICA_LIBRARY(PREFIX, NAME, HEADER, FUNCTION, IF-MISSING, [LINK-AFTER])
@@ -22,8 +22,34 @@ AC_DEFUN([CUDAICA_LIBRARY_MISSING],
 [AC_MSG_ERROR([$2 was not found. Install it (on Debian and Ubuntu: $3),
 or say where it is with PKG_CONFIG_PATH, or with $1_CFLAGS and $1_LIBS.])])
 
+# CUDAICA_HDF5
+# Sets have_hdf5. Two copies of HDF5 in one process corrupt each other, so the one found must be
+# matio's: it has to see a file that matio has open. On Debian plain hdf5 may be an MPI build.
+AC_DEFUN([CUDAICA_HDF5], [
+have_hdf5=no
+AS_IF([test "$have_matio" = yes], [
+  hdf5_module=hdf5
+  PKG_CHECK_EXISTS([hdf5-serial], [hdf5_module=hdf5-serial])
+  PKG_CHECK_MODULES([HDF5], [$hdf5_module], [], [: "${HDF5_LIBS:=-lhdf5}"])
+  AC_MSG_CHECKING([for the HDF5 that matio uses, 1.10 or later])
+  saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+  CPPFLAGS="$MATIO_CFLAGS $HDF5_CFLAGS $CPPFLAGS" LIBS="$MATIO_LIBS $HDF5_LIBS $LIBS -pthread -lm"
+  AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <hdf5.h>
+#include <matio.h>]], [[
+    void *volatile used = (void *)H5Rdereference2;
+    mat_t *file = Mat_CreateVer("conftest.mat", NULL, MAT_FT_MAT73);
+    int seen = used && file && H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE) == 1;
+    return (file && Mat_Close(file)) || !seen;]])], [have_hdf5=yes], [], [:])
+  CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+  AC_MSG_RESULT([$have_hdf5])])
+AS_IF([test "$have_hdf5" = yes],
+  [AC_DEFINE([HAVE_HDF5], [1], [Define if the HDF5 that matio uses is linked.])],
+  [HDF5_CFLAGS= HDF5_LIBS=])
+AM_CONDITIONAL([HAVE_HDF5], [test "$have_hdf5" = yes])
+])
+
 # CUDAICA_HOST_LIBRARIES
-# Finds everything that is linked besides CUDA. Sets have_matio.
+# Finds everything that is linked besides CUDA. Sets have_matio and have_hdf5.
 AC_DEFUN([CUDAICA_HOST_LIBRARIES], [
 AC_REQUIRE([PKG_PROG_PKG_CONFIG])
 CUDAICA_LIBRARY([OPENBLAS], [openblas], [cblas.h], [openblas_set_num_threads],
@@ -51,4 +77,5 @@ AS_IF([test "$have_matio" = yes],
   [CUDAICA_LIBRARY_MISSING([MATIO], [matio], [libmatio-dev])],
   [MATIO_CFLAGS= MATIO_LIBS=])
 AM_CONDITIONAL([HAVE_MATIO], [test "$have_matio" = yes])
+CUDAICA_HDF5
 ])

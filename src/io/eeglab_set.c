@@ -1,5 +1,6 @@
 #include "eeglab_set.h"
 
+#include "mat_hdf5.h"
 #include "raw_file.h"
 #include "text.h"
 
@@ -10,16 +11,29 @@
 #include <string.h>
 #include <strings.h>
 
-enum field { DATA, NBCHAN, PNTS, TRIALS, SRATE, CHANLOCS, CHANINFO, WHOLE_SET, FIELD_COUNT };
-static const char *const field_names[FIELD_COUNT] = {"data",  "nbchan",   "pnts",     "trials",
-                                                     "srate", "chanlocs", "chaninfo", "EEG"};
+static const struct mat_field chanlocs_fields[] = {
+    {.name = "labels"}, {.name = "type"}, {.name = "theta"}, {.name = "radius"},
+    {.name = "X"},      {.name = "Y"},    {.name = "Z"},     {0}};
+static const struct mat_field chaninfo_fields[] = {{.name = "nosedir"}, {0}};
+
+/* The fields are variables of their own, or members of the first. */
+enum field { WHOLE_SET, DATA, NBCHAN, PNTS, TRIALS, SRATE, CHANLOCS, CHANINFO, FIELD_COUNT };
+static const struct mat_field fields[FIELD_COUNT + 1] = {{"EEG", fields + DATA},
+                                                         {.name = "data"},
+                                                         {.name = "nbchan"},
+                                                         {.name = "pnts"},
+                                                         {.name = "trials"},
+                                                         {.name = "srate"},
+                                                         {"chanlocs", chanlocs_fields},
+                                                         {"chaninfo", chaninfo_fields}};
 
 struct set {
     struct context *cx;
     const char *path;
-    bool checked; /* for damage, by an earlier opening */
+    bool for_samples; /* which an earlier opening described, and checked for damage */
+    bool has_values;  /* else the variables have only their classes and dimensions so far */
     mat_t *file;
-    matvar_t *variables[FIELD_COUNT]; /* those at the top level, without their values */
+    matvar_t *variables[FIELD_COUNT]; /* those at the top level */
 };
 
 /* matio and HDF5 keep global state, so one set is open at a time in a process. */
@@ -34,6 +48,39 @@ static enum status fail_damaged(const struct set *set) {
     return FAIL(set->cx, STATUS_DATA, "the set %s is damaged or cut short", set->path);
 }
 
+static enum status check_reading(const struct set *set, int error) {
+    if (error == MATIO_E_OUT_OF_MEMORY)
+        return FAIL_MEMORY(set->cx);
+    return error ? fail_damaged(set) : STATUS_OK;
+}
+
+static enum status list_variables(struct set *set) {
+    for (matvar_t *variable; (variable = Mat_VarReadNextInfo(set->file));) {
+        int f = 0;
+        while (f < FIELD_COUNT && !(variable->name && strcmp(variable->name, fields[f].name) == 0))
+            f++;
+        if (f < FIELD_COUNT && !set->variables[f])
+            set->variables[f] = variable;
+        else
+            Mat_VarFree(variable);
+    }
+    return STATUS_OK;
+}
+
+static enum status open_hdf5(struct set *set) {
+#ifdef HAVE_HDF5
+    static const struct mat_field samples[] = {{"EEG", samples + DATA}, {.name = "data"}, {0}};
+    set->has_values = true;
+    return check_reading(set, mat_hdf5_read(set->path, set->for_samples ? samples : fields,
+                                            set->for_samples, set->variables));
+#else
+    if (!set->for_samples)
+        context_note(set->cx, "Opening a v7.3 set, which can take minutes, as this cudaica was "
+                              "built without HDF5");
+    return list_variables(set);
+#endif
+}
+
 /* close_set must follow, whatever this returns. */
 static enum status open_set(struct set *set) {
     int64_t bytes;
@@ -45,24 +92,12 @@ static enum status open_set(struct set *set) {
         return FAIL(set->cx, STATUS_DATA,
                     "%s is not an EEGLAB set: it is not a MAT-file, or is damaged or cut short",
                     set->path);
-    if (!set->checked && Mat_GetVersion(set->file) == MAT_FT_MAT73)
-        context_note(set->cx,
-                     "Opening a v7.3 set, which can take minutes; v6 and v7 sets open faster");
+    if (Mat_GetVersion(set->file) == MAT_FT_MAT73)
+        return open_hdf5(set);
     bool sound = true;
-    if (!set->checked && Mat_GetVersion(set->file) == MAT_FT_MAT5)
+    if (!set->for_samples)
         TRY(mat_level5_check(set->cx, set->path, bytes, &sound));
-    if (!sound)
-        return fail_damaged(set);
-    for (matvar_t *variable; (variable = Mat_VarReadNextInfo(set->file));) {
-        int f = 0;
-        while (f < FIELD_COUNT && !(variable->name && strcmp(variable->name, field_names[f]) == 0))
-            f++;
-        if (f < FIELD_COUNT && !set->variables[f])
-            set->variables[f] = variable;
-        else
-            Mat_VarFree(variable);
-    }
-    return STATUS_OK;
+    return sound ? list_variables(set) : fail_damaged(set);
 }
 
 static void close_set(struct set *set) {
@@ -93,7 +128,7 @@ static matvar_t *member(matvar_t *parent, const char *name, int64_t index) {
 
 static matvar_t *find_field(const struct set *set, enum field field) {
     matvar_t *whole = set->variables[WHOLE_SET];
-    return is_struct(whole) ? member(whole, field_names[field], 0) : set->variables[field];
+    return is_struct(whole) ? member(whole, fields[field].name, 0) : set->variables[field];
 }
 
 /* Gives null for a field that is absent or empty. */
@@ -101,7 +136,7 @@ static enum status read_field(const struct set *set, enum field field, matvar_t 
     *variable = find_field(set, field);
     if (element_count(*variable) == 0)
         *variable = NULL;
-    else if (Mat_VarReadDataAll(set->file, *variable) != 0)
+    else if (!set->has_values && Mat_VarReadDataAll(set->file, *variable) != 0)
         return fail_damaged(set);
     return STATUS_OK;
 }
@@ -152,12 +187,12 @@ static enum status read_count(const struct set *set, enum field field, int64_t m
     if (!variable)
         return FAIL(set->cx, STATUS_DATA,
                     "%s has no field '%s': it is cut short, or is not one EEGLAB dataset",
-                    set->path, field_names[field]);
+                    set->path, fields[field].name);
     double value = number_in(variable);
     if (!(value >= 1 && value <= (double)most && value == floor(value)))
         return FAIL(set->cx, STATUS_DATA,
                     "the set %s has %s %g, where a whole number from 1 to %" PRId64 " is needed",
-                    set->path, field_names[field], value, most);
+                    set->path, fields[field].name, value, most);
     *count = (int64_t)value;
     return STATUS_OK;
 }
@@ -275,10 +310,9 @@ static enum status take_samples(const struct set *set, const struct recording *r
     TRY(check_own_samples(set, data, &recording->input, &element_bytes));
     if (element_bytes != recording->element_bytes)
         return FAIL(set->cx, STATUS_DATA, "the set %s changed while it was being read", set->path);
-    int error = Mat_VarReadDataAll(set->file, data);
-    if (error == MATIO_E_OUT_OF_MEMORY)
-        return FAIL_MEMORY(set->cx);
-    if (error != 0 || !data->data)
+    if (!set->has_values)
+        TRY(check_reading(set, Mat_VarReadDataAll(set->file, data)));
+    if (!data->data)
         return fail_damaged(set);
     *values = data->data;
     data->data = NULL;
@@ -286,7 +320,7 @@ static enum status take_samples(const struct set *set, const struct recording *r
 }
 
 enum status set_read_samples(struct context *cx, const struct recording *recording, void **values) {
-    struct set set = {.cx = cx, .path = recording->input.samples_file, .checked = true};
+    struct set set = {.cx = cx, .path = recording->input.samples_file, .for_samples = true};
     enum status status = open_set(&set);
     if (status == STATUS_OK)
         status = take_samples(&set, recording, values);

@@ -67,7 +67,19 @@ def test_missing_library_names_its_package(configure, library, package):
 def test_matio_is_optional(configure, option):
     build = configure("--without-cuda", option)
     assert build.define("HAVE_MATIO") is None
-    assert build.variable("MATIO_LIBS") == ""
+    assert build.variable("MATIO_LIBS") == build.variable("HDF5_LIBS") == ""
+
+
+def test_hdf5_is_used_only_if_it_is_the_one_in_matio(configure, tmp_path):
+    build = configure("--without-cuda", "--with-matio")
+    assert build.define("HAVE_HDF5") == "1"
+
+    (tmp_path / "other.c").write_text("long H5Fget_obj_count(void) { return 0; }\n")
+    run("cc", "-c", "other.c", cwd=tmp_path)
+    other = f"HDF5_LIBS={tmp_path}/other.o {build.variable('HDF5_LIBS')}"
+    build = configure("--without-cuda", "--with-matio", other)
+    assert (build.define("HAVE_MATIO"), build.define("HAVE_HDF5")) == ("1", None)
+    assert build.variable("HDF5_LIBS") == ""
 
 
 def test_python_without_the_modules_is_passed_over(configure, tmp_path):

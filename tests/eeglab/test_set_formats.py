@@ -83,16 +83,54 @@ def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mea
     assert abs(first.mean() - mean) < 1e-3 and abs(first.std() - deviation) < 1e-3
 
 
-def test_counts_may_be_integers_and_trailing_blanks_are_dropped(path):
+@pytest.mark.parametrize("whole", [False, True], ids=["fields", "struct"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_thousands_of_events_change_nothing(path, version, whole):
+    how = {"version": version, "whole": whole, "chanlocs": chanlocs(labels=LABELS)}
+    if "without HDF5" in cudaica(write_set(path, DATA, **how), "--maxsteps", 3).stdout:
+        pytest.skip("matio alone would take minutes")
+    plain = read_report(path.with_suffix(".json"))
+    events = [{"type": f"S{i % 9}", "latency": 6 * i, "duration": EMPTY} for i in range(3000)]
+    report = decompose(write_set(path, DATA, event=events, urevent=events, **how))
+    assert report["input"]["checksum"] == checksum(DATA)
+    assert {**report, "seconds": None} == {**plain, "seconds": None}
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["fields", "struct"])
+def test_every_version_gives_the_same_maps(path, whole):
+    sensors = chanlocs(
+        labels=LABELS,
+        type=["EEG", "EEG", "EEG", "EEG", "EOG"],
+        theta=[0, np.int16(90), EMPTY, EMPTY, 30],
+        radius=[np.float32(0.4), 0.3, EMPTY, {"odd": 1}, 0.5],
+        X=[EMPTY, EMPTY, -3, 1, 0],
+        Y=[EMPTY, EMPTY, 1, 4, 0],
+        Z=[EMPTY, EMPTY, 2, 2, 0],
+    )
+
+    def maps(version, nose):
+        write_set(path, DATA, version=version, whole=whole, chanlocs=sensors, chaninfo=nose)
+        assert decompose(path, "--channels", "EEG")["channels_used"] == [1, 2, 3, 4]
+        page = path.with_suffix(".html").read_text()
+        return page[page.index("Seen from above") : page.index("Table of")]
+
+    turned = {"nosedir": "+Y"}
+    assert maps("v7.3", turned) == maps("v7", turned) == maps("v6", turned) != maps("v7.3", EMPTY)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_counts_may_be_integers_and_trailing_blanks_are_dropped(path, version):
     sensors = chanlocs(labels=[b"C3  ", "C4  ", "a", "b", "c"])
-    write_set(path, DATA, nbchan=np.int64(5), pnts=np.int16(18000), srate=None, chanlocs=sensors)
+    counts = {"nbchan": np.int64(5), "pnts": np.int16(18000)}
+    write_set(path, DATA, version=version, srate=None, chanlocs=sensors, **counts)
     report = decompose(path)
     assert report["channel_labels"][:2] == ["C3", "C4"]
     assert report["input"]["sample_rate"] is None
 
 
-def test_labels_of_the_wrong_count_are_ignored_with_a_warning(path):
-    report = decompose(write_set(path, DATA, chanlocs=chanlocs(labels="abc")))
+@pytest.mark.parametrize("version", VERSIONS)
+def test_labels_of_the_wrong_count_are_ignored_with_a_warning(path, version):
+    report = decompose(write_set(path, DATA, version=version, chanlocs=chanlocs(labels="abc")))
     assert report["channel_labels"] is None
     assert "describes 3 channels but holds 5" in report["warnings"][0]
 
@@ -168,10 +206,11 @@ def test_inconsistent_set_is_refused(path, version, fields, phrase):
     assert_refused(write_set(path, DATA, version=version, **fields), phrase)
 
 
-def test_several_datasets_are_refused(path):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_several_datasets_are_refused(path, version):
     need_matio()
-    assert_refused(write_mat(path, {"EEG": [{"nbchan": 2}, {"nbchan": 2}]}), "several datasets")
-    assert_refused(write_mat(path, {"ALLEEG": {"nbchan": 2}}), "not one EEGLAB dataset")
+    assert_refused(write_mat(path, {"EEG": [{"nbchan": 2}] * 2}, version), "several datasets")
+    assert_refused(write_mat(path, {"ALLEEG": {"nbchan": 2}}, version), "not one EEGLAB dataset")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,19 @@
+/* Chosen variables of a MAT-file of version 7.3, which is HDF5, in matio's form. */
+#ifndef CUDAICA_MAT_HDF5_H
+#define CUDAICA_MAT_HDF5_H
+
+#include <matio.h>
+#include <stdbool.h>
+
+/* A list of these ends with a null name. */
+struct mat_field {
+    const char *name;
+    const struct mat_field *members; /* those to read, if it is a struct */
+};
+
+/* Sets variables[i], which the caller frees, if the file has wanted[i]. An array of several numbers
+ * gets its class and dimensions alone, unless `with_arrays`. Returns one of matio's errors. */
+int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
+                  matvar_t **variables);
+
+#endif
