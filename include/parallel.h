@@ -5,7 +5,12 @@
 
 #include "context.h"
 
-enum { MAX_WORKERS = 16 };
+#include <pthread.h>
+
+enum { MAX_WORKERS = 16, MAX_TEAM_TASKS = 32 };
+
+/* `worker` is below the number of workers, and no two tasks have the same one at once. */
+typedef void parallel_task(void *shared, int64_t task, int worker);
 
 /* One for each processor that this process may use, up to MAX_WORKERS. */
 int parallel_workers(void);
@@ -13,8 +18,27 @@ int parallel_workers(void);
 /* Those of them that one job may use. */
 int parallel_share(const struct context *cx);
 
-/* `worker` is below `workers`, and no two tasks have the same one at once. */
-void parallel_for(int workers, int64_t tasks, void (*run)(void *shared, int64_t task, int worker),
-                  void *shared);
+void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared);
+
+/* Threads that stay for many rounds of tasks, each too short to start a thread for. Nobody waits
+ * for a thread that holds no task, so one that lacks a processor holds nothing up. */
+struct team {
+    int workers; /* with the caller, who is worker 0; the rest is private */
+    parallel_task *run;
+    void *shared;
+    _Atomic uint32_t unclaimed, unfinished; /* a bit for each task of the round */
+    _Atomic int next_worker, sleepers;
+    _Atomic bool dismissed;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t helpers[MAX_WORKERS];
+};
+
+void team_start(struct team *team, int workers);
+
+/* Runs 1 to MAX_TEAM_TASKS tasks. Unless it falls behind, worker w gets the tasks w, w + workers
+ * and so on, and finds their data in its cache. */
+void team_for(struct team *team, int tasks, parallel_task *run, void *shared);
+void team_stop(struct team *team);
 
 #endif

@@ -8,45 +8,46 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { N = 5, MOST_SAMPLES = 7000, PASSES = 3 };
+enum { MOST = 33, MOST_SAMPLES = 7000, PASSES = 3 };
 #define RATE 2e-4
 
 struct plain {
     struct infomax_plan plan;
-    double x[MOST_SAMPLES][N];
-    double w[N][N], d[N][N], b[N], kurtosis[N], k[N];
+    int n;
+    double x[MOST_SAMPLES * MOST];
+    double w[MOST * MOST], d[MOST * MOST], b[MOST], kurtosis[MOST], k[MOST];
     int64_t counter, interval, stable, estimates;
 };
 
 static double project(const struct plain *p, int i, int64_t sample) {
     double sum = 0;
-    for (int j = 0; j < N; j++)
-        sum += p->w[i][j] * p->x[sample][j];
+    for (int j = 0; j < p->n; j++)
+        sum += p->w[i * p->n + j] * p->x[sample * p->n + j];
     return sum;
 }
 
 static void update(struct plain *p, const struct shuffle *order, int64_t first) {
-    double g[N][N] = {{0}}, bias_step[N] = {0};
+    double g[MOST][MOST] = {{0}}, bias_step[MOST] = {0};
     for (int64_t t = first; t < first + p->plan.block; t++) {
-        double u[N];
-        for (int i = 0; i < N; i++)
+        double u[MOST];
+        for (int i = 0; i < p->n; i++)
             u[i] = project(p, i, shuffle_sample(order, t)) + p->b[i];
-        for (int i = 0; i < N; i++) {
+        for (int i = 0; i < p->n; i++) {
             double score = p->plan.extended ? p->k[i] * tanh(u[i]) + u[i] : tanh(u[i] / 2);
-            for (int j = 0; j < N; j++)
+            for (int j = 0; j < p->n; j++)
                 g[i][j] += (i == j) - score * u[j];
             bias_step[i] -= p->plan.extended ? 2 * tanh(u[i]) : tanh(u[i] / 2);
         }
     }
-    for (int i = 0; i < N; i++)
-        for (int j = 0; j < N; j++) {
-            p->d[i][j] *= p->plan.momentum;
-            for (int m = 0; m < N; m++)
-                p->d[i][j] += RATE * g[i][m] * p->w[m][j];
+    for (int i = 0; i < p->n; i++)
+        for (int j = 0; j < p->n; j++) {
+            p->d[i * p->n + j] *= p->plan.momentum;
+            for (int m = 0; m < p->n; m++)
+                p->d[i * p->n + j] += RATE * g[i][m] * p->w[m * p->n + j];
         }
-    for (int i = 0; i < N; i++) {
-        for (int j = 0; j < N; j++)
-            p->w[i][j] += p->d[i][j];
+    for (int i = 0; i < p->n; i++) {
+        for (int j = 0; j < p->n; j++)
+            p->w[i * p->n + j] += p->d[i * p->n + j];
         p->b[i] += p->plan.learns_bias ? RATE * bias_step[i] : 0;
     }
 }
@@ -55,7 +56,7 @@ static void estimate(struct plain *p, const struct shuffle *pool) {
     int64_t samples = p->plan.samples, count = samples < 6000 ? samples : 6000;
     int64_t first = p->counter / p->plan.extended % 7 * count;
     bool changed = false;
-    for (int i = 0; i < N; i++) {
+    for (int i = 0; i < p->n; i++) {
         double second = 0, fourth = 0;
         for (int64_t t = first; t < first + count; t++) {
             double a = project(p, i, shuffle_sample(pool, t % samples));
@@ -79,8 +80,8 @@ static void train_plainly(struct plain *p) {
     uint32_t tables[2][SHUFFLE_ROUNDS * 100];
     struct shuffle order = {p->plan.samples, shuffle_side(p->plan.samples), tables[0]};
     struct shuffle pool = {order.samples, order.side, tables[1]};
-    for (int i = 0; i < N; i++) {
-        p->w[i][i] = 1;
+    for (int i = 0; i < p->n; i++) {
+        p->w[i * p->n + i] = 1;
         p->k[i] = (p->plan.extended > 0 && i == 0) || i < -p->plan.extended ? -1 : 1;
     }
     p->interval = p->plan.extended;
@@ -96,60 +97,70 @@ static void train_plainly(struct plain *p) {
     }
 }
 
-static enum status compare(struct context *cx, struct plain *p) {
+static enum status compare(struct context *cx, struct plain *p, int64_t precision) {
     struct mixture mixture;
     struct backend *cpu;
     struct infomax_state state;
-    double mean[N], matrix[N * N] = {0};
-    TRY(mixture_make(cx, N, p->plan.samples, &mixture));
-    TRY(cpu_backend_open(cx, &(struct job){0}, &mixture.recording, &cpu));
+    int64_t n = p->n;
+    double mean[MOST], matrix[MOST * MOST] = {0};
+    TRY(mixture_make(cx, n, p->plan.samples, &mixture));
+    TRY(cpu_backend_open(cx, &(struct job){.precision = precision}, &mixture.recording, &cpu));
     TRY(cpu->ops->load(cpu, &mixture.recording, mean));
-    for (int i = 0; i < N; i++)
-        matrix[i * N + i] = 0.3; /* to about the sphered data's scale */
-    TRY(cpu->ops->transform(cpu, matrix, N));
-    TRY(cpu->ops->read(cpu, 0, p->plan.samples, (double *)p->x));
+    for (int i = 0; i < n; i++)
+        matrix[i * n + i] = 0.67 / sqrt((double)n); /* to about the sphered data's scale */
+    TRY(cpu->ops->transform(cpu, matrix, n));
+    TRY(cpu->ops->read(cpu, 0, p->plan.samples, p->x));
     train_plainly(p);
 
-    linalg_identity(matrix, N);
-    TRY(infomax_state_alloc(cx, N, &state));
+    linalg_identity(matrix, n);
+    TRY(infomax_state_alloc(cx, n, &state));
     infomax_state_reset(&p->plan, matrix, &state);
     TRY(cpu->ops->plan_infomax(cpu, &p->plan));
     for (int pass = 1; pass <= PASSES; pass++)
         TRY(cpu->ops->infomax_pass(cpu, &(struct infomax_pass){0, pass, RATE}, &state));
 
     const double differences[] = {
-        relative_difference((double *)p->w, state.weights, (int64_t)N * N),
-        relative_difference(p->b, state.bias, N),
-        relative_difference(p->kurtosis, state.kurtosis, N),
-        relative_difference(p->k, state.signs, N),
+        relative_difference(p->w, state.weights, n * n),
+        relative_difference(p->d, state.velocity, n * n),
+        relative_difference(p->b, state.bias, n),
+        relative_difference(p->kurtosis, state.kurtosis, n),
+        relative_difference(p->k, state.signs, n),
         (double)(p->estimates != state.schedule.estimates),
     };
     for (size_t i = 0; i < sizeof differences / sizeof *differences; i++)
-        if (!(differences[i] < 1e-12))
+        if (!(differences[i] < (precision == PRECISION_MIXED ? 2e-5 : 1e-12)))
             return FAIL(cx, STATUS_SYSTEM, "figure %zu is off by %g", i, differences[i]);
     return STATUS_OK;
 }
 
 int main(void) {
     const struct infomax_plan plans[] = {
-        {N, 7000, 48, .extended = 1, .learns_bias = true, .seed = 1},
-        {N, 7000, 35, .extended = 3, .learns_bias = false, .momentum = 0.4, .seed = 2},
-        {N, 2001, 2, .extended = 1, .learns_bias = true, .seed = 1ULL << 40},
-        {N, 2001, 25, .extended = -2, .learns_bias = true, .seed = 3},
-        {N, 2001, 25, .extended = -9, .learns_bias = true, .seed = 3},
-        {N, 2001, 61, .extended = 0, .learns_bias = true, .momentum = 0.2, .seed = 4},
-        {N, 500, 500, .extended = 0, .learns_bias = false, .seed = 5},
+        {5, 7000, 48, .extended = 1, .learns_bias = true, .seed = 1},
+        {5, 7000, 35, .extended = 3, .learns_bias = false, .momentum = 0.4, .seed = 2},
+        {5, 2001, 2, .extended = 1, .learns_bias = true, .seed = 1ULL << 40},
+        {5, 2001, 25, .extended = -2, .learns_bias = true, .seed = 3},
+        {5, 2001, 25, .extended = -9, .learns_bias = true, .seed = 3},
+        {5, 2001, 61, .extended = 0, .learns_bias = true, .momentum = 0.2, .seed = 4},
+        {5, 500, 500, .extended = 0, .learns_bias = false, .seed = 5},
+        /* These blocks are cut into parts, the parts into strips and the weights into slices. */
+        {19, 7000, 231, .extended = 2, .learns_bias = true, .momentum = 0.3, .seed = 6},
+        {33, 7000, 401, .extended = 4, .learns_bias = true, .seed = 7},
+        {32, 2001, 200, .extended = 0, .learns_bias = true, .seed = 8},
     };
     static struct plain plain;
     int failures = 0;
-    for (size_t i = 0; i < sizeof plans / sizeof *plans; i++) {
-        struct context cx = {0};
-        memset(&plain, 0, sizeof plain);
-        plain.plan = plans[i];
-        bool failed = compare(&cx, &plain) != STATUS_OK;
-        printf("plan %zu: %s\n", i, failed ? cx.failure : "agrees");
-        failures += failed;
-        context_release(&cx);
-    }
+    linalg_use_one_thread();
+    for (size_t i = 0; i < sizeof plans / sizeof *plans; i++)
+        for (int precision = PRECISION_DOUBLE; precision <= PRECISION_MIXED; precision++) {
+            struct context cx = {0};
+            memset(&plain, 0, sizeof plain);
+            plain.plan = plans[i];
+            plain.n = (int)plans[i].components;
+            bool failed = compare(&cx, &plain, precision) != STATUS_OK;
+            printf("plan %zu, %s: %s\n", i, precision == PRECISION_MIXED ? "mixed" : "double",
+                   failed ? cx.failure : "agrees");
+            failures += failed;
+            context_release(&cx);
+        }
     return failures > 0;
 }

@@ -2,11 +2,14 @@
 
 #include "allotment.h"
 
-#include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
+/* Several times what it costs to wake a thread, and far less than a time slice. */
+#define SPIN_SECONDS 200e-6
+
 struct queue {
-    void (*run)(void *shared, int64_t task, int worker);
+    parallel_task *run;
     void *shared;
     int64_t tasks;
     _Atomic int64_t next_task;
@@ -31,8 +34,7 @@ static void *work(void *argument) {
     return NULL;
 }
 
-void parallel_for(int workers, int64_t tasks, void (*run)(void *shared, int64_t task, int worker),
-                  void *shared) {
+void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared) {
     struct queue queue = {.run = run, .shared = shared, .tasks = tasks};
     pthread_t threads[MAX_WORKERS];
     int started = 0;
@@ -43,4 +45,103 @@ void parallel_for(int workers, int64_t tasks, void (*run)(void *shared, int64_t 
     work(&queue);
     while (started > 0)
         pthread_join(threads[--started], NULL);
+}
+
+static bool helper_is_wanted(const struct team *team) {
+    return team->unclaimed || team->dismissed;
+}
+
+static bool round_is_over(const struct team *team) {
+    return !team->unfinished;
+}
+
+/* A helper offers its processor to others meanwhile. The leader does not: on a busy machine every
+ * round would lose a time slice. */
+static void wait_until(struct team *team, bool (*ready)(const struct team *), bool yields) {
+    if (ready(team))
+        return;
+    for (double end = monotonic_seconds() + SPIN_SECONDS; monotonic_seconds() < end;) {
+        if (ready(team))
+            return;
+        if (yields)
+            sched_yield();
+    }
+    pthread_mutex_lock(&team->lock);
+    team->sleepers++;
+    while (!ready(team))
+        pthread_cond_wait(&team->changed, &team->lock);
+    team->sleepers--;
+    pthread_mutex_unlock(&team->lock);
+}
+
+static void wake_sleepers(struct team *team) {
+    if (!team->sleepers)
+        return;
+    pthread_mutex_lock(&team->lock);
+    pthread_cond_broadcast(&team->changed);
+    pthread_mutex_unlock(&team->lock);
+}
+
+/* A worker's own first task, or else the last of anyone's. */
+static int choose_task(uint32_t unclaimed, int worker, int workers) {
+    for (int task = worker; task < MAX_TEAM_TASKS; task += workers)
+        if (unclaimed >> task & 1)
+            return task;
+    return MAX_TEAM_TASKS - 1 - __builtin_clz(unclaimed);
+}
+
+/* A claimed task keeps its round open, so `run` and `shared` stand still until it is finished. */
+static void claim_tasks(struct team *team, int worker) {
+    for (uint32_t unclaimed = team->unclaimed; unclaimed; unclaimed = team->unclaimed) {
+        int task = choose_task(unclaimed, worker, team->workers);
+        uint32_t bit = 1U << task;
+        if (!(atomic_fetch_and(&team->unclaimed, ~bit) & bit))
+            continue;
+        team->run(team->shared, task, worker);
+        if (atomic_fetch_and(&team->unfinished, ~bit) == bit && worker > 0)
+            wake_sleepers(team);
+    }
+}
+
+static void *help(void *argument) {
+    struct team *team = argument;
+    int worker = ++team->next_worker;
+    while (!team->dismissed) {
+        claim_tasks(team, worker);
+        wait_until(team, helper_is_wanted, true);
+    }
+    return NULL;
+}
+
+void team_start(struct team *team, int workers) {
+    *team = (struct team){
+        .workers = 1, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    while (team->workers < workers &&
+           pthread_create(&team->helpers[team->workers], NULL, help, team) == 0)
+        team->workers++;
+}
+
+void team_for(struct team *team, int tasks, parallel_task *run, void *shared) {
+    if (team->workers == 1 || tasks == 1) {
+        for (int task = 0; task < tasks; task++)
+            run(shared, task, 0);
+        return;
+    }
+    team->run = run;
+    team->shared = shared;
+    uint32_t all = UINT32_MAX >> (MAX_TEAM_TASKS - tasks);
+    team->unfinished = all;
+    team->unclaimed = all;
+    wake_sleepers(team);
+    claim_tasks(team, 0);
+    wait_until(team, round_is_over, false);
+}
+
+void team_stop(struct team *team) {
+    team->dismissed = true;
+    wake_sleepers(team);
+    for (int worker = 1; worker < team->workers; worker++)
+        pthread_join(team->helpers[worker], NULL);
+    pthread_cond_destroy(&team->changed);
+    pthread_mutex_destroy(&team->lock);
 }

@@ -1,43 +1,147 @@
-/* The sums over all samples that Picard needs, on OpenBLAS. */
+/* The sums over all samples that Picard needs. Each strip of samples is read once, and what is made
+ * from it stays in the cache. Only within a strip are sums formed in the data's type. */
 #include "cpu.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
+/* The line search compares sums of log cosh that differ in their last digits, hence long double. */
+struct part_sums {
+    double *tanh_by_value, *slope_by_square; /* laid out like a working matrix */
+    long double *log_cosh;
+    double *slope;
+};
+
+struct workspace {
+    void *values, *tanhs, *slopes, *squares; /* a strip of each */
+    void *product;
+    double *size_sums, *slope_sums, *tanh_products;
+};
+
+struct cpu_density {
+    void *weights; /* transposed */
+    double *column;
+    struct part_sums *parts;
+    struct workspace workspaces[MAX_WORKERS];
+};
+
+static int count_workers(const struct cpu_backend *cpu) {
+    return cpu->workers < cpu->parts ? cpu->workers : cpu->parts;
+}
+
 enum status cpu_plan_density(struct backend *self) {
     struct cpu_backend *cpu = (struct cpu_backend *)self;
-    cpu->scores = context_doubles(self->cx, CPU_CHUNK_SAMPLES * self->width);
-    return cpu->scores ? STATUS_OK : FAIL_MEMORY(self->cx);
+    struct context *cx = self->cx;
+    int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
+    struct cpu_density *density = cpu->density = context_alloc(cx, 1, sizeof *density);
+    struct part_sums *parts = context_alloc(cx, cpu->parts, sizeof *parts);
+    if (!density || !parts)
+        return FAIL_MEMORY(cx);
+    density->weights = cpu_matrix(cpu, n);
+    density->column = context_doubles(cx, n);
+    density->parts = parts;
+    for (int part = 0; part < cpu->parts; part++)
+        parts[part] = (struct part_sums){
+            .tanh_by_value = cpu_alloc(cx, n * pitch, sizeof(double)),
+            .slope_by_square = cpu_alloc(cx, n * pitch, sizeof(double)),
+            .log_cosh = cpu_alloc(cx, n, sizeof(long double)),
+            .slope = cpu_alloc(cx, n, sizeof(double)),
+        };
+    for (int worker = 0; worker < count_workers(cpu); worker++)
+        density->workspaces[worker] = (struct workspace){
+            .values = cpu_matrix(cpu, DENSITY_ROWS),
+            .tanhs = cpu_matrix(cpu, DENSITY_ROWS),
+            .slopes = cpu_matrix(cpu, DENSITY_ROWS),
+            .squares = cpu_matrix(cpu, DENSITY_ROWS),
+            .product = cpu_matrix(cpu, n),
+            .size_sums = cpu_alloc(cx, pitch, sizeof(double)),
+            .slope_sums = cpu_alloc(cx, pitch, sizeof(double)),
+            .tanh_products = cpu_alloc(cx, pitch, sizeof(double)),
+        };
+    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}
+
+static void add_outer_products(const struct cpu_backend *cpu, const struct workspace *work,
+                               const void *left, const void *right, int64_t count, double *sums) {
+    struct extent square = cpu_extent(cpu, cpu->base.width);
+    cpu->arithmetic->multiply(
+        &(struct product){square, count, work->product, left, right, .left_transposed = true});
+    cpu->arithmetic->add_to_doubles(square, sums, work->product);
+}
+
+static void add_strip(const struct cpu_backend *cpu, const struct workspace *work,
+                      struct span strip, const struct part_sums *sums) {
+    const struct arithmetic *arithmetic = cpu->arithmetic;
+    struct extent extent = cpu_extent(cpu, strip.count);
+    int64_t n = cpu->base.width;
+    void *samples = work->tanhs; /* they are spent before the tanhs are made */
+    for (int64_t t = 0; t < strip.count; t++)
+        memcpy(cpu_element(cpu, samples, t * extent.pitch),
+               cpu->data + (size_t)(strip.first + t) * cpu->sample_bytes,
+               (size_t)n * arithmetic->bytes);
+    arithmetic->multiply(&(struct product){extent, n, work->values, samples, cpu->density->weights,
+                                           .left_transposed = false});
+    arithmetic->find_density_terms(
+        &(struct density_terms){extent, work->values, work->tanhs, work->slopes, work->squares,
+                                work->size_sums, work->slope_sums, work->tanh_products});
+    add_outer_products(cpu, work, work->tanhs, work->values, strip.count, sums->tanh_by_value);
+    add_outer_products(cpu, work, work->slopes, work->squares, strip.count, sums->slope_by_square);
+
+    /* log cosh v = |v| - log(1 + |tanh v|), so a strip needs one logarithm, of a product. */
+    for (int64_t i = 0; i < n; i++) {
+        sums->log_cosh[i] += (long double)work->size_sums[i] - log(work->tanh_products[i]);
+        sums->slope[i] += work->slope_sums[i];
+    }
+}
+
+static void sum_part(void *shared, int64_t part, int worker) {
+    const struct cpu_backend *cpu = shared;
+    const struct part_sums *sums = &cpu->density->parts[part];
+    size_t n = (size_t)cpu->base.width, pitch = (size_t)cpu_extent(cpu, 1).pitch;
+    memset(sums->tanh_by_value, 0, n * pitch * sizeof(double));
+    memset(sums->slope_by_square, 0, n * pitch * sizeof(double));
+    memset(sums->log_cosh, 0, n * sizeof(long double));
+    memset(sums->slope, 0, n * sizeof(double));
+    struct span samples = cpu_part(cpu, part);
+    for (int64_t done = 0; done < samples.count && !context_must_stop(cpu->base.cx);
+         done += DENSITY_ROWS)
+        add_strip(cpu, &cpu->density->workspaces[worker], span_piece(samples, done, DENSITY_ROWS),
+                  sums);
+}
+
+static void add_up_row(const struct cpu_backend *cpu, int64_t i, const struct density_sums *sums) {
+    int64_t n = cpu->base.width, pitch = cpu_extent(cpu, n).pitch;
+    double *tanh_by_value = sums->tanh_by_value + i * n;
+    double *slope_by_square = sums->slope_by_square + i * n;
+    long double log_cosh = 0;
+    memset(tanh_by_value, 0, (size_t)n * sizeof(double));
+    memset(slope_by_square, 0, (size_t)n * sizeof(double));
+    sums->slope[i] = 0;
+    for (int number = 0; number < cpu->parts; number++) {
+        const struct part_sums *part = &cpu->density->parts[number];
+        for (int64_t j = 0; j < n; j++) {
+            tanh_by_value[j] += part->tanh_by_value[i * pitch + j];
+            slope_by_square[j] += part->slope_by_square[i * pitch + j];
+        }
+        log_cosh += part->log_cosh[i];
+        sums->slope[i] += part->slope[i];
+    }
+    sums->log_cosh[i] = (double)log_cosh;
 }
 
 enum status cpu_density(struct backend *self, const double *weights, struct density_sums *sums) {
     struct cpu_backend *cpu = (struct cpu_backend *)self;
-    int n = (int)self->width;
-    double *v = cpu->chunk, *y = cpu->scores;
-    memset(sums->log_cosh, 0, (size_t)n * sizeof(double));
-    memset(sums->slope, 0, (size_t)n * sizeof(double));
-    for (int64_t first = 0; first < self->samples; first += CPU_CHUNK_SAMPLES) {
-        TRY(context_check_stop(self->cx));
-        int length = (int)fmin(CPU_CHUNK_SAMPLES, (double)(self->samples - first));
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, length, n, n, 1, cpu->data + first * n,
-                    n, weights, n, 0, v, n);
-        cpu_tanh(y, v, 1, (int64_t)length * n);
-        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, n, n, length, 1, y, n, v, n,
-                    first ? 1 : 0, sums->tanh_by_value, n);
-        for (int i = 0; i < n; i++) {
-            double sizes = 0, halves = 1, slopes = 0; /* log cosh v = |v| - log(1 + |tanh v|) */
-            for (int k = i; k < length * n; k += n) {
-                sizes += fabs(v[k]);
-                halves *= (1 + fabs(y[k])) / 1.5;
-                slopes += y[k] = 1 - y[k] * y[k];
-                v[k] *= v[k];
-            }
-            sums->log_cosh[i] += sizes - log(halves) - length * log(1.5);
-            sums->slope[i] += slopes;
-        }
-        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, n, n, length, 1, y, n, v, n,
-                    first ? 1 : 0, sums->slope_by_square, n);
+    const struct cpu_density *density = cpu->density;
+    int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
+    for (int64_t j = 0; j < n; j++) {
+        for (int64_t i = 0; i < n; i++)
+            density->column[i] = weights[i * n + j];
+        cpu->arithmetic->from_doubles(cpu_element(cpu, density->weights, j * pitch),
+                                      density->column, n);
     }
+    parallel_for(count_workers(cpu), cpu->parts, sum_part, cpu);
+    TRY(context_check_stop(self->cx));
+    for (int64_t i = 0; i < n; i++)
+        add_up_row(cpu, i, sums);
     return STATUS_OK;
 }

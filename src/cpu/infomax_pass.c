@@ -1,8 +1,53 @@
-/* One pass of block updates on OpenBLAS. */
+/* One pass of block updates. Samples are rows, so every matrix of doc/algorithm.md is transposed
+ * here: U = X W, G = U' Z and the step is W G.
+ *
+ * A block takes two rounds of tasks. In the first, each part of its samples gives a share of G. In
+ * the second, each slice of the columns adds up those shares and moves its weights. */
 #include "cpu.h"
 
-#include <cblas.h>
 #include <string.h>
+
+enum {
+    MOST_PARTS = MAX_WORKERS,
+    LEAST_PART_SAMPLES = 48,    /* with fewer, adding up the shares outweighs making them */
+    LEAST_PART_TERMS = 1 << 15, /* of a product; with fewer, the hand-over outweighs the work */
+    LEAST_STRIP_SAMPLES = 96,   /* a part is worked through in strips that stay in the cache */
+};
+
+/* Positions in a shuffled order. */
+struct strip {
+    const struct shuffle *order;
+    struct span positions;
+};
+
+struct workspace {
+    _Alignas(CACHE_LINE) void *samples; /* X, and then Z */
+    void *projected;                    /* U */
+    struct strip located;
+    const char **addresses; /* of the samples of `located` */
+    struct lookahead ahead;
+};
+
+struct cpu_infomax {
+    struct workspace workspaces[MAX_WORKERS];
+    const struct cpu_backend *cpu;
+    struct infomax_plan plan;
+    struct shuffle order, pool_order;
+    int block_parts, slices, pool_parts, workers;
+    int64_t strip_samples;
+    struct extent square;
+
+    double *weights, *velocity;              /* the masters */
+    void *working_weights, *next_weights;    /* in the data's type, like the rest */
+    void *bias, *signs, *shares[MOST_PARTS]; /* below each share of G, a row of sums of tanh */
+    double *powers[MOST_PARTS];              /* a row of sums of squares, and one of fourths */
+    double *tanh_sums;
+
+    struct team team;
+    struct span positions; /* of the block, or of the pool's slice */
+    double rate;
+    _Atomic bool blown_up;
+};
 
 static struct shuffle new_shuffle(struct context *cx, int64_t samples) {
     uint32_t side = shuffle_side(samples);
@@ -10,116 +55,266 @@ static struct shuffle new_shuffle(struct context *cx, int64_t samples) {
                             context_alloc(cx, (int64_t)SHUFFLE_ROUNDS * side, sizeof(uint32_t))};
 }
 
+/* A power of two, which most counts of processors divide. */
+static int count_parts(int64_t samples, int64_t n) {
+    int parts = 1;
+    for (int64_t half = samples / 2; parts < MOST_PARTS && half >= LEAST_PART_SAMPLES &&
+                                     half >= n / 4 && half * n * n >= LEAST_PART_TERMS;
+         half /= 2)
+        parts *= 2;
+    return parts;
+}
+
+static int64_t line_values(const struct cpu_backend *cpu) {
+    return CACHE_LINE / (int64_t)cpu->arithmetic->bytes;
+}
+
+static void plan_parts(struct cpu_infomax *run) {
+    const struct infomax_plan *plan = &run->plan;
+    int64_t n = plan->components, lines = run->square.columns / line_values(run->cpu);
+    run->block_parts = count_parts(plan->block, n);
+    run->slices = lines < run->block_parts ? (int)lines : run->block_parts;
+    run->pool_parts = plan->extended > 0 ? count_parts(pool_slice_samples(plan->samples), n) : 0;
+    run->strip_samples = n > LEAST_STRIP_SAMPLES ? n : LEAST_STRIP_SAMPLES;
+    int most = run->block_parts > run->pool_parts ? run->block_parts : run->pool_parts;
+    run->workers = run->cpu->workers < most ? run->cpu->workers : most;
+}
+
 enum status cpu_plan_infomax(struct backend *self, const struct infomax_plan *plan) {
     struct cpu_backend *cpu = (struct cpu_backend *)self;
     struct context *cx = self->cx;
-    int64_t n = plan->components;
-    cpu->plan = *plan;
-    cpu->order = new_shuffle(cx, plan->samples);
-    cpu->pool_order = new_shuffle(cx, plan->samples);
-    cpu->block = context_doubles(cx, plan->block * n);
-    cpu->projected = context_doubles(cx, plan->block * n);
-    cpu->scores = context_doubles(cx, plan->block * n);
-    cpu->gradient = context_doubles(cx, n * n);
-    cpu->step = context_doubles(cx, n * n);
-    cpu->sums = context_doubles(cx, 2 * n);
+    struct cpu_infomax *run = cpu->infomax = cpu_alloc(cx, 1, sizeof *run);
+    if (!run)
+        return FAIL_MEMORY(cx);
+    int64_t n = plan->components, pitch = cpu_extent(cpu, n).pitch;
+    run->cpu = cpu;
+    run->plan = *plan;
+    run->square = cpu_extent(cpu, n);
+    plan_parts(run);
+
+    run->order = new_shuffle(cx, plan->samples);
+    run->pool_order = new_shuffle(cx, plan->samples);
+    run->weights = cpu_alloc(cx, n * pitch, sizeof(double));
+    run->velocity = cpu_alloc(cx, n * pitch, sizeof(double));
+    run->working_weights = cpu_matrix(cpu, n);
+    run->next_weights = cpu_matrix(cpu, n);
+    run->bias = cpu_matrix(cpu, 1);
+    run->signs = cpu_matrix(cpu, 1);
+    run->tanh_sums = context_doubles(cx, n);
+    for (int part = 0; part < run->block_parts; part++)
+        run->shares[part] = cpu_matrix(cpu, n + 1);
+    for (int part = 0; part < run->pool_parts; part++)
+        run->powers[part] = cpu_alloc(cx, 2 * pitch, sizeof(double));
+    for (int worker = 0; worker < run->workers; worker++)
+        run->workspaces[worker] = (struct workspace){
+            .samples = cpu_matrix(cpu, run->strip_samples),
+            .projected = cpu_matrix(cpu, run->strip_samples),
+            .addresses = cpu_alloc(cx, run->strip_samples, sizeof(char *)),
+        };
     return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-/* projected = W * (the samples at `count` positions of an order), for at most a block. */
-static void project(struct cpu_backend *cpu, const struct shuffle *order, int64_t first,
-                    int64_t count, const double *weights) {
-    int n = (int)cpu->plan.components;
-    for (int64_t t = 0; t < count; t++)
-        memcpy(cpu->block + t * n,
-               cpu->data + shuffle_sample(order, (first + t) % order->samples) * n,
-               (size_t)n * sizeof(double));
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)count, n, n, 1, cpu->block, n,
-                weights, n, 0, cpu->projected, n);
+static void locate(const struct cpu_backend *cpu, struct workspace *work, struct strip strip) {
+    const struct strip *known = &work->located;
+    if (known->order == strip.order && known->positions.first == strip.positions.first &&
+        known->positions.count == strip.positions.count)
+        return;
+    work->located = strip;
+    int64_t position = strip.positions.first % strip.order->samples;
+    for (int64_t t = 0; t < strip.positions.count; t++) {
+        work->addresses[t] =
+            cpu->data + (size_t)shuffle_sample(strip.order, position) * cpu->sample_bytes;
+        position = position + 1 < strip.order->samples ? position + 1 : 0;
+    }
 }
 
-/* Adds the bias to U, forms Z from it and then updates the bias. */
-static void score(struct cpu_backend *cpu, double rate, struct infomax_state *state) {
-    const struct infomax_plan *plan = &cpu->plan;
-    int64_t n = plan->components;
-    double *tanh_sums = cpu->sums, linear = plan->extended ? 1 : 0;
-    for (double *u = cpu->projected; u < cpu->projected + plan->block * n; u += n)
-#pragma omp simd
-        for (int64_t i = 0; i < n; i++)
-            u[i] += state->bias[i];
-    cpu_tanh(cpu->scores, cpu->projected, plan->extended ? 1 : 0.5, plan->block * n);
-
-    memset(tanh_sums, 0, (size_t)n * sizeof(double));
-    for (int64_t t = 0; t < plan->block; t++) {
-        double *z = cpu->scores + t * n, *u = cpu->projected + t * n;
-#pragma omp simd
-        for (int64_t i = 0; i < n; i++) {
-            tanh_sums[i] += z[i];
-            z[i] = state->signs[i] * z[i] + linear * u[i];
+/* The strip that a worker is likely to take after this one. A wrong guess only costs time. */
+static struct strip guess_next(const struct cpu_infomax *run, struct strip strip, int64_t part,
+                               int parts, int worker) {
+    struct span whole = run->positions, next = span_part(whole, part, parts);
+    int64_t done = strip.positions.first + strip.positions.count - next.first;
+    if (done == next.count) {
+        done = 0;
+        part += run->team.workers;
+        if (part >= parts) {
+            whole.first += whole.count;
+            part = worker % parts;
         }
+        next = span_part(whole, part, parts);
     }
-    for (int64_t i = 0; i < n && plan->learns_bias; i++)
-        state->bias[i] -= (plan->extended ? 2 : 1) * rate * tanh_sums[i];
+    return (struct strip){strip.order, span_piece(next, done, run->strip_samples)};
 }
 
-static void update_weights(struct cpu_backend *cpu, double rate, struct infomax_state *state) {
-    int n = (int)cpu->plan.components, block = (int)cpu->plan.block;
-    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, n, n, block, 1, cpu->scores, n,
-                cpu->projected, n, 0, cpu->gradient, n);
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, cpu->gradient, n,
-                state->weights, n, 0, cpu->step, n);
-    bool sound = true;
-    for (int64_t k = 0; k < (int64_t)n * n; k++) {
-        state->velocity[k] = rate * (block * state->weights[k] - cpu->step[k]) +
-                             cpu->plan.momentum * state->velocity[k];
-        state->weights[k] += state->velocity[k];
-        sound &= weight_is_sound(state->weights[k]);
-    }
-    state->blown_up = !sound;
+/* Forms U without the bias, while the next strip's samples start on their way. */
+static void project(const struct cpu_infomax *run, struct workspace *work, struct strip strip,
+                    struct strip next) {
+    const struct cpu_backend *cpu = run->cpu;
+    struct extent extent = {strip.positions.count, run->square.columns, run->square.pitch};
+    size_t bytes = (size_t)run->plan.components * cpu->arithmetic->bytes;
+    locate(cpu, work, strip);
+    for (int64_t t = 0; t < extent.rows; t++)
+        memcpy(cpu_element(cpu, work->samples, t * extent.pitch), work->addresses[t], bytes);
+    locate(cpu, work, next);
+    work->ahead = (struct lookahead){work->addresses, next.positions.count, bytes};
+    cpu->arithmetic->multiply(&(struct product){extent, run->plan.components, work->projected,
+                                                work->samples, run->working_weights,
+                                                .ahead = &work->ahead});
 }
 
-static void estimate_signs(struct cpu_backend *cpu, struct infomax_state *state) {
-    const struct infomax_plan *plan = &cpu->plan;
-    int64_t n = plan->components, count = pool_slice_samples(plan->samples);
-    int64_t first = pool_slice_after(state->blocks, plan->extended) * count;
-    double *squares = cpu->sums, *fourths = cpu->sums + n;
-    memset(cpu->sums, 0, (size_t)(2 * n) * sizeof(double));
-    for (int64_t done = 0; done < count; done += plan->block) {
-        int64_t length = count - done < plan->block ? count - done : plan->block;
-        project(cpu, &cpu->pool_order, first + done, length, state->weights);
-        for (const double *a = cpu->projected; a < cpu->projected + length * n; a += n)
-#pragma omp simd
-            for (int64_t i = 0; i < n; i++) {
-                double square = a[i] * a[i];
-                squares[i] += square;
-                fourths[i] += square * square;
-            }
+static void make_share(void *shared, int64_t part, int worker) {
+    struct cpu_infomax *run = shared;
+    const struct arithmetic *arithmetic = run->cpu->arithmetic;
+    struct workspace *work = &run->workspaces[worker];
+    struct extent square = run->square;
+    struct span positions = span_part(run->positions, part, run->block_parts);
+    void *tanh_sums = cpu_element(run->cpu, run->shares[part], square.rows * square.pitch);
+    memset(tanh_sums, 0, (size_t)square.columns * arithmetic->bytes);
+    for (int64_t done = 0; done < positions.count; done += run->strip_samples) {
+        struct strip strip = {&run->order, span_piece(positions, done, run->strip_samples)};
+        project(run, work, strip, guess_next(run, strip, part, run->block_parts, worker));
+        arithmetic->score(&(struct scoring){
+            .extent = {strip.positions.count, square.columns, square.pitch},
+            .extended = run->plan.extended != 0,
+            .bias = run->bias,
+            .signs = run->signs,
+            .projected = work->projected,
+            .scores = work->samples,
+            .tanh_sums = tanh_sums,
+            .ahead = &work->ahead,
+        });
+        arithmetic->multiply(&(struct product){square, strip.positions.count, run->shares[part],
+                                               work->projected, work->samples,
+                                               .left_transposed = true, .adds_to_out = done > 0});
     }
+}
+
+static void move_slice(void *shared, int64_t slice, int worker) {
+    (void)worker;
+    struct cpu_infomax *run = shared;
+    const struct cpu_backend *cpu = run->cpu;
+    int64_t n = run->plan.components, line = line_values(cpu);
+    struct span lines = span_part((struct span){0, run->square.columns / line}, slice, run->slices);
+    int64_t first = lines.first * line;
+    struct extent extent = {n, lines.count * line, run->square.pitch};
+    void *gradient = cpu_element(cpu, run->shares[0], first);
+    void *step = cpu_element(cpu, run->next_weights, first);
+    for (int part = 1; part < run->block_parts; part++)
+        cpu->arithmetic->add((struct extent){n + 1, extent.columns, extent.pitch}, gradient,
+                             cpu_element(cpu, run->shares[part], first));
+    cpu->arithmetic->multiply(&(struct product){extent, n, step, run->working_weights, gradient,
+                                                .left_transposed = false});
+    if (!cpu->arithmetic->descend(&(struct descent){extent, run->rate, (double)run->plan.block,
+                                                    run->plan.momentum, run->weights + first,
+                                                    run->velocity + first, step}))
+        run->blown_up = true;
+}
+
+static void update(struct cpu_infomax *run, int64_t block, struct infomax_state *state) {
+    const struct cpu_backend *cpu = run->cpu;
+    const struct infomax_plan *plan = &run->plan;
+    int64_t n = plan->components;
+    run->positions = (struct span){block * plan->block, plan->block};
+    team_for(&run->team, run->block_parts, make_share, run);
+    team_for(&run->team, run->slices, move_slice, run);
+    void *spent = run->working_weights;
+    run->working_weights = run->next_weights;
+    run->next_weights = spent;
+    state->blown_up = run->blown_up;
+    if (!plan->learns_bias)
+        return;
+    cpu->arithmetic->to_doubles(run->tanh_sums,
+                                cpu_element(cpu, run->shares[0], n * run->square.pitch), n);
+    for (int64_t i = 0; i < n; i++)
+        state->bias[i] -= (plan->extended ? 2 : 1) * run->rate * run->tanh_sums[i];
+    cpu->arithmetic->from_doubles(run->bias, state->bias, n);
+}
+
+static void sum_powers(void *shared, int64_t part, int worker) {
+    struct cpu_infomax *run = shared;
+    struct workspace *work = &run->workspaces[worker];
+    struct extent extent = run->square;
+    struct span positions = span_part(run->positions, part, run->pool_parts);
+    double *squares = run->powers[part], *fourths = squares + extent.pitch;
+    memset(squares, 0, (size_t)(2 * extent.pitch) * sizeof(double));
+    for (int64_t done = 0; done < positions.count; done += run->strip_samples) {
+        struct strip strip = {&run->pool_order, span_piece(positions, done, run->strip_samples)};
+        project(run, work, strip, guess_next(run, strip, part, run->pool_parts, worker));
+        extent.rows = strip.positions.count;
+        run->cpu->arithmetic->add_powers(extent, work->projected, squares, fourths, &work->ahead);
+    }
+}
+
+static void estimate_signs(struct cpu_infomax *run, struct infomax_state *state) {
+    const struct infomax_plan *plan = &run->plan;
+    int64_t count = pool_slice_samples(plan->samples);
+    run->positions = (struct span){pool_slice_after(state->blocks, plan->extended) * count, count};
+    team_for(&run->team, run->pool_parts, sum_powers, run);
     bool changed = false;
-    for (int64_t i = 0; i < n; i++) {
-        state->kurtosis[i] = smoothed_kurtosis(state->kurtosis[i], squares[i], fourths[i], count);
+    for (int64_t i = 0; i < plan->components; i++) {
+        double squares = 0, fourths = 0;
+        for (int part = 0; part < run->pool_parts; part++) {
+            squares += run->powers[part][i];
+            fourths += run->powers[part][run->square.pitch + i];
+        }
+        state->kurtosis[i] = smoothed_kurtosis(state->kurtosis[i], squares, fourths, count);
         double sign = sign_of_kurtosis(state->kurtosis[i]);
         changed |= sign != state->signs[i];
         state->signs[i] = sign;
     }
+    run->cpu->arithmetic->from_doubles(run->signs, state->signs, plan->components);
     sign_schedule_advance(&state->schedule, changed);
+}
+
+static void transpose(double *to, int64_t to_pitch, const double *from, int64_t from_pitch,
+                      int64_t n) {
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j < n; j++)
+            to[i * to_pitch + j] = from[j * from_pitch + i];
+}
+
+static void begin_pass(struct cpu_infomax *run, const struct infomax_pass *pass,
+                       const struct infomax_state *state) {
+    const struct arithmetic *arithmetic = run->cpu->arithmetic;
+    int64_t n = run->plan.components, pitch = run->square.pitch;
+    shuffle_draw(&run->order, run->plan.seed,
+                 shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_BLOCKS));
+    shuffle_draw(&run->pool_order, run->plan.seed,
+                 shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL));
+    for (int worker = 0; worker < run->workers; worker++)
+        run->workspaces[worker].located.order = NULL;
+    run->rate = pass->rate;
+    run->blown_up = false;
+
+    /* A blow-up may have left NaN in the padding. */
+    memset(run->weights, 0, (size_t)(n * pitch) * sizeof(double));
+    memset(run->velocity, 0, (size_t)(n * pitch) * sizeof(double));
+    transpose(run->weights, pitch, state->weights, n, n);
+    transpose(run->velocity, pitch, state->velocity, n, n);
+    arithmetic->from_doubles(run->working_weights, run->weights, n * pitch);
+    arithmetic->from_doubles(run->bias, state->bias, n);
+    arithmetic->from_doubles(run->signs, state->signs, n);
+}
+
+static enum status run_blocks(struct cpu_infomax *run, struct infomax_state *state) {
+    const struct infomax_plan *plan = &run->plan;
+    for (int64_t block = 0; block < plan->samples / plan->block && !state->blown_up; block++) {
+        TRY(context_check_stop(run->cpu->base.cx));
+        update(run, block, state);
+        if (++state->blocks == state->schedule.due)
+            estimate_signs(run, state);
+    }
+    return STATUS_OK;
 }
 
 enum status cpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
                              struct infomax_state *state) {
-    struct cpu_backend *cpu = (struct cpu_backend *)self;
-    const struct infomax_plan *plan = &cpu->plan;
-    shuffle_draw(&cpu->order, plan->seed,
-                 shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_BLOCKS));
-    shuffle_draw(&cpu->pool_order, plan->seed,
-                 shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL));
-    for (int64_t block = 0; block < plan->samples / plan->block && !state->blown_up; block++) {
-        TRY(context_check_stop(self->cx));
-        project(cpu, &cpu->order, block * plan->block, plan->block, state->weights);
-        score(cpu, pass->rate, state);
-        update_weights(cpu, pass->rate, state);
-        if (++state->blocks == state->schedule.due)
-            estimate_signs(cpu, state);
-    }
-    return STATUS_OK;
+    struct cpu_infomax *run = ((struct cpu_backend *)self)->infomax;
+    int64_t n = run->plan.components, pitch = run->square.pitch;
+    begin_pass(run, pass, state);
+    team_start(&run->team, run->workers);
+    enum status status = run_blocks(run, state);
+    team_stop(&run->team);
+    transpose(state->weights, n, run->weights, pitch, n);
+    transpose(state->velocity, n, run->velocity, pitch, n);
+    return status;
 }

@@ -1,0 +1,94 @@
+/* The work on each sample, once in double and once in float32. A `void *` points to that type.
+ * Matrices are row-major; the arguments of one call share a pitch. */
+#ifndef CUDAICA_CPU_ARITHMETIC_H
+#define CUDAICA_CPU_ARITHMETIC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { CACHE_LINE = 64 };
+
+/* `columns` and `pitch` both make whole cache lines; columns past the data's width hold zeros. */
+struct extent {
+    int64_t rows, columns, pitch;
+};
+
+/* Scattered samples that will soon be gathered. Asked for one at a time, amid arithmetic, they
+ * arrive at no cost; asked for all at once, they stall the processor. */
+struct lookahead {
+    const char *const *samples;
+    int64_t count;
+    size_t sample_bytes;
+};
+
+static inline void look_ahead(struct lookahead *ahead) {
+    if (!ahead || ahead->count == 0)
+        return;
+    const char *sample = ahead->samples[--ahead->count];
+    for (size_t byte = 0; byte < ahead->sample_bytes; byte += CACHE_LINE)
+        __builtin_prefetch(sample + byte, 0, 2);
+    __builtin_prefetch(sample + ahead->sample_bytes - 1, 0, 2);
+}
+
+/* out = left * right, over `inner` terms. */
+struct product {
+    struct extent extent; /* of `out` */
+    int64_t inner;
+    void *out;
+    const void *left, *right;
+    bool left_transposed, adds_to_out;
+    struct lookahead *ahead; /* may be null */
+};
+
+/* U += bias, Z = signs * tanh(U) + U or, for the logistic rule, Z = tanh(U / 2). */
+struct scoring {
+    struct extent extent;
+    bool extended;
+    const void *bias, *signs;
+    void *projected, *scores;
+    void *tanh_sums; /* a row, added to */
+    struct lookahead *ahead;
+};
+
+/* D = rate * (block * W - step) + momentum * D, and W += D. */
+struct descent {
+    struct extent extent;
+    double rate, block, momentum;
+    double *weights, *velocity;
+    void *step; /* is replaced by the new weights */
+};
+
+/* Of values v, in at most DENSITY_ROWS rows. The last three arrays have an entry per column. */
+struct density_terms {
+    struct extent extent;
+    const void *values;
+    void *tanhs, *slopes, *squares;
+    double *size_sums, *slope_sums, *tanh_products; /* of |v|, sech^2 v and 1 + |tanh v| */
+};
+
+enum { DENSITY_ROWS = 192 }; /* a product of as many factors up to 2 must not overflow */
+
+struct arithmetic {
+    size_t bytes; /* of an element */
+    void (*from_doubles)(void *to, const double *from, int64_t count);
+    void (*to_doubles)(double *to, const void *from, int64_t count);
+
+    /* `multiply` takes the faster way for the shape and the processor; OpenBLAS is one of them. */
+    void (*multiply)(const struct product *product);
+    void (*multiply_on_openblas)(const struct product *product);
+    void (*add)(struct extent extent, void *sums, const void *terms);
+    void (*add_to_doubles)(struct extent extent, double *sums, const void *terms);
+
+    void (*score)(const struct scoring *scoring);
+    /* Returns whether every weight is still sound. */
+    bool (*descend)(const struct descent *descent);
+    /* Adds up each column's second and fourth powers. */
+    void (*add_powers)(struct extent extent, const void *values, double *squares, double *fourths,
+                       struct lookahead *ahead);
+    void (*find_density_terms)(const struct density_terms *terms);
+};
+
+extern const struct arithmetic arithmetic_in_double, arithmetic_in_float;
+
+#endif

@@ -1,0 +1,151 @@
+/* The functions of arithmetic.h. The file that includes this one names the type `real` and the
+ * table ARITHMETIC. */
+#include "arithmetic.h"
+#include "infomax_rule.h"
+
+#include <math.h>
+
+#define BY_TYPE(for_double, for_float) _Generic((real)0, double : (for_double), float : (for_float))
+
+#include "product_template.h"
+
+/* glibc's libmvec has had a vector exp since 2.22, but a vector tanh only since 2.35. The loader
+ * picks the widest clone that the processor runs, which it does too early for ThreadSanitizer. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+__attribute__((simd("notinbranch"))) double exp(double);
+__attribute__((simd("notinbranch"))) float expf(float);
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
+#define EXP BY_TYPE(exp, expf)
+
+/* Takes exp(2 v). */
+static inline real tanh_from_exp(real power) {
+    return 1 - 2 / (power + 1);
+}
+
+WIDEST_VECTORS static void from_doubles(void *to, const double *from, int64_t count) {
+#pragma omp simd
+    for (int64_t k = 0; k < count; k++)
+        ((real *)to)[k] = (real)from[k];
+}
+
+WIDEST_VECTORS static void to_doubles(double *to, const void *from, int64_t count) {
+#pragma omp simd
+    for (int64_t k = 0; k < count; k++)
+        to[k] = ((const real *)from)[k];
+}
+
+#define FOR_EACH_ROW(extent, start)                                                                \
+    for (int64_t start = 0; (start) < (extent).rows * (extent).pitch; (start) += (extent).pitch)
+
+WIDEST_VECTORS static void add(struct extent extent, void *sums, const void *terms) {
+    FOR_EACH_ROW(extent, row) {
+#pragma omp simd
+        for (int64_t i = 0; i < extent.columns; i++)
+            ((real *)sums)[row + i] += ((const real *)terms)[row + i];
+    }
+}
+
+WIDEST_VECTORS static void add_to_doubles(struct extent extent, double *sums, const void *terms) {
+    FOR_EACH_ROW(extent, row) {
+#pragma omp simd
+        for (int64_t i = 0; i < extent.columns; i++)
+            sums[row + i] += ((const real *)terms)[row + i];
+    }
+}
+
+WIDEST_VECTORS static void score(const struct scoring *scoring) {
+    struct extent extent = scoring->extent;
+    const real *bias = scoring->bias, *signs = scoring->signs;
+    real *tanh_sums = scoring->tanh_sums;
+    real gain = scoring->extended ? 2 : 1, linear = scoring->extended ? 1 : 0;
+    FOR_EACH_ROW(extent, row) {
+        real *u = (real *)scoring->projected + row, *z = (real *)scoring->scores + row;
+        look_ahead(scoring->ahead);
+#pragma omp simd
+        for (int64_t i = 0; i < extent.columns; i++) {
+            u[i] += bias[i];
+            z[i] = EXP(gain * u[i]);
+        }
+#pragma omp simd
+        for (int64_t i = 0; i < extent.columns; i++) {
+            real y = tanh_from_exp(z[i]);
+            tanh_sums[i] += y;
+            z[i] = signs[i] * y + linear * u[i];
+        }
+    }
+}
+
+WIDEST_VECTORS static bool descend(const struct descent *descent) {
+    struct descent d = *descent;
+    real *step = d.step;
+    int64_t unsound = 0;
+    FOR_EACH_ROW(d.extent, row) {
+#pragma omp simd reduction(| : unsound)
+        for (int64_t k = row; k < row + d.extent.columns; k++) {
+            double change =
+                d.rate * (d.block * d.weights[k] - step[k]) + d.momentum * d.velocity[k];
+            double weight = d.weights[k] + change;
+            d.velocity[k] = change;
+            d.weights[k] = weight;
+            step[k] = (real)weight;
+            unsound |= !(fabs(weight) <= MAX_WEIGHT); /* weight_is_sound, without its branch */
+        }
+    }
+    return !unsound;
+}
+
+WIDEST_VECTORS static void add_powers(struct extent extent, const void *values, double *squares,
+                                      double *fourths, struct lookahead *ahead) {
+    FOR_EACH_ROW(extent, row) {
+        look_ahead(ahead);
+#pragma omp simd
+        for (int64_t i = 0; i < extent.columns; i++) {
+            double value = ((const real *)values)[row + i], square = value * value;
+            squares[i] += square;
+            fourths[i] += square * square;
+        }
+    }
+}
+
+WIDEST_VECTORS static void find_density_terms(const struct density_terms *terms) {
+    struct density_terms t = *terms;
+    for (int64_t i = 0; i < t.extent.columns; i++) {
+        t.size_sums[i] = t.slope_sums[i] = 0;
+        t.tanh_products[i] = 1;
+    }
+    FOR_EACH_ROW(t.extent, row) {
+        const real *v = (const real *)t.values + row;
+        real *y = (real *)t.tanhs + row;
+        real *slopes = (real *)t.slopes + row, *squares = (real *)t.squares + row;
+#pragma omp simd
+        for (int64_t i = 0; i < t.extent.columns; i++)
+            y[i] = tanh_from_exp(EXP(2 * v[i]));
+#pragma omp simd
+        for (int64_t i = 0; i < t.extent.columns; i++) {
+            slopes[i] = 1 - y[i] * y[i];
+            squares[i] = v[i] * v[i];
+            t.size_sums[i] += fabs((double)v[i]);
+            t.slope_sums[i] += slopes[i];
+            t.tanh_products[i] *= 1 + fabs((double)y[i]);
+        }
+    }
+}
+
+const struct arithmetic ARITHMETIC = {
+    .bytes = sizeof(real),
+    .from_doubles = from_doubles,
+    .to_doubles = to_doubles,
+    .multiply = multiply,
+    .multiply_on_openblas = multiply_on_openblas,
+    .add = add,
+    .add_to_doubles = add_to_doubles,
+    .score = score,
+    .descend = descend,
+    .add_powers = add_powers,
+    .find_density_terms = find_density_terms,
+};
