@@ -65,9 +65,9 @@ static hid_t classify(hid_t dataset, matvar_t *variable) {
         variable->class_type = MAT_C_INT64;
         return H5T_NATIVE_INT64;
     }
-    if (kind != H5T_FLOAT)
-        return -1;
     bool single = has_class(dataset, "single");
+    if (kind != H5T_FLOAT || !(single || has_class(dataset, "double")))
+        return -1;
     variable->class_type = single ? MAT_C_SINGLE : MAT_C_DOUBLE;
     return single ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
