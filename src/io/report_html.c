@@ -36,7 +36,11 @@ static void put_verdict(struct context *cx, FILE *page, const struct report *rep
         html_text(cx, page, warning->text);
         fputs(warning->next ? "</li>\n" : "</li>\n</ul>\n", page);
     }
-    if (!training->converged)
+    if (training->stalled)
+        fputs("<p>More passes would not help. Raise tolerance if the gradient is near it; "
+              "otherwise remove bad channels and stretches of noise.</p>\n",
+              page);
+    else if (!training->converged)
         fputs("<p>Some components may still be changing. Raise maxsteps, or remove bad channels "
               "and stretches of noise.</p>\n",
               page);
