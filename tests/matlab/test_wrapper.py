@@ -50,6 +50,19 @@ def test_sources_come_back_and_the_device_is_told(octave):
     assert list(octave.work.iterdir()) == []
 
 
+def test_picard_reaches_its_tolerance(octave):
+    output = octave.run("""
+        [w, s, ~, report] = cudaica(data, 'algorithm', 'picard', 'extended', 1, 'tolerance', 1e-9);
+        gain = abs(w * s * mixing);
+        near(sort(gain ./ max(gain, [], 2), 2), repmat([0 0 0 1], 4, 1), 0.06);
+        u = w * s * (double(data) - mean(double(data), 2));
+        near((u + report.signs(:) .* tanh(u)) * u' / size(u, 2), eye(4), 1e-9);
+        assert(report.converged && report.history.gradient(end) < 1e-9);
+        assert(report.settings.algorithm, 'picard');
+        assert(isempty(report.settings.lrate));""")
+    assert "Ignored" not in output, "the wrapper passed a key of Infomax"
+
+
 def test_quiet_run_still_tells_the_device(octave):
     output = octave.run("cudaica(data, 'verbose', 'off', 'device', 'cpu');")
     assert "pass 1:" not in output and "Done on CPU" in output
