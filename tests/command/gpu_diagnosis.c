@@ -6,8 +6,11 @@
 #include <string.h>
 
 #define GIGABYTES(count) ((int64_t)(count)*1000000000)
-#define CARD(state, capability, free)                                                              \
-    { "Model X", capability, GIGABYTES(free), GIGABYTES(16), state, "a fault in CUDA's words" }
+#define CARD(condition, generation, free)                                                          \
+    {                                                                                              \
+        .name = "Model X", .capability = (generation), .free_bytes = GIGABYTES(free),              \
+        .total_bytes = GIGABYTES(16), .state = (condition), .error = "a fault in CUDA's words"     \
+    }
 
 enum { MOST_CARDS = 3, MOST_PHRASES = 4, NEEDED_GIGABYTES = 2 };
 
