@@ -22,7 +22,7 @@ static const char usage[] =
     "  -h, --help     show this help\n"
     "  --version      show the version\n"
     "\n"
-    "Options of a batch:\n"
+    "Options of a batch (cudaica-slurm runs one on a cluster):\n"
     "  --list FILE    add the files that FILE names, one per line; - is standard input\n"
     "  -o DIR         the folder for the sets' results and for the summary\n"
     "  --jobs N       run at most N jobs at a time\n"

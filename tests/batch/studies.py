@@ -12,7 +12,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import DEVICE, Run, command_line, cudaica, known_mixture, shared_file, write_matrix
+from support import (
+    DEVICE,
+    SECONDS_BEFORE_CALLING_IT_HUNG,
+    Run,
+    binary,
+    command_line,
+    cudaica,
+    known_mixture,
+    shared_file,
+    write_matrix,
+)
+
+SUBMITTER = Path(__file__).resolve().parents[2] / "src/batch/cudaica-slurm"
 
 # Never converges, and logs far more than the pipe of `started` holds.
 LONG = {"stop": 0, "maxsteps": 300}
@@ -53,6 +65,19 @@ class Study:
 
     def batch(self, *options, **how) -> Run:
         return self.cudaica("batch", *self.scripts, *options, **how)
+
+    def submit(self, *options, env=None) -> Run:
+        done = subprocess.run(
+            [SUBMITTER, *self.scripts, *map(str, options)],
+            cwd=self.folder,
+            env={**os.environ, "CUDAICA": binary(), **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=SECONDS_BEFORE_CALLING_IT_HUNG,
+            check=False,
+        )
+        return Run(done.returncode, done.stdout, done.stderr)
 
     def rows(self, folder=".") -> list[dict[str, str]]:
         path = self.folder / folder / "cudaica-summary.csv"
