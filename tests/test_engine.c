@@ -53,7 +53,7 @@ static const struct trial {
     {128, 9000, "blocksize 408", false},
     {129, 7000, "blocksize 211", false},
     {306, 3000, "blocksize 301", false},
-    {1100, 2500, "blocksize 801\nlrate 2e-5", false},
+    {1100, 1700, "blocksize 801\nlrate 2e-5", false},
     /* Blocks from the least to the whole recording, and passes of several segments */
     {7, 20000, "blocksize 2", false},
     {64, 3000, "blocksize 3", false},
@@ -61,6 +61,9 @@ static const struct trial {
     {128, 9000, "blocksize 9000\nlrate 1e-5", false},
     {32, 400000, "blocksize 400000\nlrate 1e-6\nextended 0", false},
     {64, 200000, "extended 2", false},
+    /* Streamed, many short launches run beside slow gathers, which is what brings out races */
+    {128, 100000, "extended -1\nblocksize 408\nlrate 1e-5\nmaxsteps 6", false},
+    {64, 100000, "extended -1\nblocksize 1000\nlrate 1e-5\nmaxsteps 6", false},
     /* Mixed precision; "desktop" takes the paths of a card that is slow in double */
     {19, 401, "precision mixed\nblocksize 99", true},
     {19, 401, "precision mixed\nblocksize 99 # desktop", true},
@@ -101,7 +104,8 @@ static enum status run_trial(struct context *cx, const struct trial *trial, doub
     TRY(run_with(cx, trial, &mixture, "precision double", DEVICE_CPU, &expected));
     TRY(run_with(cx, trial, &mixture, "", 0, &actual));
     TRY(run_with(cx, trial, &mixture, "", 0, &again));
-    TRY(run_with(cx, trial, &mixture, "maxmemory 1", 0, &streamed));
+    const char *limit = context_format(cx, "maxmemory %d", 2 * trial->channels * trial->samples);
+    TRY(limit ? run_with(cx, trial, &mixture, limit, 0, &streamed) : FAIL_MEMORY(cx));
     *difference = decomposition_difference(&expected, &actual);
     const char *engine = tested == ENGINE_FUSED ? "fused" : "graph";
     if (strcmp(actual.engine, is_picard(trial) ? "cublas" : engine) != 0)

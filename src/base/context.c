@@ -4,12 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 struct allocation {
     struct allocation *next;
     max_align_t payload[];
 };
+
+/* A recording's page faults take longer than reading it. This is only advice, and may be refused.
+ */
+static void ask_for_huge_pages(char *memory, size_t bytes) {
+    const size_t huge_page = 2 << 20, skipped = huge_page - (uintptr_t)memory % huge_page;
+    if (bytes >= 4 * huge_page)
+        (void)madvise(memory + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 void *context_alloc(struct context *cx, int64_t count, size_t size) {
     struct allocation *block = NULL;
@@ -19,6 +28,7 @@ void *context_alloc(struct context *cx, int64_t count, size_t size) {
         cx->exhausted = true;
         return NULL;
     }
+    ask_for_huge_pages((char *)block->payload, (size_t)count * size);
     block->next = cx->allocations;
     cx->allocations = block;
     return block->payload;

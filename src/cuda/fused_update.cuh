@@ -112,9 +112,10 @@ template <class Shape> struct block_updater {
     }
 
     /* Scores the rank's tiles in rounds, and runs `absorb(tiles)` on each; a rank without any has
-     * one empty round. `before_last()` starts loads that the last round will hide. */
+     * one empty round. `before_last()` starts loads that the last round will hide. Returns the
+     * tiles of that round, which the caller must leave. */
     template <class Absorb, class Start>
-    __device__ void for_each_round(Absorb absorb, Start before_last) {
+    __device__ int for_each_round(Absorb absorb, Start before_last) {
         int count;
         for (int done = 0;; done += count) {
             count = min(tiles.count - done, shared_type::ROUND);
@@ -125,11 +126,19 @@ template <class Shape> struct block_updater {
             if (done + count == tiles.count)
                 break;
             absorb(count);
-            ring = ring.after(count);
             team_sync();
+            leave_tiles(count);
         }
         before_last();
         absorb(count);
+        return count;
+    }
+
+    /* Only once the values read from them have been used: the arrival can overtake reads that are
+     * queued behind slow global loads, and the copy engine would overwrite what they read. */
+    __device__ void leave_tiles(int count) {
+        for (int tile = 0; tile < count && warp < TILES; tile++)
+            shared.emptied[ring.after(tile).slot].arrive();
         ring = ring.after(count);
     }
 
@@ -142,7 +151,6 @@ template <class Shape> struct block_updater {
                 multiply_add(moments[half],
                              make_left([&](int i, int t) { return x[(8 * half + t) * PITCH + i]; }),
                              load_right(shared.update.scores + (2 * tile + half) * 8 * PANEL));
-            shared.emptied[ring.after(tile).slot].arrive();
         }
     }
 
@@ -243,10 +251,11 @@ template <class Shape> struct block_updater {
         product_tile moments[2] = {}, step[2] = {};
         double rows[16 * SHARE];
         auto absorb = [&](int count) { add_moments(count, moments); };
-        for_each_round(absorb, [&] { peek_rows(when, rows); });
+        int last_tiles = for_each_round(absorb, [&] { peek_rows(when, rows); });
         add_to(moments[0], moments[1]);
         send_to_cluster(shared.moment_parts[rank] + warp * TILE_PANEL, moments[0],
                         shared.moments_in[warp]);
+        leave_tiles(last_tiles);
         LAP(2);
         receive(shared.moments_in[warp], TILE_PANEL * sizeof(double), when);
         LAP(3);
@@ -286,7 +295,7 @@ template <class Shape> struct block_updater {
                 sums.y += (y[0] + y[32]) + (y[64] + y[96]);
             }
         };
-        for_each_round(add_scores, before_last);
+        leave_tiles(for_each_round(add_scores, before_last));
         sums = sum_over_lanes(sums, PANEL, 32);
         if (lane < PANEL)
             send_to_cluster(&shared.sum_parts[rank][lane], sums, shared.moments_in[BIAS_WARP]);
@@ -335,7 +344,7 @@ template <class Shape> struct block_updater {
         } else if (warp == BIAS_WARP) {
             update_bias(when);
         } else {
-            for_each_round([](int) {}, [] {});
+            leave_tiles(for_each_round([](int) {}, [] {}));
             sum_gradient();
             team_sync();
         }

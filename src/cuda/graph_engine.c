@@ -8,7 +8,9 @@ struct graphs {
     cudaEvent_t fork, join;   /* between the two, while recording */
     void *scores, *projected; /* Z directly above U, each padded x padded_block */
     void *gradient, *step;    /* twice padded x padded */
-    void *pool_projected;     /* padded x padded_slice */
+    void *pool_projected;     /* padded x padded_slice; null where our own kernel needs none */
+    void *power_sums;
+    int power_parts;
 
     /* Recorded on first use, for each feed buffer. */
     cudaGraphExec_t runs[2][2 * MOST_BLOCKS]; /* aligned 2^k blocks, as a binary heap */
@@ -35,6 +37,22 @@ static enum status start_side_stream(struct gpu_backend *gpu, struct graphs *gra
     return cublas_start(gpu, &graphs->side, graphs->side.stream, gpu->training.narrow);
 }
 
+static enum status start_estimates(struct gpu_backend *gpu, struct graphs *graphs) {
+    const struct device_training *training = &gpu->training;
+    size_t rows = (size_t)training->padded;
+    bool sums_at_once = false;
+    if (gpu->has_fast_doubles)
+        CUDA_TRY(gpu->base.cx, power_sums_prepare(&sums_at_once));
+    graphs->power_parts = sums_at_once ? (int)divide_up(training->slice, POWER_SUM_SAMPLES) : 1;
+    TRY(device_alloc(gpu, &graphs->power_sums, 2 * rows * DOUBLES(graphs->power_parts)));
+    if (!sums_at_once)
+        TRY(device_alloc(gpu, &graphs->pool_projected,
+                         real_bytes(training->narrow) * rows * (size_t)training->padded_slice));
+    bool latency_bound = gpu->has_fast_doubles || training->narrow;
+    return training->plan.extended == 1 && latency_bound ? start_side_stream(gpu, graphs)
+                                                         : STATUS_OK;
+}
+
 static enum status start(struct gpu_backend *gpu) {
     const struct device_training *training = &gpu->training;
     size_t column = real_bytes(training->narrow) * (size_t)training->padded;
@@ -47,9 +65,7 @@ static enum status start(struct gpu_backend *gpu) {
     TRY(device_alloc(gpu, &graphs->gradient, 2 * column * (size_t)training->padded));
     TRY(device_alloc(gpu, &graphs->step, 2 * column * (size_t)training->padded));
     if (training->pool)
-        TRY(device_alloc(gpu, &graphs->pool_projected, column * (size_t)training->padded_slice));
-    if (training->plan.extended == 1 && (gpu->has_fast_doubles || training->narrow))
-        TRY(start_side_stream(gpu, graphs));
+        TRY(start_estimates(gpu, graphs));
     return cublas_start(gpu, &graphs->main, gpu->stream, training->narrow);
 }
 
@@ -80,12 +96,19 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
                                   int64_t block_number) {
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
-    int64_t slice = pool_slice_after(block_number, training->plan.extended);
-    TRY(project(
-        gpu, cublas, graphs->pool_projected,
-        real_at(training->pool, slice * training->padded_slice * training->pitch, training->narrow),
-        training->padded_slice));
-    CUDA_TRY(gpu->base.cx, launch_judge_signs(training, graphs->pool_projected, cublas->stream));
+    struct context *cx = gpu->base.cx;
+    int64_t first =
+        pool_slice_after(block_number, training->plan.extended) * training->padded_slice;
+    const void *slice = real_at(training->pool, first * training->pitch, training->narrow);
+    if (graphs->pool_projected) {
+        TRY(project(gpu, cublas, graphs->pool_projected, slice, training->padded_slice));
+        CUDA_TRY(cx, launch_sum_projected(training, graphs->pool_projected, graphs->power_sums,
+                                          cublas->stream));
+    } else {
+        CUDA_TRY(cx, launch_power_sums(training, slice, graphs->power_sums, cublas->stream));
+    }
+    CUDA_TRY(cx,
+             launch_judge_signs(training, graphs->power_sums, graphs->power_parts, cublas->stream));
     return STATUS_OK;
 }
 

@@ -5,12 +5,17 @@
 
 namespace {
 
-constexpr int THREADS = 256, JUDGE_THREADS = 512;
+constexpr int THREADS = 256;
+
+template <class Real> __device__ Real warp_sum(Real value) {
+    for (int distance = 16; distance; distance /= 2)
+        value += __shfl_xor_sync(~0U, value, distance);
+    return value;
+}
 
 /* The sum over the thread block, in thread 0. `scratch` has a place for each warp. */
 template <class Real> __device__ Real block_sum(Real value, Real *scratch) {
-    for (int distance = 16; distance; distance /= 2)
-        value += __shfl_xor_sync(~0U, value, distance);
+    value = warp_sum(value);
     if (threadIdx.x % 32 == 0)
         scratch[threadIdx.x / 32] = value;
     __syncthreads();
@@ -61,36 +66,58 @@ __global__ void __launch_bounds__(THREADS)
         training.header->blocks++;
 }
 
-/* A thread block judges one component; the last to finish moves the schedule on. */
+__device__ bool estimate_is_due(const device_training &training) {
+    return training.header->schedule.due == training.header->blocks;
+}
+
 template <class Real>
-__global__ void __launch_bounds__(JUDGE_THREADS)
-    judge_signs(device_training training, const Real *projected) {
-    __shared__ Real scratch[2][JUDGE_THREADS / 32];
-    training_header *header = training.header;
-    if (header->schedule.due != header->blocks)
+__global__ void __launch_bounds__(THREADS)
+    sum_projected(device_training training, const Real *projected, double2 *parts) {
+    __shared__ Real scratch[2][THREADS / 32];
+    if (!estimate_is_due(training))
         return;
-    int row = blockIdx.x;
     Real squares = 0, fourths = 0;
 #pragma unroll 12
-    for (int t = threadIdx.x; t < training.slice; t += JUDGE_THREADS) {
-        Real a = projected[row * training.padded_slice + t], square = a * a;
+    for (int t = threadIdx.x; t < training.slice; t += THREADS) {
+        Real a = projected[blockIdx.x * training.padded_slice + t], square = a * a;
         squares += square;
         fourths += square * square;
     }
     squares = block_sum(squares, scratch[0]);
     fourths = block_sum(fourths, scratch[1]);
+    if (threadIdx.x == 0)
+        parts[blockIdx.x] = {squares, fourths};
+}
+
+/* A warp judges one component; the last thread block to finish moves the schedule on. Everything
+ * is loaded before it is known to be needed, as the next update waits for this. */
+__global__ void __launch_bounds__(THREADS)
+    judge_signs(device_training training, const double2 *parts, int part_count) {
+    training_header *header = training.header;
+    int row = (blockIdx.x * THREADS + threadIdx.x) / 32, lane = threadIdx.x % 32;
+    bool is_due = estimate_is_due(training), changed = false;
+    double kurtosis = training.kurtosis[row], sign = training.signs[row], squares = 0, fourths = 0;
+#pragma unroll 4
+    for (int part = lane; part < part_count; part += 32) {
+        squares += parts[row * part_count + part].x;
+        fourths += parts[row * part_count + part].y;
+    }
+    if (!is_due)
+        return;
+    kurtosis = smoothed_kurtosis(kurtosis, warp_sum(squares), warp_sum(fourths), training.slice);
+    if (lane == 0 && row < training.plan.components) {
+        training.kurtosis[row] = kurtosis;
+        training.signs[row] = sign_of_kurtosis(kurtosis);
+        changed = sign_of_kurtosis(kurtosis) != sign;
+    }
+    changed = __syncthreads_or(changed);
     if (threadIdx.x != 0)
         return;
-    double kurtosis = smoothed_kurtosis(training.kurtosis[row], squares, fourths, training.slice);
-    if (sign_of_kurtosis(kurtosis) != training.signs[row])
-        atomicOr(&header->signs_changed, 1);
-    training.kurtosis[row] = kurtosis;
-    training.signs[row] = sign_of_kurtosis(kurtosis);
-    __threadfence();
-    if (atomicAdd(&header->rows_judged, 1) + 1 == int(gridDim.x)) {
-        __threadfence();
-        sign_schedule_advance(&header->schedule, atomicExch(&header->signs_changed, 0));
-        header->rows_judged = 0;
+    constexpr unsigned CHANGED = 1 << 16; /* thread blocks are counted below it, changes above */
+    unsigned vote = changed ? CHANGED + 1 : 1, votes = atomicAdd(&header->votes, vote) + vote;
+    if (votes % CHANGED == gridDim.x) {
+        sign_schedule_advance(&header->schedule, votes >= CHANGED);
+        header->votes = 0;
     }
 }
 
@@ -116,11 +143,19 @@ cudaError_t launch_update(const device_training *training, const void *step, boo
     return cudaGetLastError();
 }
 
-cudaError_t launch_judge_signs(const device_training *training, const void *projected,
-                               cudaStream_t stream) {
+cudaError_t launch_sum_projected(const device_training *training, const void *projected,
+                                 void *parts, cudaStream_t stream) {
     with_real(training->narrow, [&](auto real) {
-        judge_signs<<<unsigned(training->plan.components), JUDGE_THREADS, 0, stream>>>(
-            *training, static_cast<const decltype(real) *>(projected));
+        sum_projected<<<training->padded, THREADS, 0, stream>>>(
+            *training, static_cast<const decltype(real) *>(projected),
+            static_cast<double2 *>(parts));
     });
+    return cudaGetLastError();
+}
+
+cudaError_t launch_judge_signs(const device_training *training, const void *parts, int part_count,
+                               cudaStream_t stream) {
+    judge_signs<<<training->padded * 32 / THREADS, THREADS, 0, stream>>>(
+        *training, static_cast<const double2 *>(parts), part_count);
     return cudaGetLastError();
 }

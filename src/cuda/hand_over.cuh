@@ -40,6 +40,7 @@ struct phase_barrier {
 
 /* Global to shared memory, by the copy engine. */
 __device__ inline void copy_in(void *to, const void *from, int bytes, phase_barrier &filled) {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); /* after reads of the old values */
     filled.arrive_expecting(bytes);
     asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], "
                  "%2, [%3];" ::"r"(shared_address(to)),

@@ -57,7 +57,7 @@ struct training_header {
     int64_t blocks; /* done; only the graph engine counts here */
     struct sign_schedule schedule;
     int blown_up;
-    int rows_judged, signs_changed; /* zero between estimates */
+    unsigned votes; /* of the thread blocks that judge signs; zero between estimates */
 };
 
 /* A gathered block is padded_block x pitch, one sample per row; a slice of the pool likewise. */
@@ -125,9 +125,17 @@ cudaError_t launch_score(const struct device_training *training, void *projected
                          bool late_signs, cudaStream_t stream);
 cudaError_t launch_update(const struct device_training *training, const void *step, bool late_signs,
                           cudaStream_t stream);
-/* Does nothing unless an estimate is due. */
-cudaError_t launch_judge_signs(const struct device_training *training, const void *projected,
-                               cudaStream_t stream);
+/* An estimate is parts of each row's sums of squares and fourth powers, and then their judgement.
+ * Where the device and the build allow, the sums come from the slice, a part per POWER_SUM_SAMPLES;
+ * elsewhere from its projection A, in one part. None of these acts unless an estimate is due. */
+enum { POWER_SUM_SAMPLES = 48 };
+cudaError_t power_sums_prepare(bool *can_run);
+cudaError_t launch_power_sums(const struct device_training *training, const void *slice,
+                              void *parts, cudaStream_t stream);
+cudaError_t launch_sum_projected(const struct device_training *training, const void *projected,
+                                 void *parts, cudaStream_t stream);
+cudaError_t launch_judge_signs(const struct device_training *training, const void *parts,
+                               int part_count, cudaStream_t stream);
 
 enum { FUSED_MOST_COMPONENTS = 128, FUSED_EXCHANGE_BYTES = 384 << 10 };
 
