@@ -133,11 +133,13 @@ static double peak_host_bytes(void) {
 void console_summary(struct console *console, const struct decomposition *result) {
     const struct training_outcome *training = &result->training;
     clear_bar(console);
-    printf("Done on %s, engine %s: %s after %" PRId64 " passes, seed %" PRId64 "\n", result->device,
-           result->engine,
+    printf("Done on %s, engine %s: %s after %" PRId64 " passes", result->device, result->engine,
            training->converged || training->stalled ? training_stop_reason(training)
                                                     : "reached maxsteps",
-           training->passes, console->job->seed);
+           training->passes);
+    if (!runs_picard(console))
+        printf(", seed %" PRId64, console->job->seed);
+    putchar('\n');
     if (console->job->verbose == VERBOSE_OFF)
         return;
     if (!runs_picard(console))

@@ -71,6 +71,10 @@ static void find_direction(struct solver *solver) {
     }
 }
 
+static double rounding(const struct solver *solver) {
+    return solver->job->precision == PRECISION_MIXED ? FLT_EPSILON : 16 * DBL_EPSILON;
+}
+
 /* Evaluates the trial point, and tells how far the loss rose; NaN counts as a rise. */
 static enum status try_step(struct solver *solver, double length, double *rise) {
     int64_t n = solver->model.n;
@@ -84,8 +88,7 @@ static enum status try_step(struct solver *solver, double length, double *rise) 
     *rise = picard_density_rise(&solver->model, &solver->here, &solver->trial) - log_determinant;
 
     /* A rise that is lost in rounding is better known from the slopes at both ends. */
-    double epsilon = solver->job->precision == PRECISION_MIXED ? FLT_EPSILON : 16 * DBL_EPSILON;
-    if (fabs(*rise) < epsilon * (double)n)
+    if (fabs(*rise) < rounding(solver) * (double)n)
         *rise = length / 2 *
                 (dot(solver, solver->gradient, solver->direction) +
                  dot(solver, solver->trial_gradient, solver->direction));
@@ -100,12 +103,14 @@ static double first_length(const struct solver *solver) {
     return LONGEST_ROW / longest;
 }
 
-/* Leaves `*length` at 0 if no step lowers the loss. */
+/* Leaves `*length` at 0 if no step larger than rounding lowers the loss. */
 static enum status search_line(struct solver *solver, double *length) {
     int halvings = solver->memory->count ? HALVINGS : LAST_RESORT_HALVINGS;
     find_direction(solver);
     double first = first_length(solver);
-    for (int tries = 0; tries < halvings; tries++) {
+    double largest = fabs(solver->direction[cblas_idamax(solver->size, solver->direction, 1)]);
+    for (int tries = 0; tries < halvings && ldexp(first, -tries) * largest >= rounding(solver);
+         tries++) {
         double rise;
         *length = ldexp(first, -tries);
         TRY(try_step(solver, *length, &rise));

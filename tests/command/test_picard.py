@@ -215,7 +215,6 @@ def test_maxsteps_ends_with_a_warning_and_the_weights_reached(mixture, maxsteps)
     assert "Raise maxsteps" in (job.folder / "r.html").read_text()
 
 
-@pytest.mark.xfail(strict=True, reason="steps that are lost in rounding count as progress")
 @MODELS
 @pytest.mark.parametrize(("precision", "reached"), [("double", 1e-12), ("mixed", 1e-5)])
 def test_an_unreachable_tolerance_is_a_failed_line_search(mixture, extended, precision, reached):
