@@ -120,6 +120,21 @@ static enum status run_trial(struct context *cx, const struct trial *trial, doub
     return STATUS_OK;
 }
 
+/* On the brink of blowing up, rounding decides the path, so only the outcome can be checked. */
+static enum status recover_from_blow_ups(struct context *cx) {
+    struct mixture mixture;
+    struct decomposition result;
+    double distance;
+    TRY(mixture_make(cx, 5, 5000, &mixture));
+    TRY(mixture_decompose(cx, &mixture, "lrate 0.1\nmomentum 0.2\nannealstep 0.8", 0, tested,
+                          &result));
+    TRY(mixture_distance(cx, &mixture, &result, &distance));
+    if (result.training.restarts == 0 || !(distance < 0.05))
+        return FAIL(cx, STATUS_GPU, "%d restarts, distance %g", (int)result.training.restarts,
+                    distance);
+    return STATUS_OK;
+}
+
 /* A GPU that is there but does not work is a failure, which the trials will report. */
 static const char *reason_to_skip(struct context *cx) {
     struct gpu_facts facts;
@@ -158,5 +173,10 @@ int main(int argc, char **argv) {
         failures += failed;
         context_release(&cx);
     }
+    if (!brief && recover_from_blow_ups(&cx) != STATUS_OK) {
+        printf("restarts FAILED: %s\n", cx.failure);
+        failures++;
+    }
+    context_release(&cx);
     return failures > 0;
 }

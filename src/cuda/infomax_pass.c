@@ -156,5 +156,7 @@ enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pa
     state->blocks += blocks;
     state->schedule = gpu->mirror->schedule;
     state->blown_up = gpu->mirror->blown_up != 0;
+    if (state->blown_up) /* NaN has spread into the padding, which a restart would not clear */
+        memset(gpu->mirror, 0, state_bytes(training));
     return STATUS_OK;
 }
