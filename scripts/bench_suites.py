@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import bench_cpu
 import bench_load
 from bench_tools import (
     SHAPES,
@@ -194,6 +195,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "shapes": shapes,
     "picard": picard,
     "mixed": mixed,
+    "cpu": bench_cpu.cpu,
     "batch": bench_load.batch,
     "streaming": bench_load.streaming,
     "reports": bench_load.reports,

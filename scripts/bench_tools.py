@@ -216,6 +216,7 @@ class Bench:
     recordings: Recordings
     only: list[str] | None
     repeats: int
+    threads: int
     wrong_results: int = 0
 
     @property
