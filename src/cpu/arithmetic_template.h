@@ -22,7 +22,7 @@ __attribute__((simd("notinbranch"))) float expf(float);
 
 #define EXP BY_TYPE(exp, expf)
 
-/* Takes exp(2 v). */
+/* Takes exp(2 v). The calls of exp get a loop to themselves, as each spills every register. */
 static inline real tanh_from_exp(real power) {
     return 1 - 2 / (power + 1);
 }
@@ -124,14 +124,16 @@ WIDEST_VECTORS static void find_density_terms(const struct density_terms *terms)
         real *slopes = (real *)t.slopes + row, *squares = (real *)t.squares + row;
 #pragma omp simd
         for (int64_t i = 0; i < t.extent.columns; i++)
-            y[i] = tanh_from_exp(EXP(2 * v[i]));
+            y[i] = EXP(2 * v[i]);
 #pragma omp simd
         for (int64_t i = 0; i < t.extent.columns; i++) {
-            slopes[i] = 1 - y[i] * y[i];
-            squares[i] = v[i] * v[i];
-            t.size_sums[i] += fabs((double)v[i]);
-            t.slope_sums[i] += slopes[i];
-            t.tanh_products[i] *= 1 + fabs((double)y[i]);
+            real value = v[i], tangent = tanh_from_exp(y[i]), slope = 1 - tangent * tangent;
+            y[i] = tangent;
+            slopes[i] = slope;
+            squares[i] = value * value;
+            t.size_sums[i] += fabs((double)value);
+            t.slope_sums[i] += slope;
+            t.tanh_products[i] *= 1 + fabs((double)tangent);
         }
     }
 }

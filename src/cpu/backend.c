@@ -2,7 +2,8 @@
 #include "cpu.h"
 
 void *cpu_alloc(struct context *cx, int64_t count, size_t size) {
-    char *memory = context_alloc(cx, count + 2 * (int64_t)CACHE_LINE, size);
+    int64_t spare = 2 * (CACHE_LINE / (int64_t)size + 1);
+    char *memory = context_alloc(cx, count + spare, size);
     return memory ? memory + -(uintptr_t)memory % CACHE_LINE : NULL;
 }
 

@@ -119,6 +119,7 @@ static void add_up_row(const struct cpu_backend *cpu, int64_t i, const struct de
     sums->slope[i] = 0;
     for (int number = 0; number < cpu->parts; number++) {
         const struct part_sums *part = &cpu->density->parts[number];
+#pragma omp simd
         for (int64_t j = 0; j < n; j++) {
             tanh_by_value[j] += part->tanh_by_value[i * pitch + j];
             slope_by_square[j] += part->slope_by_square[i * pitch + j];
