@@ -78,15 +78,13 @@ static enum status project(const struct gpu_backend *gpu, const struct cublas *c
 }
 
 /* All of an update but the change to W. */
-static enum status queue_step(struct gpu_backend *gpu, struct run run, int number,
-                              bool late_signs) {
+static enum status queue_step(struct gpu_backend *gpu, const void *samples, bool late_signs) {
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
     int n = training->padded, block = training->padded_block, rows = late_signs ? 2 * n : n;
-    const void *next = number + 1 < run.count ? block_at(gpu, run.samples, number + 1) : NULL;
-    TRY(project(gpu, &graphs->main, graphs->projected, block_at(gpu, run.samples, number), block));
-    CUDA_TRY(gpu->base.cx, launch_score(training, graphs->projected, graphs->scores, late_signs,
-                                        next, gpu->stream));
+    TRY(project(gpu, &graphs->main, graphs->projected, samples, block));
+    CUDA_TRY(gpu->base.cx,
+             launch_score(training, graphs->projected, graphs->scores, late_signs, gpu->stream));
     TRY(cublas_multiply(&graphs->main, graphs->gradient,
                         (struct cublas_matrix){graphs->scores, block},
                         (struct cublas_matrix){graphs->projected, block}, true, rows, block, n));
@@ -117,7 +115,7 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
 static enum status queue_blocks(struct gpu_backend *gpu, struct run run) {
     const struct graphs *graphs = gpu->engine_data;
     for (int block = 0; block < run.count; block++) {
-        TRY(queue_step(gpu, run, block, false));
+        TRY(queue_step(gpu, block_at(gpu, run.samples, block), false));
         CUDA_TRY(gpu->base.cx, launch_update(&gpu->training, graphs->step, false, gpu->stream));
     }
     return STATUS_OK;
@@ -129,11 +127,11 @@ static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct run ru
     struct context *cx = gpu->base.cx;
     const struct graphs *graphs = gpu->engine_data;
     /* Late signs here too, so that rounding does not depend on where segments begin. */
-    TRY(queue_step(gpu, run, 0, true));
+    TRY(queue_step(gpu, run.samples, true));
     CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->stream));
     for (int block = 1; block < run.count; block++) {
         CUDA_TRY(cx, cudaEventRecord(graphs->fork, gpu->stream));
-        TRY(queue_step(gpu, run, block, true));
+        TRY(queue_step(gpu, block_at(gpu, run.samples, block), true));
         CUDA_TRY(cx, cudaStreamWaitEvent(graphs->side.stream, graphs->fork, 0));
         TRY(offer_estimate(gpu, &graphs->side, run.done + block));
         CUDA_TRY(cx, cudaEventRecord(graphs->join, graphs->side.stream));

@@ -28,14 +28,9 @@ template <class Real> __device__ Real block_sum(Real value, Real *scratch) {
 /* A thread block takes one component: it adds the bias to U, forms Z and updates the bias. */
 template <class Real>
 __global__ void __launch_bounds__(THREADS)
-    score(device_training training, Real *projected, Real *scores, bool late_signs,
-          const Real *next_block) {
+    score(device_training training, Real *projected, Real *scores, bool late_signs) {
     __shared__ Real scratch[THREADS / 32];
     int row = blockIdx.x;
-    constexpr int LINE = 128 / sizeof(Real);
-    if (int64_t at = int64_t(threadIdx.x * gridDim.x + row) * LINE;
-        next_block && at < training.plan.block * training.pitch)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(next_block + at));
     bool extended = training.plan.extended != 0, signed_here = extended && !late_signs;
     double bias = training.bias[row], rate = training.header->rate;
     Real shift = Real(bias), sign = signed_here ? Real(training.signs[row]) : 1, tanh_sum = 0;
@@ -129,12 +124,11 @@ __global__ void __launch_bounds__(THREADS)
 } // namespace
 
 cudaError_t launch_score(const device_training *training, void *projected, void *scores,
-                         bool late_signs, const void *next_block, cudaStream_t stream) {
+                         bool late_signs, cudaStream_t stream) {
     with_real(training->narrow, [&](auto real) {
         using Real = decltype(real);
         score<<<unsigned(training->plan.components), THREADS, 0, stream>>>(
-            *training, static_cast<Real *>(projected), static_cast<Real *>(scores), late_signs,
-            static_cast<const Real *>(next_block));
+            *training, static_cast<Real *>(projected), static_cast<Real *>(scores), late_signs);
     });
     return cudaGetLastError();
 }

@@ -120,9 +120,9 @@ cudaError_t launch_gather(struct device_samples data, struct shuffle order, int6
 
 /* The graph engine's steps between its matrix products. U, Z and A hold one component per row.
  * With `late_signs`, Z is tanh U alone, and the update takes the steps from Z and from U, one
- * above the other, and applies the signs itself. `next_block` is fetched into L2, unless null. */
+ * above the other, and applies the signs itself. */
 cudaError_t launch_score(const struct device_training *training, void *projected, void *scores,
-                         bool late_signs, const void *next_block, cudaStream_t stream);
+                         bool late_signs, cudaStream_t stream);
 cudaError_t launch_update(const struct device_training *training, const void *step, bool late_signs,
                           cudaStream_t stream);
 /* An estimate is parts of each row's sums of squares and fourth powers, and then their judgement.

@@ -3,7 +3,6 @@
 #include "kernels.h"
 
 #if __CUDA_ARCH__ >= 900
-#include "hand_over.cuh"
 #include "tensor_tile.cuh"
 
 #include <cuda_pipeline.h>
@@ -44,11 +43,6 @@ __global__ void __launch_bounds__(THREADS, 3)
     };
     if (training.header->schedule.due != training.header->blocks)
         return;
-
-    /* The pool outgrows L2, and one stage in flight cannot hide the way to device memory. */
-    if (int sample = first_sample + threadIdx.x;
-        threadIdx.x < SAMPLES && sample < training.slice && threadIdx.x % gridDim.x == blockIdx.x)
-        prefetch_to_l2(slice + sample * training.pitch, training.padded * sizeof(double));
 
     product_tile projected[2][PANELS] = {};
     fetch(0);
