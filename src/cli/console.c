@@ -81,6 +81,7 @@ static double estimate_passes_left(struct console *console, const struct pass_pr
 
 static void draw_bar(struct console *console, const struct pass_progress *progress) {
     double now = monotonic_seconds(), left = estimate_passes_left(console, progress);
+    console->passes_seen++;
     if (now - console->bar_drawn < SECONDS_BETWEEN_DRAWS)
         return;
     double share = (double)progress->pass / ((double)progress->pass + left);
@@ -89,7 +90,7 @@ static void draw_bar(struct console *console, const struct pass_progress *progre
         putchar(cell < share * BAR_WIDTH ? '#' : '.');
     printf("] pass %" PRId64 ", %s %.1e, about %.0f s left\033[K", progress->pass,
            runs_picard(console) ? "gradient" : "change", watched(console, progress),
-           ceil((now - console->training_began) * (1 - share) / share));
+           ceil((now - console->training_began) * left / (double)console->passes_seen));
     fflush(stdout);
     console->bar_drawn = now;
     console->bar_is_showing = true;

@@ -9,6 +9,7 @@
 struct console {
     const struct job *job;
     double training_began, bar_drawn;
+    int64_t passes_seen; /* by this process: restarts add to them, and a checkpoint does not */
     bool draws_bar, bar_is_showing;
     double earlier_figures[32]; /* of the latest passes, by pass number, for the estimate */
 };

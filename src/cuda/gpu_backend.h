@@ -12,7 +12,7 @@ enum status cuda_status(struct context *cx, cudaError_t error, const char *call)
 
 enum {
     CHUNK_BYTES = 4 << 20, /* the data pass through scratch memory in pieces of this size */
-    DENSITY_CHUNK_VALUES = 1 << 21,
+    DENSITY_CHUNK_VALUES = 1 << 20,
     CUBLAS_WORKSPACE_BYTES = 32 << 20,
 };
 
