@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -108,6 +109,21 @@ def infomax(bench: Bench) -> None:
     measure_all(bench, "Infomax, to the end", INFOMAX_WORKLOADS, bench.engines + bench.peers)
 
 
+def seeds(bench: Bench) -> None:
+    """Infomax leaves syn64's most Gaussian sources partly mixed; the seed sets how much."""
+    columns = ("Least", "Median", "Most", "At most 0.009", "Seconds")
+    print_heading("Amari distance on syn64, seeds 1 to 20", "Program", *columns)
+    recording = bench.recordings.get("syn64")
+    for program in bench.on_gpu + bench.peers:
+        seconds, distances = [], []
+        for seed in range(1, 21):
+            seconds.append(program.run(recording, {"seed": seed}).seconds)
+            distances.append(bench.recordings.amari(recording))
+        spread = (f"{figure(distances):.4f}" for figure in (min, statistics.median, max))
+        within = sum(distance <= 0.009 for distance in distances)
+        print_row(program.name, *spread, within, f"{statistics.median(seconds):.2f}")
+
+
 def picard(bench: Bench) -> None:
     on_cpu = [program for program in bench.engines if program.name == "cpu"]
     measure_all(bench, "Picard", PICARD_WORKLOADS, bench.on_gpu + on_cpu)
@@ -193,6 +209,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "infomax": infomax,
     "early": early_passes,
     "shapes": shapes,
+    "seeds": seeds,
     "picard": picard,
     "mixed": mixed,
     "cpu": bench_cpu.cpu,
