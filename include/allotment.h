@@ -10,4 +10,7 @@ int allotted_cores(void);
 /* Host memory that is free for jobs now. */
 int64_t allotted_bytes(void);
 
+/* The most host memory that this process has held; 0 if unknown. */
+int64_t peak_host_bytes(void);
+
 #endif

@@ -42,3 +42,8 @@ int64_t allotted_bytes(void) {
     bytes = at_most(bytes, megabyte * variable("SLURM_MEM_PER_NODE"));
     return at_most(bytes, megabyte * variable("SLURM_MEM_PER_CPU") * allotted_cores());
 }
+
+/* getrusage would count the peak of the process that forked this one, such as MATLAB. */
+int64_t peak_host_bytes(void) {
+    return 1024 * number_after("VmHWM:", "/proc/self/status");
+}

@@ -1,12 +1,12 @@
 #include "console.h"
+
+#include "allotment.h"
 #include "keys.h"
 #include "training.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 20 };
@@ -117,20 +117,6 @@ struct observer console_observer(struct console *console) {
     return (struct observer){console, show_note, show_warning, show_settings, show_pass};
 }
 
-/* getrusage would count the peak of the process that forked this one, such as MATLAB. */
-static double peak_host_bytes(void) {
-    static const char field[] = "VmHWM:";
-    char line[256];
-    double kibibytes = NAN;
-    FILE *status = fopen("/proc/self/status", "re");
-    while (status && fgets(line, sizeof line, status))
-        if (strncmp(line, field, strlen(field)) == 0)
-            kibibytes = strtod(line + strlen(field), NULL);
-    if (status)
-        fclose(status);
-    return 1024 * kibibytes;
-}
-
 void console_summary(struct console *console, const struct decomposition *result) {
     const struct training_outcome *training = &result->training;
     clear_bar(console);
@@ -153,6 +139,6 @@ void console_summary(struct console *console, const struct decomposition *result
         total += result->seconds[stage];
     }
     printf(" total %.3f\n", total);
-    printf("Memory: host %.0f MB, GPU buffers %.0f MB\n", peak_host_bytes() / 1e6,
+    printf("Memory: host %.0f MB, GPU buffers %.0f MB\n", (double)peak_host_bytes() / 1e6,
            (double)result->device_bytes / 1e6);
 }
