@@ -1,6 +1,7 @@
 #include "blas.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -71,9 +72,24 @@ enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStr
     return STATUS_OK;
 }
 
+/* Destroying a handle synchronises the whole device, which ruins any graph that another job of the
+ * process is recording. */
+static pthread_mutex_t recording = PTHREAD_MUTEX_INITIALIZER;
+
+void cublas_begin_recording(void) {
+    pthread_mutex_lock(&recording);
+}
+
+void cublas_end_recording(void) {
+    pthread_mutex_unlock(&recording);
+}
+
 void cublas_stop(struct cublas *cublas) {
-    if (cublas->handle)
-        (void)cublas->destroy(cublas->handle);
+    if (!cublas->handle)
+        return;
+    pthread_mutex_lock(&recording);
+    (void)cublas->destroy(cublas->handle);
+    pthread_mutex_unlock(&recording);
 }
 
 /* cuBLAS is column-major, so both of these ask it for the transposed product. */

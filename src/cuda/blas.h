@@ -30,6 +30,10 @@ enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStr
                          bool narrow);
 void cublas_stop(struct cublas *cublas);
 
+/* Between these, every other job's cublas_stop waits. */
+void cublas_begin_recording(void);
+void cublas_end_recording(void);
+
 struct cublas_matrix {
     const void *values; /* row-major */
     int pitch;

@@ -141,15 +141,20 @@ static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct run ru
     return offer_estimate(gpu, &graphs->main, run.done + run.count);
 }
 
-typedef enum status queue_function(struct gpu_backend *gpu, struct run run);
+typedef enum status queue_function(struct gpu_backend *gpu, struct segment_blocks run);
 
-static enum status record(struct gpu_backend *gpu, queue_function *queue, struct run run,
+static enum status record(struct gpu_backend *gpu, queue_function *queue, struct segment_blocks run,
                           cudaGraphExec_t *recorded) {
     struct context *cx = gpu->base.cx;
     cudaGraph_t graph = NULL;
-    CUDA_TRY(cx, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed));
-    enum status status = queue(gpu, run);
-    cudaError_t error = cudaStreamEndCapture(gpu->stream, &graph);
+    enum status status = STATUS_OK;
+    cublas_begin_recording();
+    cudaError_t error = cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed);
+    if (error == cudaSuccess) {
+        status = queue(gpu, run);
+        error = cudaStreamEndCapture(gpu->stream, &graph);
+    }
+    cublas_end_recording();
     if (status == STATUS_OK && error == cudaSuccess)
         error =
             cudaGraphInstantiateWithFlags(recorded, graph, cudaGraphInstantiateFlagUseNodePriority);

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from studies import Study, started
-from support import Exit, command_line
+from support import DEVICE, Exit, command_line
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -25,6 +25,15 @@ def test_each_result_has_the_bytes_of_its_job_run_alone(tmp_path):
     assert len(set(alone.values())) > len(study.scripts)
     study.batch().succeeded()
     assert study.results() == alone
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="needs CUDAICA_TEST_DEVICE=gpu")
+def test_jobs_that_end_do_not_disturb_those_that_record_graphs(tmp_path):
+    study = Study(tmp_path, "")
+    for number in range(60):
+        study.add(f"job{number}", samples=7000, maxsteps=1 + number % 7, engine="graph")
+    study.batch().succeeded()
+    assert study.statuses() == ["done"] * 60
 
 
 def test_options_override_every_script(tmp_path):
