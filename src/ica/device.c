@@ -1,4 +1,5 @@
 /* Opens the back end that a job asks for. */
+#include "allotment.h"
 #include "gpu.h"
 
 #include <unistd.h>
@@ -11,6 +12,13 @@ enum status check_host_memory(struct context *cx, const struct recording *shape,
         return FAIL(cx, STATUS_SYSTEM,
                     "the data need %.1f GB of host memory, and this machine has %.1f GB",
                     needed / 1e9, installed / 1e9);
+    /* No refusal: there may be swap space, and not every site enforces Slurm's figure. */
+    double allotted = (double)allotted_bytes();
+    if (needed > allotted)
+        context_warn(cx,
+                     "the data need %.0f MB of host memory, and %.0f MB are free or allotted; if "
+                     "the job is killed, give it more (with Slurm, --mem)",
+                     needed / 1e6, allotted / 1e6);
     return STATUS_OK;
 }
 

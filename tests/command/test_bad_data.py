@@ -101,3 +101,11 @@ def test_data_larger_than_memory_are_refused_unread(job):
     run = job.run(chans=4096, frames=frames)
     (job.folder / "data.fdt").unlink()
     run.failed(Exit.SYSTEM, "GB of host memory")
+
+
+def test_data_past_the_allotment_are_warned_of(make_job):
+    job = make_job(known_mixture(channels=8, samples=100_000)[0])
+    script = job.script(maxsteps=1)
+    run = job.run_text(script, env={"SLURM_MEM_PER_NODE": "2"}).succeeded()
+    run.warned("2 MB are free or allotted", "--mem")
+    assert not any("allotted" in text for text in job.run(maxsteps=1).succeeded().warnings)
