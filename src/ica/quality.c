@@ -1,5 +1,6 @@
 #include "quality.h"
 
+#include "counts.h"
 #include "cpu/cpu.h"
 #include "distribution.h"
 #include "linalg.h"
@@ -40,10 +41,6 @@ struct survey {
     uint32_t *group;
 };
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static int64_t part_start(const struct survey *survey, int64_t part) {
     return survey->recording->samples * part / survey->parts;
 }
@@ -75,7 +72,7 @@ static void gather_part(void *shared, int64_t part, int worker) {
     const double *values = unmixing ? activations : centred + survey->first;
     int64_t stride = unmixing ? survey->held : c;
     for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
-        int64_t length = least(CHUNK_SAMPLES, end - start);
+        int64_t length = smaller(CHUNK_SAMPLES, end - start);
         centre(survey, start, length, centred);
         if (unmixing)
             unmix(unmixing + survey->first * c, survey->held, c, centred, length, activations);
@@ -112,7 +109,7 @@ static void describe_course(void *shared, int64_t row, int worker) {
 static double describe_courses(struct survey *survey, const struct courses *courses) {
     survey->of = courses;
     for (survey->first = 0; survey->first < courses->count; survey->first += survey->held) {
-        survey->held = least(survey->group_room, courses->count - survey->first);
+        survey->held = smaller(survey->group_room, courses->count - survey->first);
         parallel_for(survey->workers, survey->parts, gather_part, survey);
         parallel_for(survey->sorters, survey->held, describe_course, survey);
     }
@@ -130,7 +127,7 @@ static void sum_gradient_part(void *shared, int64_t part, int worker) {
     double *centred = chunk_of(survey, worker, 0);
     double *u = chunk_of(survey, worker, 1), *z = chunk_of(survey, worker, 2);
     for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
-        int64_t length = least(CHUNK_SAMPLES, end - start);
+        int64_t length = smaller(CHUNK_SAMPLES, end - start);
         centre(survey, start, length, centred);
         unmix(survey->components.unmixing, n, survey->channels.count, centred, length, u);
         for (int64_t t = 0; t < length; t++)
@@ -182,12 +179,12 @@ static enum status plan_survey(struct context *cx, struct survey *survey) {
     double data_bytes = (double)(c * samples) * (double)recording->element_bytes;
     int64_t affordable =
         (int64_t)fmax(2, (GROUP_SHARE_OF_DATA * data_bytes + GROUP_EXTRA_BYTES) / course_bytes);
-    int64_t for_sorting = least((affordable + 1) / 3, MAX_WORKERS);
+    int64_t for_sorting = smaller((affordable + 1) / 3, MAX_WORKERS);
     int64_t groups = 1 + (n - 1) / (affordable - for_sorting);
     survey->group_room = 1 + (n - 1) / groups;
-    survey->parts = least(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
+    survey->parts = smaller(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
     survey->workers = parallel_share(cx);
-    survey->sorters = (int)least(for_sorting, survey->workers);
+    survey->sorters = (int)smaller(for_sorting, survey->workers);
 
     survey->group = context_alloc(cx, survey->group_room * samples, sizeof(uint32_t));
     survey->sorted = context_alloc(cx, survey->sorters * samples, sizeof(uint32_t));
