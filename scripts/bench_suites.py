@@ -56,6 +56,7 @@ INFOMAX_WORKLOADS = [
     Workload("real64-block60", "real64", {"blocksize": 60}, least_mir=155.93),
     Workload("syn64", "syn64", most_amari=0.009, sub_gaussian=4),
     Workload("syn128", "syn128", most_amari=0.0025, sub_gaussian=8),
+    Workload("syn256", "syn256", most_amari=0.0025, sub_gaussian=16),
 ]
 
 
@@ -190,7 +191,8 @@ def shapes(bench: Bench) -> None:
     """Fixed signs, so that only the update counts. The tests verify these shapes."""
     engines = [program for program in bench.engines if program.name != "cpu"]
     sizes = [(19, 101), (31, 101), (32, 100), (63, 241), (64, 240), (65, 241), (128, 408)]
-    sizes += [(129, 409), (306, 577), (320, 576), (1100, 801), (32, 6000), (128, 1500)]
+    sizes += [(129, 409), (256, 577), (306, 577), (384, 577), (385, 577), (1100, 801)]
+    sizes += [(32, 6000), (128, 1500), (306, 1200)]
     print_heading("µs a block", "Channels", "Block", *(program.name for program in engines))
     for channels, block in sizes if engines else []:
         recording = bench.recordings.noise(channels, 64 * block)

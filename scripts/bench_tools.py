@@ -161,7 +161,7 @@ class Program:
 
     def takes(self, channels: int) -> bool:
         """The fused engine has a limit, and the CPU would take many minutes on more."""
-        return channels <= {"fused": 128, "cpu": 64}.get(self.name, channels)
+        return channels <= {"fused": 384, "cpu": 64}.get(self.name, channels)
 
     def run(self, recording: Recording, keys: Keys) -> Run:
         script = recording.write_script(keys)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SKIPPED = 77, FUSED_LIMIT = 128 };
+enum { SKIPPED = 77, FUSED_LIMIT = 384 };
 
 static const int64_t tested = TESTED_ENGINE;
 
@@ -52,7 +52,14 @@ static const struct trial {
     {127, 1000, "blocksize 499", true},
     {128, 9000, "blocksize 408", false},
     {129, 7000, "blocksize 211", false},
+    {130, 300, "blocksize 99\nmomentum 0.1", true},
+    {160, 5000, "extended 0\nmomentum 0.3", false},
+    {200, 7001, "extended 3\npca 177\nbias off", false},
+    {225, 4000, "extended -9\nblocksize 5\nlrate 2e-5\nmaxsteps 1", false},
+    {256, 30000, "blocksize 577", false},
+    {257, 6000, "blocksize 2999\nlrate 1e-5", false},
     {306, 3000, "blocksize 301", false},
+    {384, 2000, "blocksize 400\nlrate 2e-5", false},
     {1100, 1700, "blocksize 801\nlrate 2e-5", false},
     /* Blocks from the least to the whole recording, and passes of several segments */
     {7, 20000, "blocksize 2", false},
@@ -64,6 +71,7 @@ static const struct trial {
     /* Streamed, many short launches run beside slow gathers, which is what brings out races */
     {128, 100000, "extended -1\nblocksize 408\nlrate 1e-5\nmaxsteps 6", false},
     {64, 100000, "extended -1\nblocksize 1000\nlrate 1e-5\nmaxsteps 6", false},
+    {144, 60000, "extended 2\nblocksize 300\nlrate 1e-5", false},
     /* Mixed precision; "desktop" takes the paths of a card that is slow in double */
     {19, 401, "precision mixed\nblocksize 99", true},
     {19, 401, "precision mixed\nblocksize 99 # desktop", true},
@@ -78,6 +86,11 @@ static const struct trial {
     {2, 301, "algorithm picard", false},
     {65, 50001, "algorithm picard\npca 63", false},
     {306, 9000, "algorithm picard\nextended 0", false},
+    {390, 2001, "algorithm picard", false},
+    {64, 120001, "algorithm picard\npca 41", false},
+    {130, 1001, "algorithm picard", true},
+    {65, 50001, "algorithm picard\npca 63 # desktop", false},
+    {34, 7001, "algorithm picard\nprecision mixed", true},
     {33, 7001, "algorithm picard\nprecision mixed", false},
     {33, 70001, "algorithm picard\nprecision mixed # desktop", true},
 };
@@ -121,13 +134,17 @@ static enum status run_trial(struct context *cx, const struct trial *trial, doub
 }
 
 /* On the brink of blowing up, rounding decides the path, so only the outcome can be checked. */
-static enum status recover_from_blow_ups(struct context *cx) {
+static const struct trial blow_ups[] = {
+    {5, 5000, "lrate 0.1\nmomentum 0.2\nannealstep 0.8", false},
+    {130, 30000, "lrate 0.003\nmomentum 0.2\nannealstep 0.97\nmaxsteps 60", false},
+};
+
+static enum status recover_from_blow_ups(struct context *cx, const struct trial *trial) {
     struct mixture mixture;
     struct decomposition result;
     double distance;
-    TRY(mixture_make(cx, 5, 5000, &mixture));
-    TRY(mixture_decompose(cx, &mixture, "lrate 0.1\nmomentum 0.2\nannealstep 0.8", 0, tested,
-                          &result));
+    TRY(mixture_make(cx, trial->channels, trial->samples, &mixture));
+    TRY(mixture_decompose(cx, &mixture, trial->settings, 0, tested, &result));
     TRY(mixture_distance(cx, &mixture, &result, &distance));
     if (result.training.restarts == 0 || !(distance < 0.05))
         return FAIL(cx, STATUS_GPU, "%d restarts, distance %g", (int)result.training.restarts,
@@ -173,10 +190,12 @@ int main(int argc, char **argv) {
         failures += failed;
         context_release(&cx);
     }
-    if (!brief && recover_from_blow_ups(&cx) != STATUS_OK) {
-        printf("restarts FAILED: %s\n", cx.failure);
-        failures++;
+    for (size_t i = 0; i < sizeof blow_ups / sizeof *blow_ups && !brief; i++) {
+        if (recover_from_blow_ups(&cx, &blow_ups[i]) != STATUS_OK) {
+            printf("restarts with %d channels FAILED: %s\n", blow_ups[i].channels, cx.failure);
+            failures++;
+        }
+        context_release(&cx);
     }
-    context_release(&cx);
     return failures > 0;
 }

@@ -29,6 +29,8 @@ static enum status claim_card(struct gpu_backend *gpu, int card, int slowdown) {
     struct context *cx = gpu->base.cx;
     int lowest, highest;
     CUDA_TRY(cx, cudaSetDevice(card));
+    CUDA_TRY(cx,
+             cudaDeviceGetAttribute(&gpu->multiprocessors, cudaDevAttrMultiProcessorCount, card));
     gpu->has_fast_doubles = slowdown <= 4;
     /* Where doubles are fast they run on tensor cores, and beat floats. */
     gpu->works_narrow = gpu->data.narrow && !gpu->has_fast_doubles;

@@ -10,8 +10,7 @@ constexpr int ROWS = 8, EACH = DENSITY_SAMPLES / ROWS;
 /* A warp spans 32 components. log cosh v = |v| - log(1 + |tanh v|), so a thread can multiply its
  * arguments and take one logarithm. */
 template <class Real>
-__global__ void __launch_bounds__(32 * ROWS)
-    density(density_chunk chunk, int count, double *parts) {
+__global__ void __launch_bounds__(32 * ROWS) density(density_chunk chunk, int count, bool adds) {
     __shared__ Real sums[2][ROWS][32];
     int column = blockIdx.y * 32 + threadIdx.x, values = chunk.samples * chunk.padded;
     Real *tanhs = static_cast<Real *>(chunk.left), *projected = static_cast<Real *>(chunk.right);
@@ -42,15 +41,16 @@ __global__ void __launch_bounds__(32 * ROWS)
     Real sum = 0;
     for (int row = 0; row < ROWS; row++)
         sum += sums[threadIdx.y][row][threadIdx.x];
-    parts[(blockIdx.x * 2 + threadIdx.y) * chunk.padded + column] += sum;
+    double &part = chunk.column_parts[(blockIdx.x * chunk.padded + column) * 2 + threadIdx.y];
+    part = adds ? part + sum : sum;
 }
 
 } // namespace
 
-cudaError_t launch_density(density_chunk chunk, int count, double *parts, cudaStream_t stream) {
+cudaError_t launch_density(density_chunk chunk, int count, bool adds, cudaStream_t stream) {
     dim3 grid(chunk.samples / DENSITY_SAMPLES, unsigned(divide_up(chunk.padded, 32)));
     with_real(chunk.narrow, [&](auto real) {
-        density<decltype(real)><<<grid, dim3(32, ROWS), 0, stream>>>(chunk, count, parts);
+        density<decltype(real)><<<grid, dim3(32, ROWS), 0, stream>>>(chunk, count, adds);
     });
     return cudaGetLastError();
 }

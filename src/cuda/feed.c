@@ -1,13 +1,11 @@
 /* Shuffled blocks for the engines, one segment ahead of the training. */
 #include "gpu_backend.h"
-
 static int64_t blocks_per_pass(const struct gpu_backend *gpu) {
     return gpu->training.plan.samples / gpu->training.plan.block;
 }
 
 static int blocks_in(const struct gpu_backend *gpu, struct segment segment) {
-    int64_t left = blocks_per_pass(gpu) - segment.first_block;
-    return left < gpu->feed.segment_blocks ? (int)left : gpu->feed.segment_blocks;
+    return (int)smaller(blocks_per_pass(gpu) - segment.first_block, gpu->feed.segment_blocks);
 }
 
 enum status feed_start(struct gpu_backend *gpu) {
@@ -15,9 +13,8 @@ enum status feed_start(struct gpu_backend *gpu) {
     struct feed *feed = &gpu->feed;
     size_t block_bytes = (size_t)block_values(&gpu->training) * real_bytes(gpu->training.narrow);
     int64_t blocks = gpu->memory.segment_bytes / (int64_t)block_bytes;
-    blocks = blocks < blocks_per_pass(gpu) ? blocks : blocks_per_pass(gpu);
-    blocks = blocks < gpu->engine->most_blocks ? blocks : gpu->engine->most_blocks;
-    feed->segment_blocks = blocks > 1 ? (int)blocks : 1;
+    feed->segment_blocks =
+        (int)larger(1, smaller(blocks, smaller(blocks_per_pass(gpu), gpu->engine->most_blocks)));
     feed->held.restart = -1;
 
     CUDA_TRY(cx, cudaStreamCreateWithFlags(&feed->stream, cudaStreamNonBlocking));

@@ -3,12 +3,8 @@
  * A run is a chain of small dependent updates, so latency decides. The weights stay in registers
  * and shared memory, samples arrive ahead of their use, and no step waits for the whole grid.
  * fused_layout.cuh has the split, fused_update.cuh an update, fused_signs.cuh an estimate. */
-#ifdef FUSED_CYCLE_COUNTS /* a tuning aid; see doc/performance.md */
-#include <cstdio>
-#define LAP(stage) (cycles[stage] += clock64() - lap_began, lap_began = clock64())
-#endif
-
 #include "fused_layout.cuh"
+#include "launch.cuh"
 
 #if __CUDA_ARCH__ >= 900
 #include "fused_signs.cuh"
@@ -18,12 +14,6 @@
 #endif
 
 namespace {
-
-struct segment_blocks {
-    const double *samples;
-    int count;
-    int64_t done; /* blocks before these */
-};
 
 #if __CUDA_ARCH__ >= 900
 
@@ -49,8 +39,8 @@ __device__ void fetch_samples(fused_shared<Shape> &shared, segment_blocks segmen
     ring_cursor<fused_shared<Shape>::SLOTS> ring{};
     for (int block = 0; block < segment.count; block++)
         for (int tile = tiles.first; tile < tiles.first + tiles.count; tile++) {
-            const double *from =
-                segment.samples + block * block_values + int64_t(tile) * TILE * Shape::PITCH;
+            const double *from = static_cast<const double *>(segment.samples) +
+                                 block * block_values + int64_t(tile) * TILE * Shape::PITCH;
             shared.emptied[ring.slot].wait(ring.parity ^ 1); /* at once on the first lap */
             copy_in(shared.samples[ring.slot], from, BYTES, shared.filled[ring.slot]);
             if (prefetches && block + BLOCKS_AHEAD < segment.count)
@@ -71,23 +61,17 @@ __device__ void train(const device_training &training, fused_shared<Shape> &shar
     updater.load_state();
     estimator.load_state();
     team_sync();
-#ifdef FUSED_CYCLE_COUNTS
-    long long *cycles = updater.cycles, &lap_began = updater.lap_began = clock64();
-#endif
+    updater.cycles.start();
     for (int block = 0; block < segment.count; block++) {
         updater.update(epoch{block});
         estimator.after_block(segment.done + block + 1, epoch{block + 1});
-        LAP(9);
+        updater.cycles.lap(9);
     }
     updater.store_state();
     estimator.store_state();
-#ifdef FUSED_CYCLE_COUNTS
-    if (int n = segment.count; rank == 0 && group == 0 && threadIdx.x == 0)
-        printf("cycles: samples %lld, score %lld, moments %lld, await M %lld, await W %lld, "
-               "gradient %lld, step %lld, await step %lld, apply %lld, signs %lld\n",
-               cycles[0] / n, cycles[1] / n, cycles[2] / n, cycles[3] / n, cycles[4] / n,
-               cycles[5] / n, cycles[6] / n, cycles[7] / n, cycles[8] / n, cycles[9] / n);
-#endif
+    updater.cycles.print(
+        "samples, score, moments, await M, await W, gradient, step, await step, apply, signs",
+        segment.count);
 }
 
 #endif
@@ -133,24 +117,11 @@ template <class Shape> struct fused_launch {
     }
 };
 
-#define RETURN_IF_FAILED(call)                                                                     \
-    if (cudaError_t error = (call); error != cudaSuccess)                                          \
-    return error
-
 template <class Shape> cudaError_t prepare(Shape, bool *can_run) {
-    constexpr int BYTES = sizeof(fused_shared<Shape>);
-    cudaFuncAttributes kernel;
-    int card, most_bytes, cooperates, clusters;
-    RETURN_IF_FAILED(cudaFuncGetAttributes(&kernel, fused_blocks<Shape>));
-    RETURN_IF_FAILED(cudaGetDevice(&card));
-    RETURN_IF_FAILED(
-        cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, card));
-    RETURN_IF_FAILED(cudaDeviceGetAttribute(&cooperates, cudaDevAttrCooperativeLaunch, card));
-    *can_run = false;
-    if (kernel.ptxVersion < 90 || most_bytes < BYTES || !cooperates)
+    RETURN_IF_FAILED(prepare_persistent(fused_blocks<Shape>, sizeof(fused_shared<Shape>), can_run));
+    if (!*can_run)
         return cudaSuccess;
-    RETURN_IF_FAILED(cudaFuncSetAttribute(fused_blocks<Shape>,
-                                          cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
+    int clusters;
     fused_launch<Shape> launch(nullptr, false);
     RETURN_IF_FAILED(
         cudaOccupancyMaxActiveClusters(&clusters, fused_blocks<Shape>, &launch.config));
@@ -197,9 +168,9 @@ cudaError_t fused_prepare(int padded, bool *can_run) {
     return with_shape(padded, [&](auto shape) { return prepare(shape, can_run); });
 }
 
-cudaError_t launch_fused(const device_training *training, const double *blocks, int count,
-                         int64_t done, void *exchange, cudaStream_t stream) {
+cudaError_t launch_fused(const device_training *training, segment_blocks segment, void *exchange,
+                         cudaStream_t stream) {
     return with_shape(training->padded, [&](auto shape) {
-        return launch(shape, *training, {blocks, count, done}, exchange, stream);
+        return launch(shape, *training, segment, exchange, stream);
     });
 }

@@ -100,7 +100,3 @@ struct tile_range {
 __device__ inline void team_sync() {
     asm volatile("bar.sync 1, %0;" ::"n"(TEAM_THREADS) : "memory");
 }
-
-__device__ inline int warp_number() {
-    return __shfl_sync(~0U, int(threadIdx.x) / 32, 0); /* tells the compiler that it is uniform */
-}

@@ -211,10 +211,9 @@ template <class Shape> struct sign_estimator {
         settle();
         if (block_number != schedule.due)
             return;
-        int64_t slice = pool_slice_after(block_number, training.plan.extended);
         project_pool(exchange, weights,
                      static_cast<const double *>(training.pool) +
-                         slice * training.padded_slice * Shape::PITCH,
+                         pool_offset(&training, block_number),
                      training.padded_slice / TILE);
         if (warp == BIAS_WARP) {
             post_sums();

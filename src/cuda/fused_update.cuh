@@ -8,12 +8,9 @@
  * Only G needs other groups' rows, so those travel while U and M are formed. */
 #pragma once
 
+#include "cycle_counts.cuh"
 #include "fused_layout.cuh"
 #include "tanh.cuh"
-
-#ifndef LAP
-#define LAP(stage)
-#endif
 
 template <class Shape> struct block_updater {
     using shared_type = fused_shared<Shape>;
@@ -29,9 +26,7 @@ template <class Shape> struct block_updater {
     ring_cursor<shared_type::SLOTS> ring{};
     product_tile weights{}, velocity{}; /* this warp's channels of the group's rows */
     bool sound = true;
-#ifdef FUSED_CYCLE_COUNTS
-    long long cycles[10] = {}, lap_began = 0;
-#endif
+    cycle_counts<10> cycles;
 
     __device__ int state_index(int k) const {
         return (group * PANEL + product_tile::column(k)) * Shape::PADDED + warp * TILE +
@@ -91,7 +86,7 @@ template <class Shape> struct block_updater {
         double2 signs = reinterpret_cast<double2 *>(shared.signs)[lane_t()];
         product_tile u[2] = {{{bias.x, bias.y, bias.x, bias.y}}, {}}, z, y;
         shared.filled[place.slot].wait(place.parity);
-        LAP(0);
+        cycles.lap(0);
 #pragma unroll
         for (int step = 0; step < 2 * TILES; step++)
             multiply_add(u[step % 2],
@@ -122,7 +117,7 @@ template <class Shape> struct block_updater {
             if (warp < count)
                 score(tiles.first + done + warp);
             team_sync();
-            LAP(1);
+            cycles.lap(1);
             if (done + count == tiles.count)
                 break;
             absorb(count);
@@ -221,7 +216,7 @@ template <class Shape> struct block_updater {
 
     __device__ void sum_gradient() {
         team_sync();
-        LAP(5);
+        cycles.lap(5);
         if (threadIdx.x < SHARE * TILE_PANEL) {
             double sum = shared.update.gradient_parts[0][threadIdx.x];
 #pragma unroll
@@ -256,12 +251,12 @@ template <class Shape> struct block_updater {
         send_to_cluster(shared.moment_parts[rank] + warp * TILE_PANEL, moments[0],
                         shared.moments_in[warp]);
         leave_tiles(last_tiles);
-        LAP(2);
+        cycles.lap(2);
         receive(shared.moments_in[warp], TILE_PANEL * sizeof(double), when);
-        LAP(3);
+        cycles.lap(3);
         /* Any sooner, and the compiler would make the send wait for these loads. */
         when.await(rows, [&] { peek_rows(when, rows); });
-        LAP(4);
+        cycles.lap(4);
         store_gradient_part(rows);
         sum_gradient();
 
@@ -272,15 +267,15 @@ template <class Shape> struct block_updater {
         add_to(step[0], step[1]);
         send_to_cluster(shared.step_parts[rank] + warp * TILE_PANEL, step[0],
                         shared.steps_in[warp]);
-        LAP(6);
+        cycles.lap(6);
         receive(shared.steps_in[warp], TILE_PANEL * sizeof(double), when);
-        LAP(7);
+        cycles.lap(7);
         apply_step(when);
         team_sync();
 #pragma unroll
         for (int k = 0; k < 4; k++)
             sound &= weight_is_sound(weights.values[k]);
-        LAP(8);
+        cycles.lap(8);
     }
 
     /* The sums of Z and of tanh over the cluster's samples, for row lane % PANEL. */

@@ -2,6 +2,7 @@
 #ifndef CUDAICA_GPU_BACKEND_H
 #define CUDAICA_GPU_BACKEND_H
 
+#include "counts.h"
 #include "gpu.h"
 #include "kernels.h"
 
@@ -12,7 +13,6 @@ enum status cuda_status(struct context *cx, cudaError_t error, const char *call)
 
 enum {
     CHUNK_BYTES = 4 << 20, /* the data pass through scratch memory in pieces of this size */
-    DENSITY_CHUNK_VALUES = 1 << 20,
     CUBLAS_WORKSPACE_BYTES = 32 << 20,
 };
 
@@ -41,6 +41,10 @@ struct engine {
 
 extern const struct engine graph_engine, fused_engine;
 
+/* Readies the fused engine for the planned training, if this build and device can run it. */
+enum status fused_engine_prepare(struct gpu_backend *gpu, bool *can_run);
+bool fused_engine_wins(const struct gpu_backend *gpu);
+
 /* A run of consecutive blocks of one pass. */
 struct segment {
     int64_t restart, pass, first_block;
@@ -59,6 +63,7 @@ struct feed {
 
 struct gpu_backend {
     struct backend base;
+    int multiprocessors;
     bool has_fast_doubles;
     bool works_narrow; /* the work on each sample is in float, as well as the samples */
     cudaStream_t stream;
@@ -88,6 +93,12 @@ void device_free_all(struct gpu_backend *gpu);
 
 enum status device_shuffle_alloc(struct gpu_backend *gpu, struct shuffle *order);
 
+/* A thread block to a multiprocessor; no ranks if those are fewer than the bands. */
+static inline struct band_grid gpu_band_grid(const struct gpu_backend *gpu) {
+    int bands = (int)divide_up(gpu->base.width, BAND);
+    return (struct band_grid){bands, gpu->multiprocessors / bands};
+}
+
 static inline int64_t block_values(const struct device_training *training) {
     return (int64_t)training->padded_block * training->pitch;
 }
@@ -99,8 +110,8 @@ enum status feed_take(struct gpu_backend *gpu, struct segment segment, int *buff
 enum status feed_advance(struct gpu_backend *gpu);
 void feed_stop(struct gpu_backend *gpu);
 
-int density_parts(int padded);
-int density_chunk_samples(int padded, int64_t samples);
+/* The most that Picard's buffers of samples take, on any card. */
+int64_t density_chunk_bytes(int64_t width, int64_t samples);
 void density_stop(struct gpu_backend *gpu);
 
 /* The operations of backend.h. */

@@ -18,13 +18,6 @@ struct graphs {
                                   [POOL_SLICES]; /* a whole or short segment, by first slice */
 };
 
-/* Blocks that lie one after the other in a feed buffer, and follow `done` earlier ones. */
-struct run {
-    const void *samples;
-    int count;
-    int64_t done;
-};
-
 static const void *block_at(const struct gpu_backend *gpu, const void *samples, int block) {
     return real_at(samples, block * block_values(&gpu->training), gpu->training.narrow);
 }
@@ -97,9 +90,8 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
     struct context *cx = gpu->base.cx;
-    int64_t first =
-        pool_slice_after(block_number, training->plan.extended) * training->padded_slice;
-    const void *slice = real_at(training->pool, first * training->pitch, training->narrow);
+    const void *slice =
+        real_at(training->pool, pool_offset(training, block_number), training->narrow);
     if (graphs->pool_projected) {
         TRY(project(gpu, cublas, graphs->pool_projected, slice, training->padded_slice));
         CUDA_TRY(cx, launch_sum_projected(training, graphs->pool_projected, graphs->power_sums,
@@ -112,7 +104,7 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
     return STATUS_OK;
 }
 
-static enum status queue_blocks(struct gpu_backend *gpu, struct run run) {
+static enum status queue_blocks(struct gpu_backend *gpu, struct segment_blocks run) {
     const struct graphs *graphs = gpu->engine_data;
     for (int block = 0; block < run.count; block++) {
         TRY(queue_step(gpu, block_at(gpu, run.samples, block), false));
@@ -123,7 +115,7 @@ static enum status queue_blocks(struct gpu_backend *gpu, struct run run) {
 
 /* While signs flicker, every block has an estimate that takes as long as the block. The signs only
  * scale rows, so the next block's products can run beside the estimate, and wait for it last. */
-static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct run run) {
+static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct segment_blocks run) {
     struct context *cx = gpu->base.cx;
     const struct graphs *graphs = gpu->engine_data;
     /* Late signs here too, so that rounding does not depend on where segments begin. */
@@ -163,7 +155,7 @@ static enum status record(struct gpu_backend *gpu, queue_function *queue, struct
     return status != STATUS_OK ? status : cuda_status(cx, error, "recording a graph");
 }
 
-static enum status replay(struct gpu_backend *gpu, queue_function *queue, struct run run,
+static enum status replay(struct gpu_backend *gpu, queue_function *queue, struct segment_blocks run,
                           cudaGraphExec_t *recorded) {
     if (!*recorded)
         TRY(record(gpu, queue, run, recorded));
@@ -176,8 +168,8 @@ static enum status replay_blocks(struct gpu_backend *gpu, int buffer, int first,
     for (int count; first < end; first += count) {
         for (count = MOST_BLOCKS; first % count || first + count > end;)
             count /= 2;
-        struct run run = {.samples = block_at(gpu, gpu->feed.buffers[buffer], first),
-                          .count = count};
+        struct segment_blocks run = {.samples = block_at(gpu, gpu->feed.buffers[buffer], first),
+                                     .count = count};
         TRY(replay(gpu, queue_blocks, run, &graphs->runs[buffer][(MOST_BLOCKS + first) / count]));
     }
     return STATUS_OK;
@@ -191,7 +183,7 @@ static enum status run_segment(struct gpu_backend *gpu, int buffer, int count, i
     int64_t interval = gpu->schedule.interval;
     if (interval == 1 && graphs->side.stream)
         return replay(gpu, queue_estimated_blocks,
-                      (struct run){gpu->feed.buffers[buffer], count, done},
+                      (struct segment_blocks){gpu->feed.buffers[buffer], count, done},
                       &graphs->estimated_runs[buffer][count < gpu->feed.segment_blocks]
                                              [pool_slice_after(done, 1)]);
     int first = 0;

@@ -64,6 +64,32 @@ __device__ inline void send_to_rank(int rank, double2 *place, double2 pair,
                  : "memory");
 }
 
+/* For every thread of a cooperative grid. The counter starts at zero. Between `arrive` and `wait`
+ * there is time for work that needs nothing new. */
+struct grid_barrier {
+    unsigned *arrivals;
+    unsigned expected = 0;
+
+    __device__ void arrive() {
+        expected += gridDim.x;
+        __syncthreads();
+        if (threadIdx.x == 0)
+            asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
+    }
+    __device__ void wait() const {
+        for (unsigned seen = 0; threadIdx.x == 0 && seen < expected;)
+            asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                         : "=r"(seen)
+                         : "l"(arrivals)
+                         : "memory");
+        __syncthreads();
+    }
+    __device__ void sync() {
+        arrive();
+        wait();
+    }
+};
+
 /* Between clusters, values go through global memory. A flag and a fence would cost a second trip
  * to L2, so each 64-bit word, which is read and written whole, carries its own proof of being new:
  * its lowest bit is a tag. Epochs alternate between two buffers, zeroed before a launch, and the

@@ -4,25 +4,22 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Past this, a block has enough work for cuBLAS, which spreads it over the whole GPU, to win. */
-#define FUSED_MOST_BLOCK_VALUES 200000
-
 static enum status choose_engine(struct gpu_backend *gpu) {
     struct context *cx = gpu->base.cx;
     const struct device_training *training = &gpu->training;
-    bool fits = training->padded <= FUSED_MOST_COMPONENTS, can_run = false;
+    bool fits = training->padded <= BAND_MOST_COMPONENTS, can_run = false;
     if (fits && gpu->requested_engine != ENGINE_GRAPH)
-        CUDA_TRY(cx, fused_prepare(training->padded, &can_run));
+        TRY(fused_engine_prepare(gpu, &can_run));
     if (gpu->requested_engine == ENGINE_FUSED && !fits)
         return FAIL(cx, STATUS_GPU,
                     "the fused engine takes at most %d components, not %" PRId64
                     "; use --engine graph",
-                    FUSED_MOST_COMPONENTS, training->plan.components);
+                    BAND_MOST_COMPONENTS, training->plan.components);
     if (gpu->requested_engine == ENGINE_FUSED && !can_run)
         return FAIL(cx, STATUS_GPU,
                     "the fused engine cannot run here: it needs a data-centre GPU of compute "
                     "capability 9.0 or later, and code for that in the build; use --engine graph");
-    bool wins = gpu->has_fast_doubles && block_values(training) <= FUSED_MOST_BLOCK_VALUES;
+    bool wins = fused_engine_wins(gpu);
     bool fused = can_run && (wins || gpu->requested_engine == ENGINE_FUSED);
     gpu->engine = fused ? &fused_engine : &graph_engine;
     gpu->base.engine = gpu->engine->name;

@@ -27,6 +27,38 @@ HOST_AND_DEVICE static inline int64_t whole_tiles(int64_t count) {
     return divide_up(count, TILE) * TILE;
 }
 
+/* The kernels that fill the GPU with one product give each warp a band of rows and up to
+ * MOST_PANELS panels of SQUARE columns. */
+enum { SQUARE = 8, BAND = 32, MOST_PANELS = 6 };
+enum { BAND_WARPS = 8, BAND_THREADS = 32 * BAND_WARPS, BANDS_AT_ONCE = 2 };
+enum { BAND_MOST_COMPONENTS = 384 }; /* past this, cuBLAS is faster */
+
+/* `ranks` thread blocks for each band. */
+struct band_grid {
+    int bands, ranks;
+};
+
+HOST_AND_DEVICE static inline int squares_in(int count) {
+    return (count + SQUARE - 1) / SQUARE;
+}
+
+/* Their right factors are row-major squares in row-major order. A left factor differs in that a
+ * pair of values is of one column, and of rows SQUARE apart. */
+HOST_AND_DEVICE static inline int right_index(int row, int column, int columns) {
+    return (row / SQUARE * columns + column / SQUARE * SQUARE + row % SQUARE) * SQUARE +
+           column % SQUARE;
+}
+
+static inline int left_index(int row, int column, int columns) {
+    return right_index(row / TILE * TILE + column % 2 * SQUARE + row % SQUARE,
+                       column / 2 * 2 + row / SQUARE % 2, columns);
+}
+
+/* In how many parts such a kernel leaves its sums over projected samples. */
+HOST_AND_DEVICE static inline int projection_parts(struct band_grid grid) {
+    return BANDS_AT_ONCE * grid.ranks;
+}
+
 /* "Narrow" values are float, and the others double. */
 static inline size_t real_bytes(bool narrow) {
     return narrow ? sizeof(float) : sizeof(double);
@@ -72,11 +104,29 @@ struct device_training {
     void *pool;                      /* POOL_SLICES slices */
 };
 
-/* Four matrices of samples x padded: tanh v above its slope, and v above its square. */
+/* The slice of the pool that an estimate after this block takes. */
+HOST_AND_DEVICE static inline int64_t pool_offset(const struct device_training *training,
+                                                  int64_t block_number) {
+    return pool_slice_after(block_number, training->plan.extended) * training->padded_slice *
+           training->pitch;
+}
+
+/* Gathered blocks, which follow `done` earlier ones. */
+struct segment_blocks {
+    const void *samples;
+    int count;
+    int64_t done;
+};
+
+/* Picard's workspace. For cuBLAS, `left` is tanh v above its slope and `right` is v above its
+ * square, each samples x padded. For the tensor cores they are tanh v and v, padded x samples, and
+ * like the weights in squares. */
 enum { DENSITY_SAMPLES = 64 }; /* per thread block */
 struct density_chunk {
-    void *left, *right;
-    int samples, padded;
+    void *weights, *left, *right;
+    void *product_parts;  /* 2 x parts x padded x padded: each product is split over the samples */
+    double *column_parts; /* rows of padded pairs: the sums of log cosh v and of the slope */
+    int samples, padded, parts;
     bool narrow;
 };
 
@@ -104,10 +154,12 @@ cudaError_t launch_add_parts(const void *parts, bool narrow, int part_count, int
 cudaError_t launch_transform(struct device_samples chunk, const double *matrix, int rows,
                              double *transformed, cudaStream_t stream);
 
-/* Takes v for `count` samples and fills in the rest of the chunk. Each thread block adds to a part
- * of two rows: the sums of log cosh v and of the slope. */
-cudaError_t launch_density(struct density_chunk chunk, int count, double *parts,
-                           cudaStream_t stream);
+/* These store their parts or, with `adds`, add to them. The first takes v for `count` samples and
+ * fills in the rest of the chunk. The second does all the work on samples of an even pitch. */
+cudaError_t launch_density(struct density_chunk chunk, int count, bool adds, cudaStream_t stream);
+cudaError_t launch_tensor_density(struct density_chunk chunk, struct band_grid grid,
+                                  struct device_samples samples, bool adds, cudaStream_t stream);
+cudaError_t tensor_density_prepare(bool *can_run);
 
 cudaError_t launch_draw_shuffle(struct shuffle order, uint64_t seed, uint64_t subsequence,
                                 cudaStream_t stream);
@@ -137,14 +189,16 @@ cudaError_t launch_sum_projected(const struct device_training *training, const v
 cudaError_t launch_judge_signs(const struct device_training *training, const void *parts,
                                int part_count, cudaStream_t stream);
 
-enum { FUSED_MOST_COMPONENTS = 128, FUSED_EXCHANGE_BYTES = 384 << 10 };
-
-/* Readies the fused kernel for `padded` components, if this build and device can run it. */
+/* The fused engine's two kernels. `prepare` readies one, if this build and device can run it. */
+enum { CLUSTER_MOST_COMPONENTS = 128, FUSED_EXCHANGE_BYTES = 384 << 10 };
 cudaError_t fused_prepare(int padded, bool *can_run);
+cudaError_t launch_fused(const struct device_training *training, struct segment_blocks segment,
+                         void *exchange, cudaStream_t stream);
 
-/* Runs `count` gathered blocks, which follow `done` earlier ones. */
-cudaError_t launch_fused(const struct device_training *training, const double *blocks, int count,
-                         int64_t done, void *exchange, cudaStream_t stream);
+cudaError_t wide_prepare(bool *can_run);
+size_t wide_workspace_bytes(const struct device_training *training, struct band_grid grid);
+cudaError_t launch_wide(const struct device_training *training, struct band_grid grid,
+                        struct segment_blocks segment, void *workspace, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

@@ -7,14 +7,6 @@ enum {
     HEADROOM_BYTES = 192 << 20, /* for kernels, graphs and cuBLAS's own needs */
 };
 
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 int64_t chunk_samples(int64_t channels, int64_t samples) {
     return smaller(samples, CHUNK_BYTES / (int64_t)DOUBLES(channels));
 }
@@ -27,7 +19,7 @@ struct memory_plan plan_memory(const struct job *job, const struct recording *sh
     int64_t fixed = 2 * chunk_samples(c, shape->samples) * (int64_t)DOUBLES(c);
     int64_t least_segment = 0, most_segment = 0;
     if (job->algorithm == ALGORITHM_PICARD) {
-        fixed += 4 * row * density_chunk_samples((int)padded, shape->samples);
+        fixed += density_chunk_bytes(c, shape->samples);
     } else {
         int64_t block = whole_tiles(job->blocksize) * row;
         fixed += 2 * block; /* U and Z */

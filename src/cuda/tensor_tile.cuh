@@ -6,6 +6,9 @@
 
 constexpr int PANEL = 8;
 
+__device__ inline int warp_number() {
+    return __shfl_sync(~0U, int(threadIdx.x) / 32, 0); /* tells the compiler that it is uniform */
+}
 __device__ inline int lane_number() {
     return threadIdx.x % 32;
 }
@@ -86,12 +89,18 @@ __device__ inline product_tile load_product(double *panel) {
     return {{upper.x, upper.y, lower.x, lower.y}};
 }
 
+__device__ inline double2 operator+(double2 a, double2 b) {
+    return {a.x + b.x, a.y + b.y};
+}
+
 /* Adds up the lanes whose numbers differ only in the bits from `least` up to below `limit`. */
-__device__ inline double2 sum_over_lanes(double2 pair, int least, int limit) {
+__device__ inline double sum_over_lanes(double value, int least, int limit) {
 #pragma unroll
-    for (int distance = least; distance < limit; distance *= 2) {
-        pair.x += __shfl_xor_sync(~0U, pair.x, distance);
-        pair.y += __shfl_xor_sync(~0U, pair.y, distance);
-    }
-    return pair;
+    for (int distance = least; distance < limit; distance *= 2)
+        value += __shfl_xor_sync(~0U, value, distance);
+    return value;
+}
+
+__device__ inline double2 sum_over_lanes(double2 pair, int least, int limit) {
+    return {sum_over_lanes(pair.x, least, limit), sum_over_lanes(pair.y, least, limit)};
 }

@@ -19,6 +19,8 @@ def test_each_result_has_the_bytes_of_its_job_run_alone(tmp_path):
     study.add("seeded", seed=7)
     study.add("logistic", channels=5, samples=3001, extended=0, momentum=0.3)
     study.add("reduced", channels=9, samples=5000, pca=6, doublewrite="on")
+    for name in ("dense", "denser"):
+        study.add(name, channels=124 + len(name), samples=3000, maxsteps=2)
     for number in range(7):
         study.add(f"wide{number}", channels=17 + number, samples=7000, maxsteps=15, seed=number)
     alone = study.results_alone()

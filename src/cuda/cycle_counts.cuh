@@ -1,0 +1,35 @@
+/* A tuning aid, which only -DFUSED_CYCLE_COUNTS compiles in; see doc/performance.md. */
+#pragma once
+
+#ifdef FUSED_CYCLE_COUNTS
+#include <cstdio>
+
+template <int STAGES> struct cycle_counts {
+    unsigned spent[STAGES] = {}, lap_began = 0;
+
+    __device__ void start() {
+        lap_began = unsigned(clock());
+    }
+    __device__ void lap(int stage) {
+        unsigned now = unsigned(clock());
+        spent[stage] += now - lap_began;
+        lap_began = now;
+    }
+    /* As the grid's first thread saw them. */
+    __device__ void print(const char *stages, int blocks) const {
+        if (blockIdx.x + blockIdx.y + threadIdx.x != 0)
+            return;
+        printf("cycles a block (%s):", stages);
+#pragma unroll
+        for (unsigned cycles : spent)
+            printf(" %u", cycles / blocks);
+        printf("\n");
+    }
+};
+#else
+template <int STAGES> struct cycle_counts {
+    __device__ void start() {}
+    __device__ void lap(int) {}
+    __device__ void print(const char *, int) const {}
+};
+#endif
