@@ -12,8 +12,8 @@ struct allocation {
     max_align_t payload[];
 };
 
-/* A recording's page faults take longer than reading it. This is only advice, and may be refused.
- */
+/* A recording's page faults take longer than reading it, and Infomax visits its samples at random,
+ * which with small pages always misses the TLB. This is only advice, and may be refused. */
 static void ask_for_huge_pages(char *memory, size_t bytes) {
     const size_t huge_page = 2 << 20, skipped = huge_page - (uintptr_t)memory % huge_page;
     if (bytes >= 4 * huge_page)

@@ -25,6 +25,11 @@ struct lookahead {
 static inline void look_ahead(struct lookahead *ahead) {
     if (!ahead || ahead->count == 0)
         return;
+    /* A miss in the TLB stalls even a prefetch, but those of several samples overlap. */
+    enum { PAGES_AT_ONCE = 8 };
+    if (ahead->count % PAGES_AT_ONCE == 0)
+        for (int k = 1; k <= PAGES_AT_ONCE; k++)
+            __builtin_prefetch(ahead->samples[ahead->count - k], 0, 2);
     const char *sample = ahead->samples[--ahead->count];
     for (size_t byte = 0; byte < ahead->sample_bytes; byte += CACHE_LINE)
         __builtin_prefetch(sample + byte, 0, 2);

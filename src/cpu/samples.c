@@ -4,8 +4,6 @@
 
 #include <cblas.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     CHUNK_SAMPLES = 256,
@@ -23,13 +21,6 @@ static int count_parts(int64_t samples, int64_t width) {
     return parts;
 }
 
-/* Infomax visits the samples at random, and with small pages each visit would miss the TLB. */
-static void ask_for_huge_pages(char *memory, size_t bytes) {
-    size_t before_page = -(uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    if (bytes > before_page)
-        madvise(memory + before_page, bytes - before_page, MADV_HUGEPAGE);
-}
-
 enum status cpu_plan_samples(struct cpu_backend *cpu) {
     struct context *cx = cpu->base.cx;
     int64_t width = cpu->base.width, values = cpu->base.samples * width;
@@ -38,10 +29,7 @@ enum status cpu_plan_samples(struct cpu_backend *cpu) {
     cpu->data = cpu_alloc(cx, values, cpu->arithmetic->bytes);
     cpu->part_sums = context_doubles(cx, cpu->parts * width * (width + SIDE_SUMS));
     cpu->chunks = cpu_alloc(cx, width * 2 * CHUNK_SAMPLES * cpu->workers, sizeof(double));
-    if (cx->exhausted)
-        return FAIL_MEMORY(cx);
-    ask_for_huge_pages(cpu->data, (size_t)values * cpu->arithmetic->bytes);
-    return STATUS_OK;
+    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 static void fetch(const struct cpu_backend *cpu, struct span samples, double *values) {
