@@ -79,6 +79,7 @@ static const struct trial {
     {19, 7001, "precision mixed\nextended 0\nmomentum 0.3 # desktop", false},
     {65, 30000, "precision mixed\nextended 3\npca 50 # desktop", false},
     {129, 7000, "precision mixed # desktop", false},
+    {306, 3000, "precision mixed\nblocksize 601 # desktop", false},
     /* Picard */
     {19, 7001, "algorithm picard", true},
     {19, 7001, "algorithm picard\nextended 0", false},

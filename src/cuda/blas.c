@@ -93,8 +93,8 @@ void cublas_stop(struct cublas *cublas) {
 }
 
 /* cuBLAS is column-major, so both of these ask it for the transposed product. */
-enum status cublas_multiply(const struct cublas *cublas, void *product, struct cublas_matrix left,
-                            struct cublas_matrix right, bool transposed, int rows, int inner,
+enum status cublas_multiply(const struct cublas *cublas, void *product, struct device_matrix left,
+                            struct device_matrix right, bool transposed, int rows, int inner,
                             int columns) {
     cublasOperation_t turn = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     if (cublas->narrow)

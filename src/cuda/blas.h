@@ -34,14 +34,9 @@ void cublas_stop(struct cublas *cublas);
 void cublas_begin_recording(void);
 void cublas_end_recording(void);
 
-struct cublas_matrix {
-    const void *values; /* row-major */
-    int pitch;
-};
-
 /* product (rows x columns, dense) = left * right, or left * right' if `transposed`. */
-enum status cublas_multiply(const struct cublas *cublas, void *product, struct cublas_matrix left,
-                            struct cublas_matrix right, bool transposed, int rows, int inner,
+enum status cublas_multiply(const struct cublas *cublas, void *product, struct device_matrix left,
+                            struct device_matrix right, bool transposed, int rows, int inner,
                             int columns);
 
 /* For each of `parts` pairs of dense `rows` x `size` matrices, stores left' * right, or adds it. */

@@ -152,8 +152,8 @@ static enum status add_on_cublas(struct gpu_backend *gpu, struct device_samples 
     const struct density_chunk *chunk = &density->chunk;
     int n = chunk->padded;
     TRY(pack(gpu, &samples, chunk->left, chunk->narrow));
-    TRY(cublas_multiply(&density->cublas, chunk->right, (struct cublas_matrix){chunk->left, n},
-                        (struct cublas_matrix){chunk->weights, n}, true, chunk->samples, n, n));
+    TRY(cublas_multiply(&density->cublas, chunk->right, (struct device_matrix){chunk->left, n},
+                        (struct device_matrix){chunk->weights, n}, true, chunk->samples, n, n));
     CUDA_TRY(gpu->base.cx, launch_density(*chunk, (int)samples.count, adds, gpu->stream));
     return cublas_sum_outer(&density->cublas, chunk->product_parts, chunk->left, chunk->right, n,
                             chunk->samples / chunk->parts, 2 * chunk->parts, adds);

@@ -1,7 +1,11 @@
-/* Block updates as cuBLAS products, recorded as CUDA graphs. Runs any size on any GPU. */
+/* Block updates as matrix products, recorded as CUDA graphs. Runs any size on any GPU. */
 #include "blas.h"
 
 enum { MOST_BLOCKS = 32 }; /* a power of two */
+
+/* cuBLAS fills the card with a product of more terms per multiprocessor, and splits a longer sum.
+ */
+enum { SMALL_PRODUCT_TERMS = 320000, SMALL_PRODUCT_INNER = 2048 };
 
 struct graphs {
     struct cublas main, side; /* the side stream exists only where estimates overlap blocks */
@@ -62,12 +66,23 @@ static enum status start(struct gpu_backend *gpu) {
     return cublas_start(gpu, &graphs->main, gpu->stream, training->narrow);
 }
 
+static enum status multiply(const struct gpu_backend *gpu, const struct cublas *cublas,
+                            void *product, struct device_matrix left, struct device_matrix right,
+                            bool transposed, int rows, int inner, int columns) {
+    if (!cublas->narrow || inner > SMALL_PRODUCT_INNER ||
+        (int64_t)rows * inner * columns / gpu->multiprocessors > SMALL_PRODUCT_TERMS)
+        return cublas_multiply(cublas, product, left, right, transposed, rows, inner, columns);
+    CUDA_TRY(cublas->cx, launch_small_product(product, left, right, transposed, rows, inner,
+                                              columns, cublas->stream));
+    return STATUS_OK;
+}
+
 static enum status project(const struct gpu_backend *gpu, const struct cublas *cublas,
                            void *projected, const void *samples, int count) {
     int n = gpu->training.padded;
-    return cublas_multiply(cublas, projected,
-                           (struct cublas_matrix){gpu->training.working_weights, n},
-                           (struct cublas_matrix){samples, gpu->training.pitch}, true, n, n, count);
+    return multiply(gpu, cublas, projected,
+                    (struct device_matrix){gpu->training.working_weights, n},
+                    (struct device_matrix){samples, gpu->training.pitch}, true, n, n, count);
 }
 
 /* All of an update but the change to W. */
@@ -78,11 +93,11 @@ static enum status queue_step(struct gpu_backend *gpu, const void *samples, bool
     TRY(project(gpu, &graphs->main, graphs->projected, samples, block));
     CUDA_TRY(gpu->base.cx,
              launch_score(training, graphs->projected, graphs->scores, late_signs, gpu->stream));
-    TRY(cublas_multiply(&graphs->main, graphs->gradient,
-                        (struct cublas_matrix){graphs->scores, block},
-                        (struct cublas_matrix){graphs->projected, block}, true, rows, block, n));
-    return cublas_multiply(&graphs->main, graphs->step, (struct cublas_matrix){graphs->gradient, n},
-                           (struct cublas_matrix){training->working_weights, n}, false, rows, n, n);
+    TRY(multiply(gpu, &graphs->main, graphs->gradient,
+                 (struct device_matrix){graphs->scores, block},
+                 (struct device_matrix){graphs->projected, block}, true, rows, block, n));
+    return multiply(gpu, &graphs->main, graphs->step, (struct device_matrix){graphs->gradient, n},
+                    (struct device_matrix){training->working_weights, n}, false, rows, n, n);
 }
 
 static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *cublas,

@@ -68,6 +68,11 @@ static inline void *real_at(const void *values, int64_t index, bool narrow) {
     return (char *)values + index * (int64_t)real_bytes(narrow);
 }
 
+struct device_matrix {
+    const void *values; /* row-major */
+    int pitch;
+};
+
 /* `count` samples of `width` values, `pitch` values apart. */
 struct device_samples {
     void *values;
@@ -169,6 +174,11 @@ cudaError_t launch_draw_shuffle(struct shuffle order, uint64_t seed, uint64_t su
 cudaError_t launch_gather(struct device_samples data, struct shuffle order, int64_t first,
                           int length, int blocks, void *gathered,
                           const struct device_training *layout, cudaStream_t stream);
+
+/* As cublas_multiply, for floats in whole tiles. */
+cudaError_t launch_small_product(void *product, struct device_matrix left,
+                                 struct device_matrix right, bool transposed, int rows, int inner,
+                                 int columns, cudaStream_t stream);
 
 /* The graph engine's steps between its matrix products. U, Z and A hold one component per row.
  * With `late_signs`, Z is tanh U alone, and the update takes the steps from Z and from U, one
