@@ -79,6 +79,7 @@ cudaError_t launch_wide(const device_training *training, band_grid grid, segment
     wide_workspace work(*training, grid, workspace);
     RETURN_IF_FAILED(cudaMemsetAsync(work.flags, 0, sizeof *work.flags, stream));
     void *arguments[] = {const_cast<device_training *>(training), &work, &grid, &segment};
-    return cudaLaunchCooperativeKernel(wide_blocks, grid.bands * grid.ranks, BAND_THREADS,
-                                       arguments, sizeof(wide_shared), stream);
+    return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(wide_blocks),
+                                       grid.bands * grid.ranks, BAND_THREADS, arguments,
+                                       sizeof(wide_shared), stream);
 }
