@@ -93,6 +93,11 @@ static const struct trial {
     {65, 50001, "algorithm picard\npca 63 # desktop", false},
     {34, 7001, "algorithm picard\nprecision mixed", true},
     {33, 7001, "algorithm picard\nprecision mixed", false},
+    {2, 301, "algorithm picard\nprecision mixed", true},
+    {19, 7001, "algorithm picard\nprecision mixed\nextended -5\nsphering off", false},
+    {64, 120001, "algorithm picard\nprecision mixed\npca 41", false},
+    {130, 20003, "algorithm picard\nprecision mixed", false},
+    {306, 9000, "algorithm picard\nprecision mixed\nextended 0", false},
     {33, 70001, "algorithm picard\nprecision mixed # desktop", true},
 };
 

@@ -59,6 +59,7 @@ static enum status start_tensor_cores(struct gpu_backend *gpu) {
     struct density *density = gpu->density;
     struct density_chunk *chunk = &density->chunk;
     struct band_grid grid = gpu_band_grid(gpu);
+    chunk->narrow = gpu->data.narrow;
     chunk->padded = grid.bands * BAND;
     int64_t one_piece_each = (int64_t)chunk->padded * WARP_SAMPLES * BAND_WARPS * grid.ranks;
     chunk->samples = even_chunk(chunk->padded, gpu->base.samples,
@@ -74,6 +75,7 @@ static enum status start_tensor_cores(struct gpu_backend *gpu) {
 static enum status start_cublas(struct gpu_backend *gpu) {
     struct density *density = gpu->density;
     struct density_chunk *chunk = &density->chunk;
+    chunk->narrow = gpu->works_narrow;
     chunk->padded = (int)whole_tiles(gpu->base.width);
     chunk->samples = cublas_chunk(chunk->padded, gpu->base.samples);
     chunk->parts = cublas_parts(chunk->padded);
@@ -89,16 +91,17 @@ enum status gpu_plan_density(struct backend *self) {
     if (!density)
         return FAIL_MEMORY(self->cx);
     struct density_chunk *chunk = &density->chunk;
-    chunk->narrow = gpu->works_narrow;
+
     self->engine = "cublas"; /* the reports' name for Picard on any GPU */
     if (gpu->has_fast_doubles && self->width <= BAND_MOST_COMPONENTS &&
         gpu_band_grid(gpu).ranks > 0)
         CUDA_TRY(self->cx, tensor_density_prepare(&density->on_tensor_cores));
     TRY(density->on_tensor_cores ? start_tensor_cores(gpu) : start_cublas(gpu));
 
-    size_t matrix = real_bytes(chunk->narrow) * (size_t)chunk->padded * (size_t)chunk->padded;
-    TRY(device_alloc(gpu, &chunk->weights, matrix));
-    TRY(device_alloc(gpu, &chunk->product_parts, 2 * matrix * (size_t)chunk->parts));
+    size_t matrix = (size_t)chunk->padded * (size_t)chunk->padded;
+    TRY(device_alloc(gpu, &chunk->weights, real_bytes(gpu->works_narrow) * matrix));
+    TRY(device_alloc(gpu, &chunk->product_parts,
+                     2 * real_bytes(chunk->narrow) * matrix * (size_t)chunk->parts));
     TRY(device_alloc(gpu, &chunk->column_parts, column_part_bytes(density)));
     TRY(device_alloc(gpu, &density->sums, sum_bytes(density)));
     return pinned_alloc(gpu, &density->mirror, sum_bytes(density));
@@ -109,12 +112,12 @@ static enum status send_weights(struct gpu_backend *gpu, const double *weights) 
     const struct density *density = gpu->density;
     const struct density_chunk *chunk = &density->chunk;
     int n = gpu->data.width, padded = chunk->padded;
-    size_t bytes = real_bytes(chunk->narrow) * (size_t)padded * (size_t)padded;
+    size_t bytes = real_bytes(gpu->works_narrow) * (size_t)padded * (size_t)padded;
     memset(density->mirror, 0, bytes);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) {
             int place = density->on_tensor_cores ? left_index(i, j, padded) : i * padded + j;
-            if (chunk->narrow)
+            if (gpu->works_narrow)
                 ((float *)density->mirror)[place] = (float)weights[i * n + j];
             else
                 density->mirror[place] = weights[i * n + j];
@@ -139,8 +142,10 @@ static enum status add_on_tensor_cores(struct gpu_backend *gpu, struct device_sa
     /* The kernel reads pairs, and each sample several times. */
     if (samples.pitch % 2 != 0 || gpu->memory.streams)
         TRY(pack(gpu, &samples, density->packed, samples.narrow));
+    CUDA_TRY(gpu->base.cx, launch_density_projection(density->chunk, gpu_band_grid(gpu), samples,
+                                                     adds, gpu->stream));
     CUDA_TRY(gpu->base.cx,
-             launch_tensor_density(density->chunk, gpu_band_grid(gpu), samples, adds, gpu->stream));
+             launch_density_products(density->chunk, (int)samples.count, adds, gpu->stream));
     return STATUS_OK;
 }
 

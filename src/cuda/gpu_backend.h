@@ -65,7 +65,7 @@ struct gpu_backend {
     struct backend base;
     int multiprocessors;
     bool has_fast_doubles;
-    bool works_narrow; /* the work on each sample is in float, as well as the samples */
+    bool works_narrow; /* all the work on each sample is in float, as well as the samples */
     cudaStream_t stream;
     struct device_block *owned;
     struct memory_plan memory;

@@ -1,6 +1,7 @@
 /* The graph engine's projection of a pool slice on sm_90 and later. Unlike a cuBLAS product, it
  * never writes the projected samples: only their sums of squares and fourth powers leave. */
 #include "kernels.h"
+#include "launch.cuh"
 
 #if __CUDA_ARCH__ >= 900
 #include "tensor_tile.cuh"
@@ -90,13 +91,7 @@ __global__ void __launch_bounds__(THREADS, 3)
 } // namespace
 
 cudaError_t power_sums_prepare(bool *can_run) {
-    cudaFuncAttributes kernel;
-    cudaError_t error = cudaFuncGetAttributes(&kernel, power_sums);
-    *can_run = error == cudaSuccess && kernel.ptxVersion >= 90;
-    if (!*can_run)
-        return error;
-    return cudaFuncSetAttribute(power_sums, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                SHARED_BYTES);
+    return prepare_sm90(power_sums, SHARED_BYTES, can_run);
 }
 
 cudaError_t launch_power_sums(const device_training *training, const void *slice, void *parts,

@@ -1,10 +1,12 @@
-/* Picard's sums on the tensor cores of sm_90 and later. One kernel projects a chunk and forms tanh,
- * the loss and the slopes; the other forms the gradient's and the Hessian's products together. */
+/* Picard's projection on the tensor cores of sm_90 and later, with tanh, the loss and the slopes.
+ * These are double in either precision, so that the line search can trust the loss. */
 #include "kernels.h"
+#include "launch.cuh"
 #include "precision.cuh"
 
 #if __CUDA_ARCH__ >= 900
 #include "projection.cuh"
+#include "split_product.cuh"
 #include "tanh.cuh"
 #endif
 
@@ -39,6 +41,18 @@ struct density_terms {
         return {sizes - log(factors), samples - squares};
     }
 };
+
+template <class Real>
+__device__ void store_factors(const density_chunk &chunk, int down, int panel,
+                              const product_tile &y, const product_tile &v) {
+    if constexpr (std::is_same_v<Real, float>) {
+        narrow_tile_at(chunk.left, chunk.samples, down, panel) = narrowed(y);
+        narrow_tile_at(chunk.right, chunk.samples, down, panel) = narrowed(v);
+    } else {
+        view_squares(chunk.left, chunk.samples).store_left(down, panel, y);
+        view_squares(chunk.right, chunk.samples).store_right(down, panel, v);
+    }
+}
 #endif
 
 /* A warp takes a band, and MOST_PANELS panels of samples. */
@@ -54,8 +68,8 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
         band_product<MOST_PANELS> product;
         product.add(view_squares(chunk.weights, chunk.padded).from(task.band * BAND_SQUARES), view,
                     {0, squares_in(samples.width)});
-#pragma unroll 1 /* unrolled, it overflows the instruction cache; the second tile moves down       \
-                    instead */
+/* Unrolled, this overflows the instruction cache; the second tile moves down instead. */
+#pragma unroll 1
         for (int tile = 0; tile < BAND_TILES; tile++) {
             density_terms terms[2];
             int counted = 0;
@@ -71,9 +85,8 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
                     terms[k / 2].add(v.values[k], y.values[k]);
                     counted += is_real && k < 2;
                 }
-                int down = task.band * BAND_TILES + tile;
-                view_squares(chunk.left, chunk.samples).store_left(down, first_panel + panel, y);
-                view_squares(chunk.right, chunk.samples).store_right(down, first_panel + panel, v);
+                store_factors<Real>(chunk, task.band * BAND_TILES + tile, first_panel + panel, y,
+                                    v);
             }
             task.add(2 * tile, terms[0].sums(counted));
             task.add(2 * tile + 1, terms[1].sums(counted));
@@ -83,65 +96,17 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
 #endif
 }
 
-/* A warp takes BAND x BAND of both products, over one part of the samples. */
-__global__ void __launch_bounds__(BAND_THREADS, 1)
-    sum_products(density_chunk chunk, int count, bool adds) {
-#if __CUDA_ARCH__ >= 900
-    int bands = chunk.padded / BAND, task = blockIdx.x * BAND_WARPS + warp_number();
-    int down = task / bands % bands, across = task % bands, part = task / bands / bands;
-    if (part >= chunk.parts)
-        return;
-    band_product<BAND_SQUARES> products[2];
-    auto for_each_tile = [&](auto visit) {
-#pragma unroll
-        for (int k = 0; k < 2 * BAND_TILES * BAND_SQUARES; k++) {
-            int which = k % 2, tile = k / 2 % BAND_TILES, panel = k / 2 / BAND_TILES;
-            int first_row = ((which * chunk.parts + part) * bands + down) * BAND;
-            visit(view_rows(static_cast<double *>(chunk.product_parts) + first_row * chunk.padded +
-                                across * BAND,
-                            chunk.padded),
-                  tile, panel, products[which].tiles[tile][panel]);
-        }
-    };
-    if (adds)
-        for_each_tile([](square_view sums, int tile, int panel, product_tile &sum) {
-            sum = sums.load_right(tile, panel);
-        });
-    for_each_step<BAND_SQUARES>(
-        view_squares(chunk.left, chunk.samples).from(down * BAND_SQUARES),
-        view_squares(chunk.right, chunk.samples).from(across * BAND_SQUARES),
-        span{0, squares_in(count)}.part(part, chunk.parts), [&](step_factors<BAND_SQUARES> step) {
-            products[0].add(step);
-#pragma unroll
-            for (int k = 0; k < BAND_SQUARES; k++) {
-                double2 y = step.left[k], v = step.right[k];
-                step.left[k] = {fma(-y.x, y.x, 1.0), fma(-y.y, y.y, 1.0)};
-                step.right[k] = {v.x * v.x, v.y * v.y};
-            }
-            products[1].add(step);
-        });
-    for_each_tile([](square_view sums, int tile, int panel, product_tile &sum) {
-        sums.store_right(tile, panel, sum);
-    });
-#endif
-}
-
 } // namespace
 
 cudaError_t tensor_density_prepare(bool *can_run) {
-    cudaFuncAttributes kernel;
-    cudaError_t error = cudaFuncGetAttributes(&kernel, sum_products);
-    *can_run = error == cudaSuccess && kernel.ptxVersion >= 90;
-    return error;
+    return prepare_sm90(project<double>, 0, can_run);
 }
 
-cudaError_t launch_tensor_density(density_chunk chunk, band_grid grid, device_samples samples,
-                                  bool adds, cudaStream_t stream) {
+cudaError_t launch_density_projection(density_chunk chunk, band_grid grid, device_samples samples,
+                                      bool adds, cudaStream_t stream) {
     with_real(samples.narrow, [&](auto real) {
         project<decltype(real)>
             <<<grid.bands * grid.ranks, BAND_THREADS, 0, stream>>>(chunk, grid, samples, adds);
     });
-    unsigned blocks = unsigned(divide_up(grid.bands * grid.bands * chunk.parts, BAND_WARPS));
-    sum_products<<<blocks, BAND_THREADS, 0, stream>>>(chunk, int(samples.count), adds);
     return cudaGetLastError();
 }
