@@ -40,12 +40,14 @@ struct observer {
     void *user;
     void (*note)(void *user, const char *text);
     void (*warning)(void *user, const char *text);
+    void (*remark)(void *user, const char *text);
     void (*training)(void *user, const struct job *effective, const struct decomposition *so_far);
     void (*pass)(void *user, const struct pass_progress *progress);
 };
 
 struct warning {
     struct warning *next;
+    bool is_remark; /* worth knowing, but no reason to doubt the result */
     char text[];
 };
 
@@ -70,6 +72,7 @@ void context_release(struct context *cx);
 
 PRINTF_LIKE(2) void context_note(struct context *cx, const char *format, ...);
 PRINTF_LIKE(2) void context_warn(struct context *cx, const char *format, ...);
+PRINTF_LIKE(2) void context_remark(struct context *cx, const char *format, ...);
 PRINTF_LIKE(2) void context_set_failure(struct context *cx, const char *format, ...);
 
 /* Records the message and yields the status. Macros, so that analysers see the value. */

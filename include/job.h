@@ -26,7 +26,7 @@ enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
 /* Starts as all zeros. Every value is a string, an int64_t or a double, for the table of keys. */
 struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
-    const char *activations_file, *bias_file, *sign_file, *report_file, *html_file;
+    const char *mixing_file, *activations_file, *bias_file, *sign_file, *report_file, *html_file;
     const char *channels;
     const char *checkpoint_file;
     double checkpoint_seconds;
@@ -46,8 +46,9 @@ struct job {
 
 bool path_is_set(const char *path);
 
-/* Makes a set the job's input, and gives each of STEM.wts, .sph, .json and .html to its key unless
- * that is given. A null stem puts them beside the set; one that ends in a slash is their folder. */
+/* Makes a set the job's input, and gives each of STEM.wts, .sph, .winv, .json and .html to its
+ * key unless that is given. A null stem puts them beside the set; one that ends in a slash is their
+ * folder. */
 enum status job_take_set(struct context *cx, struct job *job, const char *path, const char *stem);
 
 /* The name of the first required key that is not set, or null. */

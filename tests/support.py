@@ -87,6 +87,10 @@ class Run:
         return self.messages("warning")
 
     @property
+    def notes(self) -> list[str]:
+        return self.messages("note")
+
+    @property
     def settings(self) -> dict[str, str]:
         """The effective settings, as the log echoes them."""
         return dict(re.findall(r"^  (\w+) +(.*)$", self.stdout, re.MULTILINE))
@@ -105,6 +109,10 @@ class Run:
 
     def warned(self, *phrases: str) -> Run:
         assert any(all(p in warning for p in phrases) for warning in self.warnings), self.stderr
+        return self
+
+    def noted(self, *phrases: str) -> Run:
+        assert any(all(p in note for p in phrases) for note in self.notes), self.stderr
         return self
 
 

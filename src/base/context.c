@@ -76,21 +76,33 @@ void context_note(struct context *cx, const char *format, ...) {
         cx->observer.note(cx->observer.user, text);
 }
 
-void context_warn(struct context *cx, const char *format, ...) {
-    char text[MESSAGE_BYTES];
-    FORMAT_MESSAGE(text, format);
-    if (cx->observer.warning)
-        cx->observer.warning(cx->observer.user, text);
-
+static void keep(struct context *cx, const char *text, bool is_remark) {
     size_t bytes = strlen(text) + 1;
     struct warning *kept = context_alloc(cx, 1, sizeof *kept + bytes);
     if (!kept)
         return;
+    kept->is_remark = is_remark;
     memcpy(kept->text, text, bytes);
     struct warning **end = &cx->warnings;
     while (*end)
         end = &(*end)->next;
     *end = kept;
+}
+
+void context_warn(struct context *cx, const char *format, ...) {
+    char text[MESSAGE_BYTES];
+    FORMAT_MESSAGE(text, format);
+    if (cx->observer.warning)
+        cx->observer.warning(cx->observer.user, text);
+    keep(cx, text, false);
+}
+
+void context_remark(struct context *cx, const char *format, ...) {
+    char text[MESSAGE_BYTES];
+    FORMAT_MESSAGE(text, format);
+    if (cx->observer.remark)
+        cx->observer.remark(cx->observer.user, text);
+    keep(cx, text, true);
 }
 
 void context_set_failure(struct context *cx, const char *format, ...) {

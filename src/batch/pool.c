@@ -190,8 +190,8 @@ static void attend_to(struct pool *pool, struct batch_entry *entry) {
     struct task task = {.pool = pool, .entry = entry, .job = entry->job};
     struct context survey = {.stop_requested = pool->stop_requested};
     json_t *identity = NULL;
-    task.cx.observer =
-        (struct observer){&task, pass_on_note, pass_on_warning, pass_on_training, pass_on_pass};
+    task.cx.observer = (struct observer){&task,        pass_on_note,     pass_on_warning,
+                                         pass_on_note, pass_on_training, pass_on_pass};
     task.cx.stop_requested = pool->stop_requested;
     task.cx.workers = pool->cores_per_job;
     if (entry->row.state == JOB_FAILED) {

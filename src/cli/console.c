@@ -31,6 +31,11 @@ static void show_warning(void *user, const char *text) {
     fprintf(stderr, "cudaica: warning: %s\n", text);
 }
 
+static void show_remark(void *user, const char *text) {
+    clear_bar(user);
+    fprintf(stderr, "cudaica: note: %s\n", text);
+}
+
 void console_error(struct console *console, const char *text) {
     clear_bar(console);
     fprintf(stderr, "cudaica: error: %s\n", text);
@@ -114,7 +119,8 @@ static void show_pass(void *user, const struct pass_progress *progress) {
 }
 
 struct observer console_observer(struct console *console) {
-    return (struct observer){console, show_note, show_warning, show_settings, show_pass};
+    return (struct observer){console,     show_note,     show_warning,
+                             show_remark, show_settings, show_pass};
 }
 
 void console_summary(struct console *console, const struct decomposition *result) {

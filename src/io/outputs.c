@@ -55,6 +55,11 @@ static enum status write_sphere(const struct writer *writer) {
     return write_by_columns(writer, result->sphere, result->channels, result->channels);
 }
 
+static enum status write_mixing(const struct writer *writer) {
+    const struct decomposition *result = writer->result;
+    return write_by_columns(writer, result->mixing, result->channels, result->components);
+}
+
 static enum status write_bias(const struct writer *writer) {
     return write_by_columns(writer, writer->result->bias, writer->result->components, 1);
 }
@@ -100,6 +105,7 @@ enum status outputs_write(struct context *cx, const struct job *job,
         {"ActivationsFile", job->activations_file, write_activations},
         {"BiasFile", job->bias_file, write_bias},
         {"SignFile", job->sign_file, write_signs},
+        {"MixingFile", job->mixing_file, write_mixing},
         {"SphereFile", job->sphere_file, write_sphere},
         {"WeightsOutFile", job->weights_out_file, write_weights},
         {"ReportFile", job->report_file, write_json},

@@ -166,6 +166,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "settings", list_settings(cx, report->job));
     put(cx, root, "seconds", list_seconds(cx, result));
     put_channels(cx, root, report->recording);
+    put(cx, root, "channel_means", numbers(cx, result->mean, result->channels));
     put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));
     put_components(cx, root, result);
     put(cx, root, "history", list_history(cx, report->job, &result->training));

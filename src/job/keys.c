@@ -28,6 +28,8 @@ const struct key job_keys[] = {
      .help = "where to write the weights"},
     {{"SphereFile"}, KEY_OUTPUT, FIELD(sphere_file), .required = true,
      .help = "where to write the sphere"},
+    {{"MixingFile"}, KEY_OUTPUT, FIELD(mixing_file),
+     .help = "where to write the components' maps, channels x components"},
     {{"WeightsInFile"}, KEY_INPUT, FIELD(weights_in_file), .help = "weights to start from"},
     {{"ActivationsFile"}, KEY_OUTPUT, FIELD(activations_file),
      .help = "where to write the components' time courses"},

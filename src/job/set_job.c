@@ -51,10 +51,8 @@ enum status job_take_set(struct context *cx, struct job *job, const char *path, 
     static const struct {
         const char *key, *extension;
     } outputs[] = {
-        {"WeightsOutFile", "wts"},
-        {"SphereFile", "sph"},
-        {"ReportFile", "json"},
-        {"HtmlFile", "html"},
+        {"WeightsOutFile", "wts"}, {"SphereFile", "sph"}, {"MixingFile", "winv"},
+        {"ReportFile", "json"},    {"HtmlFile", "html"},
     };
     if (!path_is_set(path))
         return FAIL(cx, STATUS_SCRIPT, "%s is not an EEGLAB .set file", path);
