@@ -36,6 +36,7 @@ FIELDS = {
     "seconds": dict,
     "channels_used": list,
     "channel_labels": type(None),
+    "channel_means": list,
     "eigenvalues": list,
     "variance_shares": list,
     "kurtosis": list,

@@ -6,7 +6,7 @@ from sets import built_for_tests, decompose, read_report, write_set
 from support import Exit, cudaica, known_mixture, read_matrix
 
 DATA, MIXING = known_mixture(4, 6000)
-EXTENSIONS = [".wts", ".sph", ".json", ".html"]
+EXTENSIONS = [".wts", ".sph", ".winv", ".json", ".html"]
 
 
 @pytest.fixture

@@ -1,0 +1,15 @@
+/* Whether a result can be trusted; doc/report.md explains the three answers. */
+#ifndef CUDAICA_VERDICT_H
+#define CUDAICA_VERDICT_H
+
+#include "cudaica.h"
+
+enum verdict { VERDICT_SOUND, VERDICT_DOUBTFUL, VERDICT_POOR };
+
+/* From the training's outcome and the context's warnings. Notes do not count. */
+enum verdict verdict_of(const struct context *cx, const struct decomposition *result);
+
+/* "sound", "doubtful" or "poor"; users' programs read these. */
+const char *verdict_name(enum verdict verdict);
+
+#endif
