@@ -39,7 +39,13 @@ struct set {
 /* matio and HDF5 keep global state, so one set is open at a time in a process. */
 static pthread_mutex_t matio_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void discard_message(int level, char *message) {
+#if MATIO_VERSION >= 1527
+typedef const char *matio_message;
+#else
+typedef char *matio_message;
+#endif
+
+static void discard_message(int level, matio_message message) {
     (void)level;
     (void)message;
 }
