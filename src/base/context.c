@@ -1,5 +1,7 @@
 #include "context.h"
 
+#include "text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,6 +69,7 @@ void context_release(struct context *cx) {
         va_start(arguments, format);                                                               \
         vsnprintf(text, sizeof(text), format, arguments);                                          \
         va_end(arguments);                                                                         \
+        text_make_plain(text);                                                                     \
     } while (0)
 
 void context_note(struct context *cx, const char *format, ...) {

@@ -47,3 +47,29 @@ const char *text_as_utf8(struct context *cx, const char *bytes) {
     const char *wide = convert(cx, &utf8, &utf16, bytes, &length);
     return wide ? convert(cx, &utf16, &utf8, wide, &length) : NULL;
 }
+
+/* The length of the control character at `text`, or 0. Terminals obey U+0080 to U+009F too. */
+static size_t control_bytes(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] == 0xC2 && bytes[1] >= 0x80 && bytes[1] <= 0x9F)
+        return 2;
+    return bytes[0] < ' ' || bytes[0] == 0x7F;
+}
+
+void text_make_plain(char *text) {
+    char *out = text;
+    while (*text) {
+        size_t control = control_bytes(text);
+        *out++ = (char)(control ? '?' : *text);
+        text += control ? control : 1;
+    }
+    *out = '\0';
+}
+
+void text_put_plain(FILE *stream, const char *text) {
+    while (*text) {
+        size_t control = control_bytes(text);
+        fputc(control ? '?' : *text, stream);
+        text += control ? control : 1;
+    }
+}

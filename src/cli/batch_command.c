@@ -3,8 +3,8 @@
 #include "interrupt.h"
 #include "keys.h"
 #include "summary.h"
+#include "text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -21,12 +21,6 @@ struct display {
     double began, shown;
 };
 
-/* A file's name must not steer the terminal, or forge a line of the log. */
-static void put_plain(FILE *stream, const char *text) {
-    for (; *text; text++)
-        fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
-}
-
 static void clear_bar(struct display *display) {
     if (display->bar_is_showing)
         fputs("\r\033[K", stdout);
@@ -38,9 +32,9 @@ static void say(struct display *display, FILE *stream, const char *opening,
                 const struct batch_entry *entry, const char *text) {
     clear_bar(display);
     fputs(opening, stream);
-    put_plain(stream, entry->name);
+    text_put_plain(stream, entry->name);
     fputs(": ", stream);
-    put_plain(stream, text);
+    text_put_plain(stream, text);
     fputc('\n', stream);
 }
 
@@ -112,7 +106,7 @@ static void print_table(struct context *cx, const struct batch *batch) {
             printf(" %*s", column == COLUMN_RANK ? 4 : FIGURE_WIDTH,
                    *cells[column] ? cells[column] : "-");
         fputs("  ", stdout);
-        put_plain(stdout, cells[COLUMN_RECORDING]);
+        text_put_plain(stdout, cells[COLUMN_RECORDING]);
         putchar('\n');
     }
     puts(summary_totals(cx, batch));
