@@ -4,11 +4,9 @@
 
 #include "context.h"
 
+/* Fails, with the cause, unless the file is there with its content. */
 enum status raw_file_size(struct context *cx, const char *key, const char *path, int64_t *bytes);
 enum status raw_file_read(struct context *cx, const char *key, const char *path, int64_t offset,
                           int64_t bytes, void *buffer);
-
-/* Whether `pairs` 8-byte elements are really twice as many float32 values. */
-bool raw_looks_like_float32(const void *elements, int64_t pairs);
 
 #endif

@@ -30,10 +30,17 @@ struct recording {
     int64_t *used;        /* each channel's index in the input, ascending; null if all are used */
     struct input input;
     void *allocation; /* what recording_release frees */
+    const struct reader *reader;
 };
 
+/* Whether the path's name is that of a format which gives its own shape, and so needs no script. */
+bool recording_describes_itself(const char *path);
+
+/* Where such a recording usually keeps its samples, if not in itself; else null. Opens nothing. */
+const char *recording_usual_companion(struct context *cx, const char *path);
+
 /* Finds the shape and the element type without reading the samples, so that a job can be
- * refused before it spends time on them. A set's shape goes into the job. */
+ * refused before it spends time on them. A shape that the file gives goes into the job. */
 enum status recording_describe(struct context *cx, struct job *job, struct recording *recording);
 enum status recording_read(struct context *cx, struct recording *recording);
 

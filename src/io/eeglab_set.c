@@ -1,31 +1,59 @@
 #include "eeglab_set.h"
 
 #include "mat_hdf5.h"
+#include "mat_value.h"
 #include "raw_file.h"
-#include "text.h"
+#include "set_sensors.h"
 
-#include <inttypes.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <matio.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 static const struct mat_field chanlocs_fields[] = {
-    {.name = "labels"}, {.name = "type"}, {.name = "theta"}, {.name = "radius"},
-    {.name = "X"},      {.name = "Y"},    {.name = "Z"},     {0}};
+    {.name = "labels"}, {.name = "label"},  {.name = "type"},
+    {.name = "theta"},  {.name = "radius"}, {.name = "X"},
+    {.name = "Y"},      {.name = "Z"},      {0}};
 static const struct mat_field chaninfo_fields[] = {{.name = "nosedir"}, {0}};
 
-/* The fields are variables of their own, or members of the first. */
-enum field { WHOLE_SET, DATA, NBCHAN, PNTS, TRIALS, SRATE, CHANLOCS, CHANINFO, FIELD_COUNT };
-static const struct mat_field fields[FIELD_COUNT + 1] = {{"EEG", fields + DATA},
-                                                         {.name = "data"},
-                                                         {.name = "nbchan"},
-                                                         {.name = "pnts"},
-                                                         {.name = "trials"},
-                                                         {.name = "srate"},
-                                                         {"chanlocs", chanlocs_fields},
-                                                         {"chaninfo", chaninfo_fields}};
+/* From DATA on, the fields are variables of their own, or members of EEG or ALLEEG. */
+enum field {
+    EEG,
+    ALLEEG,
+    EEGDATA,
+    DATA,
+    DATFILE,
+    NBCHAN,
+    NCHANS,
+    PNTS,
+    TRIALS,
+    SRATE,
+    CHANLOCS,
+    CHANINFO,
+    CELL_ARRAY,
+    FIELD_COUNT
+};
+static const struct mat_field fields[FIELD_COUNT + 1] = {
+    {"EEG", fields + DATA},
+    {"ALLEEG", fields + DATA},
+    {.name = "EEGDATA"},
+    {.name = "data"},
+    {.name = "datfile"},
+    {.name = "nbchan"},
+    {.name = "nchans"},
+    {.name = "pnts"},
+    {.name = "trials"},
+    {.name = "srate"},
+    {"chanlocs", chanlocs_fields},
+    {"chaninfo", chaninfo_fields},
+    {.name = "cellArray"},
+};
 
 struct set {
     struct context *cx;
@@ -73,34 +101,74 @@ static enum status list_variables(struct set *set) {
     return STATUS_OK;
 }
 
+/* HDF5 locks the file unless told not to. Old releases cannot be told, and matio does not tell it.
+ */
+static enum status check_can_lock(const struct set *set) {
+    int descriptor = open(set->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return STATUS_OK;
+    int cause = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
+    close(descriptor);
+    if (cause)
+        return FAIL(
+            set->cx, STATUS_DATA,
+            "cannot open the v7.3 set %s, and cannot lock it (%s); put HDF5_USE_FILE_LOCKING=FALSE "
+            "in the environment, and if that does not help, the set is damaged or cut short",
+            set->path, strerror(cause));
+    return STATUS_OK;
+}
+
 static enum status open_hdf5(struct set *set) {
 #ifdef HAVE_HDF5
-    static const struct mat_field samples[] = {{"EEG", samples + DATA}, {.name = "data"}, {0}};
+    static const struct mat_field samples[] = {{"EEG", samples + DATA},
+                                               {"ALLEEG", samples + DATA},
+                                               {.name = "EEGDATA"},
+                                               {.name = "data"},
+                                               {0}};
     set->has_values = true;
-    return check_reading(set, mat_hdf5_read(set->path, set->for_samples ? samples : fields,
-                                            set->for_samples, set->variables));
+    int error = mat_hdf5_read(set->path, set->for_samples ? samples : fields, set->for_samples,
+                              set->variables);
+    if (error == MATIO_E_FILESYSTEM_COULD_NOT_OPEN)
+        TRY(check_can_lock(set));
+    return check_reading(set, error);
 #else
     if (!set->for_samples)
         context_note(set->cx, "Opening a v7.3 set, which can take minutes, as this cudaica was "
                               "built without HDF5");
-    return list_variables(set);
+    set->file = Mat_Open(set->path, MAT_ACC_RDONLY);
+    if (set->file)
+        return list_variables(set);
+    TRY(check_can_lock(set));
+    return fail_damaged(set);
 #endif
+}
+
+/* A MAT-file's header ends with its version and a mark of the byte order. */
+static enum status check_for_hdf5(const struct set *set, int64_t bytes, bool *is_hdf5) {
+    char ending[4] = "";
+    if (bytes >= MAT_HEADER_BYTES)
+        TRY(raw_file_read(set->cx, "DataFile", set->path, MAT_HEADER_BYTES - sizeof ending,
+                          sizeof ending, ending));
+    *is_hdf5 = memcmp(ending, "\0\2IM", sizeof ending) == 0 ||
+               memcmp(ending, "\2\0MI", sizeof ending) == 0;
+    return STATUS_OK;
 }
 
 /* close_set must follow, whatever this returns. */
 static enum status open_set(struct set *set) {
     int64_t bytes;
+    bool is_hdf5, sound = true;
     pthread_mutex_lock(&matio_lock);
     TRY(raw_file_size(set->cx, "DataFile", set->path, &bytes));
     Mat_LogInitFunc(PACKAGE_NAME, discard_message); /* silences HDF5 as well */
+    TRY(check_for_hdf5(set, bytes, &is_hdf5));
+    if (is_hdf5)
+        return open_hdf5(set);
     set->file = Mat_Open(set->path, MAT_ACC_RDONLY);
-    if (!set->file || Mat_GetVersion(set->file) == MAT_FT_MAT4)
+    if (!set->file || Mat_GetVersion(set->file) != MAT_FT_MAT5)
         return FAIL(set->cx, STATUS_DATA,
                     "%s is not an EEGLAB set: it is not a MAT-file, or is damaged or cut short",
                     set->path);
-    if (Mat_GetVersion(set->file) == MAT_FT_MAT73)
-        return open_hdf5(set);
-    bool sound = true;
     if (!set->for_samples)
         TRY(mat_level5_check(set->cx, set->path, bytes, &sound));
     return sound ? list_variables(set) : fail_damaged(set);
@@ -114,189 +182,122 @@ static void close_set(struct set *set) {
     pthread_mutex_unlock(&matio_lock);
 }
 
-static double element_count(const matvar_t *variable) {
-    if (!variable || variable->rank < 1 || !variable->dims)
-        return 0;
-    double count = 1;
-    for (int d = 0; d < variable->rank; d++)
-        count *= (double)variable->dims[d];
-    return count;
-}
-
-static bool is_struct(const matvar_t *variable) {
-    return variable && variable->class_type == MAT_C_STRUCT && variable->data &&
-           element_count(variable) > 0;
-}
-
-static matvar_t *member(matvar_t *parent, const char *name, int64_t index) {
-    return is_struct(parent) ? Mat_VarGetStructFieldByName(parent, name, (size_t)index) : NULL;
+/* Null where the fields are variables of their own. */
+static matvar_t *find_dataset(const struct set *set) {
+    matvar_t *const *variables = set->variables;
+    if (mat_is_struct(variables[EEG]))
+        return variables[EEG];
+    return mat_is_struct(variables[ALLEEG]) && !variables[DATA] ? variables[ALLEEG] : NULL;
 }
 
 static matvar_t *find_field(const struct set *set, enum field field) {
-    matvar_t *whole = set->variables[WHOLE_SET];
-    return is_struct(whole) ? member(whole, fields[field].name, 0) : set->variables[field];
+    matvar_t *dataset = find_dataset(set);
+    return dataset ? mat_member(dataset, fields[field].name, 0) : set->variables[field];
+}
+
+/* Early releases of EEGLAB kept the samples in a variable beside EEG. */
+static matvar_t *find_samples(const struct set *set) {
+    bool apart = mat_is_struct(set->variables[EEG]) && set->variables[EEGDATA];
+    return apart ? set->variables[EEGDATA] : find_field(set, DATA);
 }
 
 /* Gives null for a field that is absent or empty. */
 static enum status read_field(const struct set *set, enum field field, matvar_t **variable) {
     *variable = find_field(set, field);
-    if (element_count(*variable) == 0)
+    if (mat_count(*variable) == 0)
         *variable = NULL;
     else if (!set->has_values && Mat_VarReadDataAll(set->file, *variable) != 0)
         return fail_damaged(set);
     return STATUS_OK;
 }
 
-/* NaN for anything but one real number. Python's writers store counts as integers. */
-static double number_in(const matvar_t *variable) {
-    if (element_count(variable) != 1 || !variable->data || variable->isComplex)
-        return NAN;
-    switch (variable->class_type) {
-#define CASE(class, type)                                                                          \
-    case class:                                                                                    \
-        return (double)*(const type *)variable->data
-        CASE(MAT_C_DOUBLE, double);
-        CASE(MAT_C_SINGLE, float);
-        CASE(MAT_C_INT64, int64_t);
-        CASE(MAT_C_UINT64, uint64_t);
-        CASE(MAT_C_INT32, int32_t);
-        CASE(MAT_C_UINT32, uint32_t);
-        CASE(MAT_C_INT16, int16_t);
-        CASE(MAT_C_UINT16, uint16_t);
-        CASE(MAT_C_INT8, int8_t);
-        CASE(MAT_C_UINT8, uint8_t);
-    default:
-        return NAN;
-    }
-}
-
-/* Empty for anything but text, and without the blanks that pad labels from EDF files. */
-static const char *text_in(struct context *cx, const matvar_t *variable) {
-    if (element_count(variable) == 0 || variable->class_type != MAT_C_CHAR || !variable->data)
-        return "";
-    const char *text = variable->data;
-    size_t length = variable->nbytes;
-    if (variable->data_size == sizeof(uint16_t)) {
-        text = text_from_utf16(cx, variable->data, length / sizeof(uint16_t));
-        length = text ? strlen(text) : 0;
-    }
-    while (length > 0 && text[length - 1] == ' ')
-        length--;
-    const char *copy = length ? context_format(cx, "%.*s", (int)length, text) : NULL;
-    return copy ? copy : "";
-}
-
-static enum status read_count(const struct set *set, enum field field, int64_t most,
-                              int64_t *count) {
+static enum status read_count(const struct set *set, enum field field, double *count) {
     matvar_t *variable;
-    TRY(read_field(set, field, &variable));
-    if (!variable)
+    if (!find_field(set, field))
         return FAIL(set->cx, STATUS_DATA,
                     "%s has no field '%s': it is cut short, or is not one EEGLAB dataset",
                     set->path, fields[field].name);
-    double value = number_in(variable);
-    if (!(value >= 1 && value <= (double)most && value == floor(value)))
-        return FAIL(set->cx, STATUS_DATA,
-                    "the set %s has %s %g, where a whole number from 1 to %" PRId64 " is needed",
-                    set->path, fields[field].name, value, most);
-    *count = (int64_t)value;
+    TRY(read_field(set, field, &variable));
+    *count = variable ? mat_number(variable) : 0;
     return STATUS_OK;
 }
 
-static enum status read_shape(const struct set *set, struct input *input) {
-    matvar_t *rate;
-    if (element_count(set->variables[WHOLE_SET]) > 1)
+static enum status read_declared(const struct set *set, struct set_shape *declared) {
+    if (mat_count(find_dataset(set)) > 1)
         return FAIL(set->cx, STATUS_DATA, "%s holds several datasets; save each to its own file",
                     set->path);
-    TRY(read_count(set, NBCHAN, MAX_CHANNELS, &input->channels));
-    TRY(read_count(set, PNTS, MAX_SAMPLES, &input->frames));
-    TRY(read_count(set, TRIALS, MAX_SAMPLES / input->frames, &input->epochs));
-    TRY(read_field(set, SRATE, &rate));
-    input->sample_rate = isfinite(number_in(rate)) ? fmax(0, number_in(rate)) : 0;
-    return STATUS_OK;
+    if (find_field(set, CELL_ARRAY) && !find_field(set, DATA))
+        return FAIL(set->cx, STATUS_DATA,
+                    "the set %s is a cell array, EEGLAB's earliest format; load it in EEGLAB and "
+                    "save it again",
+                    set->path);
+    bool renamed = !find_field(set, NBCHAN) && find_field(set, NCHANS);
+    TRY(read_count(set, renamed ? NCHANS : NBCHAN, &declared->nbchan));
+    TRY(read_count(set, PNTS, &declared->pnts));
+    return read_count(set, TRIALS, &declared->trials);
 }
 
-/* Angles run clockwise from +X, seen from above. */
-static double angle_of_nose(const char *axis) {
-    return strcasecmp(axis, "+Y") == 0   ? -M_PI / 2
-           : strcasecmp(axis, "-Y") == 0 ? M_PI / 2
-           : strcasecmp(axis, "-X") == 0 ? M_PI
-                                         : 0;
-}
-
-static void locate(matvar_t *chanlocs, int64_t i, double nose, struct sensor *sensor) {
-    double angle = number_in(member(chanlocs, "theta", i)) * M_PI / 180;
-    double radius = number_in(member(chanlocs, "radius", i));
-    if (!isfinite(angle + radius)) {
-        double x = number_in(member(chanlocs, "X", i)), y = number_in(member(chanlocs, "Y", i));
-        double z = number_in(member(chanlocs, "Z", i));
-        angle = atan2(-y, x);
-        radius = acos(z / sqrt(x * x + y * y + z * z)) / M_PI;
-    }
-    sensor->located = isfinite(angle) && radius >= 0 && radius <= 1;
-    sensor->right = radius * sin(angle - nose);
-    sensor->front = radius * cos(angle - nose);
-}
-
-static enum status read_sensors(const struct set *set, struct input *input) {
-    struct context *cx = set->cx;
-    matvar_t *chanlocs, *chaninfo;
-    TRY(read_field(set, CHANLOCS, &chanlocs));
-    if (!is_struct(chanlocs))
-        return STATUS_OK;
-    if (element_count(chanlocs) != (double)input->channels) {
-        context_warn(cx,
-                     "the set %s describes %.0f channels but holds %" PRId64
-                     ", so its labels and locations are ignored",
-                     set->path, element_count(chanlocs), input->channels);
-        return STATUS_OK;
-    }
-    TRY(read_field(set, CHANINFO, &chaninfo));
-    double nose = angle_of_nose(text_in(cx, member(chaninfo, "nosedir", 0)));
-    input->sensors = context_alloc(cx, input->channels, sizeof *input->sensors);
-    for (int64_t i = 0; input->sensors && i < input->channels; i++) {
-        input->sensors[i].label = text_in(cx, member(chanlocs, "labels", i));
-        input->sensors[i].type = text_in(cx, member(chanlocs, "type", i));
-        locate(chanlocs, i, nose, &input->sensors[i]);
-    }
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
-}
-
-static enum status check_own_samples(const struct set *set, const matvar_t *data,
-                                     const struct input *input, size_t *element_bytes) {
-    if (element_count(data) == 0)
+static enum status check_own_samples(const struct set *set, const matvar_t *data) {
+    if (mat_count(data) == 0)
         return FAIL(set->cx, STATUS_DATA, "the set %s holds no samples, or is cut short",
                     set->path);
-    if ((data->class_type != MAT_C_SINGLE && data->class_type != MAT_C_DOUBLE) || data->isComplex)
+    if (!mat_is_real(data))
         return FAIL(set->cx, STATUS_DATA,
-                    "the samples in %s are not real single or double values; load the set in "
-                    "EEGLAB and save it again",
+                    "the samples in %s are not real single or double values, nor integers",
                     set->path);
-    double samples = element_count(data) / (double)data->dims[0];
-    if ((int64_t)data->dims[0] != input->channels ||
-        samples != (double)(input->frames * input->epochs))
-        return FAIL(
-            set->cx, STATUS_DATA,
-            "the set %s declares %" PRId64 " channels x %" PRId64 " samples, but holds %zu x %.0f",
-            set->path, input->channels, input->frames * input->epochs, data->dims[0], samples);
-    *element_bytes = data->class_type == MAT_C_SINGLE ? sizeof(float) : sizeof(double);
     return STATUS_OK;
+}
+
+/* Integers become float32. */
+static size_t element_bytes_for(const matvar_t *data) {
+    return data->class_type == MAT_C_DOUBLE ? sizeof(double) : sizeof(float);
+}
+
+static enum status describe_own_samples(const struct set *set, const matvar_t *data,
+                                        struct set_shape declared, struct recording *recording) {
+    TRY(check_own_samples(set, data));
+    struct set_shape held = {(double)data->dims[0], data->rank > 1 ? (double)data->dims[1] : 1, 0};
+    held.trials = mat_count(data) / held.nbchan / held.pnts;
+    recording->element_bytes = element_bytes_for(data);
+    recording->input.layout = LAYOUT_IN_SET;
+    recording->input.samples_file = set->path;
+    return set_shape_of_array(set->cx, set->path, declared, held, &recording->input);
+}
+
+/* A set that was saved while its samples were not loaded has a placeholder for their file's name.
+ */
+static enum status describe_companion(const struct set *set, struct set_shape declared,
+                                      struct recording *recording) {
+    struct context *cx = set->cx;
+    struct input *input = &recording->input;
+    matvar_t *name;
+    TRY(read_field(set, DATA, &name));
+    bool placeholder = strcasecmp(mat_text(cx, name), "in set file") == 0;
+    if (placeholder)
+        TRY(read_field(set, DATFILE, &name));
+    recording->element_bytes = sizeof(float);
+    TRY(set_find_companion(cx, set->path, mat_text(cx, name), mat_is_struct(set->variables[EEG]),
+                           input));
+    if (placeholder)
+        context_remark(cx, "the set %s has a placeholder for its samples; like EEGLAB, using %s",
+                       set->path, input->samples_file);
+    return set_shape_of_companion(cx, set->path, declared, input);
 }
 
 static enum status describe(const struct set *set, struct recording *recording) {
-    struct input *input = &recording->input;
-    TRY(read_shape(set, input));
-    TRY(read_sensors(set, input));
-    matvar_t *data = find_field(set, DATA);
-    if (!data || data->class_type != MAT_C_CHAR) {
-        input->layout = LAYOUT_IN_SET;
-        input->samples_file = set->path;
-        return check_own_samples(set, data, input, &recording->element_bytes);
-    }
-    TRY(read_field(set, DATA, &data));
-    recording->element_bytes = sizeof(float);
-    return set_find_companion(set->cx, set->path, text_in(set->cx, data),
-                              is_struct(set->variables[WHOLE_SET]), input);
+    struct set_shape declared;
+    matvar_t *data = find_samples(set), *rate, *chanlocs, *chaninfo;
+    TRY(read_declared(set, &declared));
+    TRY(data && data->class_type == MAT_C_CHAR
+            ? describe_companion(set, declared, recording)
+            : describe_own_samples(set, data, declared, recording));
+    TRY(read_field(set, SRATE, &rate));
+    recording->input.sample_rate = isfinite(mat_number(rate)) ? fmax(0, mat_number(rate)) : 0;
+    TRY(read_field(set, CHANLOCS, &chanlocs));
+    if (!mat_is_struct(chanlocs))
+        return STATUS_OK;
+    TRY(read_field(set, CHANINFO, &chaninfo));
+    return set_take_sensors(set->cx, set->path, chanlocs, chaninfo, &recording->input);
 }
 
 enum status set_describe(struct context *cx, const char *path, struct recording *recording) {
@@ -308,18 +309,31 @@ enum status set_describe(struct context *cx, const char *path, struct recording 
     return status;
 }
 
+static enum status convert_integers(struct context *cx, const matvar_t *data, int64_t count,
+                                    void **values) {
+    float *floats = *values = malloc((size_t)count * sizeof *floats);
+    if (!floats)
+        return FAIL_MEMORY(cx);
+    for (int64_t i = 0; i < count; i++)
+        floats[i] = (float)mat_element(data, i);
+    return STATUS_OK;
+}
+
 /* Takes matio's buffer, since a copy would double the memory. */
 static enum status take_samples(const struct set *set, const struct recording *recording,
                                 void **values) {
-    matvar_t *data = find_field(set, DATA);
-    size_t element_bytes;
-    TRY(check_own_samples(set, data, &recording->input, &element_bytes));
-    if (element_bytes != recording->element_bytes)
+    matvar_t *data = find_samples(set);
+    int64_t count = recording->input.channels * recording->samples;
+    TRY(check_own_samples(set, data));
+    if (element_bytes_for(data) != recording->element_bytes ||
+        (int64_t)data->dims[0] != recording->input.channels || mat_count(data) < (double)count)
         return FAIL(set->cx, STATUS_DATA, "the set %s changed while it was being read", set->path);
     if (!set->has_values)
         TRY(check_reading(set, Mat_VarReadDataAll(set->file, data)));
     if (!data->data)
         return fail_damaged(set);
+    if (data->class_type != MAT_C_SINGLE && data->class_type != MAT_C_DOUBLE)
+        return convert_integers(set->cx, data, count, values);
     *values = data->data;
     data->data = NULL;
     return STATUS_OK;

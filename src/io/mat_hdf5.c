@@ -14,7 +14,7 @@ enum { DAMAGED = MATIO_E_GENERIC_READ_ERROR, NO_MEMORY = MATIO_E_OUT_OF_MEMORY }
 static int read_object(hid_t object, const struct mat_field *members, bool with_arrays,
                        matvar_t **result);
 
-/* Closes an object, attribute, type or space, and ignores one that failed to open. */
+/* Closes an object, attribute, type, space or list, and ignores one that failed to open. */
 static void release(hid_t id) {
     if (id >= 0)
         H5Idec_ref(id);
@@ -162,10 +162,21 @@ static int read_object(hid_t object, const struct mat_field *members, bool with_
     return error;
 }
 
+/* Without a lock, which some cluster file systems refuse and which reading does not need. */
+static hid_t open_file(const char *path) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
+    H5Pset_file_locking(access, false, true);
+#endif
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    release(access);
+    return file;
+}
+
 int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
                   matvar_t **variables) {
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    int error = file < 0 ? DAMAGED : 0;
+    hid_t file = open_file(path);
+    int error = file < 0 ? MATIO_E_FILESYSTEM_COULD_NOT_OPEN : 0;
     for (size_t f = 0; !error && wanted[f].name; f++)
         error = read_link(file, &wanted[f], with_arrays, &variables[f]);
     release(file);

@@ -7,7 +7,7 @@
 #include <byteswap.h>
 #include <zlib.h>
 
-enum { HEADER_BYTES = 128, COMPRESSED_TYPE = 15, PIECE_BYTES = 1 << 18 };
+enum { COMPRESSED_TYPE = 15, PIECE_BYTES = 1 << 18 };
 
 struct level5 {
     struct context *cx;
@@ -52,10 +52,10 @@ enum status mat_level5_check(struct context *cx, const char *path, int64_t bytes
         return FAIL_MEMORY(cx);
     uint16_t order;
     uint32_t tag[2];
-    TRY(raw_file_read(cx, "DataFile", path, HEADER_BYTES - sizeof order, sizeof order, &order));
+    TRY(raw_file_read(cx, "DataFile", path, MAT_HEADER_BYTES - sizeof order, sizeof order, &order));
     bool swapped = order != ('M' << 8 | 'I');
     *sound = true;
-    for (int64_t end = HEADER_BYTES; *sound && end + (int64_t)sizeof tag <= bytes;) {
+    for (int64_t end = MAT_HEADER_BYTES; *sound && end + (int64_t)sizeof tag <= bytes;) {
         TRY(raw_file_read(cx, "DataFile", path, end, sizeof tag, tag));
         int64_t start = end + (int64_t)sizeof tag;
         end = start + (swapped ? bswap_32(tag[1]) : tag[1]);

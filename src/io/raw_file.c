@@ -4,22 +4,54 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define ANNEX_FOLDER "/annex/objects/"
+#define ANNEX_CURE "run 'datalad get' or 'git annex get' on it"
+#define LFS_OPENING "version https://git-lfs"
+
+enum { POINTER_BYTES = 1024 }; /* more than a pointer file takes */
+
+static enum status fail_unreadable(struct context *cx, const char *key, const char *path) {
+    int cause = errno;
+    char target[PATH_MAX] = "";
+    if (cause != ENOENT || readlink(path, target, sizeof target - 1) < 0)
+        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(cause));
+    return FAIL(cx, STATUS_DATA,
+                "cannot read %s %s: it is a link to %s, which has not been fetched%s", key, path,
+                target,
+                strstr(target, ANNEX_FOLDER) ? "; " ANNEX_CURE : ", or has been moved or deleted");
+}
+
+/* A dataset cloned without its content has a few lines of text in place of each large file. */
+static enum status check_is_no_pointer(struct context *cx, const char *key, const char *path,
+                                       int64_t bytes) {
+    char text[POINTER_BYTES] = "";
+    if (bytes >= POINTER_BYTES)
+        return STATUS_OK;
+    TRY(raw_file_read(cx, key, path, 0, bytes, text));
+    bool lfs = strncmp(text, LFS_OPENING, strlen(LFS_OPENING)) == 0;
+    if (lfs || strstr(text, ANNEX_FOLDER))
+        return FAIL(cx, STATUS_DATA,
+                    "%s %s is a %s pointer, whose content has not been fetched; %s", key, path,
+                    lfs ? "Git LFS" : "git-annex", lfs ? "run 'git lfs pull'" : ANNEX_CURE);
+    return STATUS_OK;
+}
+
 enum status raw_file_size(struct context *cx, const char *key, const char *path, int64_t *bytes) {
     struct stat file;
     if (stat(path, &file) != 0 || access(path, R_OK) != 0)
-        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(errno));
+        return fail_unreadable(cx, key, path);
     if (!S_ISREG(file.st_mode))
         return FAIL(cx, STATUS_DATA, "%s %s is %s", key, path,
                     S_ISDIR(file.st_mode) ? "a directory" : "not a regular file");
     if (file.st_size == 0)
         return FAIL(cx, STATUS_DATA, "%s %s is empty", key, path);
     *bytes = file.st_size;
-    return STATUS_OK;
+    return check_is_no_pointer(cx, key, path, *bytes);
 }
 
 enum { PIECE_BYTES = 8 << 20, ENDS_EARLY = -1 };
@@ -58,33 +90,4 @@ enum status raw_file_read(struct context *cx, const char *key, const char *path,
         return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path,
                     reading.failure == ENDS_EARLY ? "it ends early" : strerror(reading.failure));
     return STATUS_OK;
-}
-
-struct exponents {
-    double count, sum, squares;
-};
-
-static double spread(const struct exponents *seen) {
-    double mean = seen->sum / fmax(seen->count, 1);
-    return sqrt(fmax(seen->squares / fmax(seen->count, 1) - mean * mean, 0));
-}
-
-/* Read as a float32, the low word of a float64 has a random exponent (a spread of 50 or more),
- * or is empty but for three bits where the value was widened from a float32. */
-bool raw_looks_like_float32(const void *elements, int64_t pairs) {
-    const uint32_t below_widened_float = (1U << 29) - 1, not_finite = 0xFF;
-    struct exponents seen[2] = {{0}};
-    for (int64_t i = 0; i < 2 * pairs; i++) {
-        uint32_t word;
-        memcpy(&word, (const char *)elements + i * (int64_t)sizeof word, sizeof word);
-        uint32_t exponent = word >> 23 & 0xFF;
-        if (exponent == not_finite)
-            return false;
-        if (word & below_widened_float) {
-            seen[i % 2].count += 1;
-            seen[i % 2].sum += exponent;
-            seen[i % 2].squares += exponent * exponent;
-        }
-    }
-    return 4 * seen[0].count > seen[1].count && spread(&seen[0]) < spread(&seen[1]) + 20;
 }

@@ -1,11 +1,9 @@
 /* The file beside a set that holds its samples. The name stored in the set is often stale. */
 #include "eeglab_set.h"
 
-#include "raw_file.h"
-
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *extension_of(const char *name) {
@@ -25,26 +23,45 @@ static bool exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+/* True also for a link whose target is missing, so that reading it can say so. */
+static bool is_listed(const char *path) {
+    struct stat entry;
+    return lstat(path, &entry) == 0;
+}
+
+static bool has_extension(const char *name, const char *extension) {
+    return strcasecmp(extension_of(name), extension) == 0;
+}
+
+static const char *with_extension(struct context *cx, const char *path, const char *extension) {
+    return context_format(cx, "%.*s%s", (int)(strrchr(path, '.') - path), path, extension);
+}
+
+const char *set_usual_companion(struct context *cx, const char *path) {
+    return with_extension(cx, path, ".fdt");
+}
+
 static enum status locate(struct context *cx, const char *path, const char *name,
                           bool own_name_first, const char **found) {
     const char *slash = strrchr(path, '/');
-    int folder = slash ? (int)(slash - path) + 1 : 0, stem = (int)(extension_of(path) - path);
-    const char *stored = context_format(cx, "%.*s%s", folder, path, name);
-    const char *own = context_format(cx, "%.*s%s", stem, path, extension_of(name));
-    const char *own_fdt = context_format(cx, "%.*s.fdt", stem, path);
+    int folder = slash ? (int)(slash - path) + 1 : 0;
+    bool named = *extension_of(name) && !has_extension(name, ".set");
+    const char *usual = set_usual_companion(cx, path);
+    const char *stored = named ? context_format(cx, "%.*s%s", folder, path, name) : usual;
+    const char *own = named ? with_extension(cx, path, extension_of(name)) : usual;
     if (cx->exhausted)
         return FAIL_MEMORY(cx);
-    if (!exists(own))
-        own = own_fdt;
+    if (!is_listed(own))
+        own = usual;
 
-    if (exists(own) && exists(stored)) {
+    if (is_listed(own) && exists(stored)) {
         *found = own_name_first ? own : stored;
         if (strcmp(own, stored) != 0)
             context_warn(cx, "both %s and %s could hold the samples of %s; like EEGLAB, using %s",
                          stored, own, path, *found);
-    } else if (exists(own) || exists(stored)) {
-        *found = exists(own) ? own : stored;
-    } else if (exists(name)) {
+    } else if (is_listed(own) || is_listed(stored)) {
+        *found = is_listed(own) ? own : stored;
+    } else if (named && exists(name)) {
         *found = name;
         context_warn(cx, "%s is not beside the set %s; using the one in the working directory",
                      name, path);
@@ -60,23 +77,8 @@ static enum status locate(struct context *cx, const char *path, const char *name
 
 enum status set_find_companion(struct context *cx, const char *path, const char *stored,
                                bool own_name_first, struct input *input) {
-    const char *name = without_folders(stored), *extension = extension_of(name);
-    if (strcasecmp(extension, ".fdt") != 0 && strcasecmp(extension, ".dat") != 0)
-        return FAIL(cx, STATUS_DATA,
-                    "the set %s keeps its samples in '%.200s', which is no .fdt or .dat file; load "
-                    "the set in EEGLAB and save it again",
-                    path, stored);
-    TRY(locate(cx, path, name, own_name_first, &input->samples_file));
-    bool legacy = strcasecmp(extension_of(input->samples_file), ".dat") == 0;
-    input->layout = legacy ? LAYOUT_BY_CHANNEL : LAYOUT_BY_SAMPLE;
-
-    int64_t bytes, samples = input->frames * input->epochs;
-    int64_t declared = input->channels * samples * (int64_t)sizeof(float);
-    TRY(raw_file_size(cx, "the set's samples file", input->samples_file, &bytes));
-    if (bytes != declared)
-        return FAIL(cx, STATUS_DATA,
-                    "%s has %" PRId64 " bytes, but the %" PRId64 " channels x %" PRId64
-                    " samples of %s take %" PRId64 "; it is cut short or belongs to another set",
-                    input->samples_file, bytes, input->channels, samples, path, declared);
+    TRY(locate(cx, path, without_folders(stored), own_name_first, &input->samples_file));
+    input->layout =
+        has_extension(input->samples_file, ".dat") ? LAYOUT_BY_CHANNEL : LAYOUT_BY_SAMPLE;
     return STATUS_OK;
 }

@@ -8,6 +8,37 @@ EVERY_OUTPUT = {"ActivationsFile": "act", "BiasFile": "bias", "maxsteps": 3}
 VALUES = {"out.wts": 16, "out.sph": 16, "bias": 4, "act": 8000}
 
 
+def held(x, value, where=slice(100, 1900)):
+    x = x.copy()
+    x[:, where] = value
+    return x
+
+
+FLOAT32 = {
+    "microvolts": lambda x: x,
+    "integers": np.round,
+    "volts": lambda x: x * 1e-6,
+    "offset": lambda x: x + 1e5,
+    "unlike sensors": lambda x: x * [[1e-13], [1], [1e-13], [1]],
+    "one unlike sensor": lambda x: x * [[1e-15], [1e3], [1e3], [1e3]],
+    "zeros": lambda x: held(x, 0),
+    "held values": lambda x: held(x, x[:, :1]),
+}
+FLOAT64 = {
+    "widened": lambda x: x,
+    "full precision": lambda x: x / 3,
+    "tesla": lambda x: x * 1e-13,
+    "integers": np.round,
+    "nearly integers": lambda x: np.round(x) * 1e-6 * 1e6,
+    "tenths": lambda x: np.round(x, 1),
+    "thirds": lambda x: np.round(x) / 3,
+    "26 bits": lambda x: np.round(x * 2**20) / 32,
+    "offset": lambda x: x / 3 + 1e5,
+    "zeros": lambda x: held(x / 3, 0),
+    "a constant": lambda x: held(x, 0.1),
+}
+
+
 def outputs(job):
     files = job.files()
     return {name: files[name] for name in VALUES}
@@ -29,29 +60,14 @@ def test_float64_data_are_answered_in_float64(job, make_job):
     assert outputs(wide) == outputs(job)
 
 
-@pytest.mark.parametrize(
-    "prepare",
-    [
-        lambda x: x / 3,
-        lambda x: x * 1e-13,
-        np.round,
-        lambda x: np.round(x, 1),
-        lambda x: np.round(x * 2**20) / 32,
-        lambda x: x / 3 + 1e5,
-    ],
-    ids=["full precision", "tesla", "integers", "tenths", "26 bits", "offset"],
-)
+@pytest.mark.parametrize("prepare", FLOAT64.values(), ids=FLOAT64)
 def test_float64_of_any_origin_is_recognised(make_job, prepare):
     job = make_job(prepare(known_mixture()[0]), np.float64)
     job.run(maxsteps=0).succeeded()
     assert_close(np.cov(job.matrices(np.float64)[1] @ job.data), 4 * np.eye(4), 1e-9)
 
 
-@pytest.mark.parametrize(
-    "prepare",
-    [lambda x: x, np.round, lambda x: x * 1e-6, lambda x: x * [[1e-13], [1], [1e-13], [1]]],
-    ids=["microvolts", "integers", "volts", "unlike sensors"],
-)
+@pytest.mark.parametrize("prepare", FLOAT32.values(), ids=FLOAT32)
 def test_float32_with_half_declared_is_not_taken_for_float64(make_job, prepare):
     job = make_job(prepare(known_mixture()[0]))
     job.run(frames=1000).failed(Exit.DATA, "32000 bytes", "16000", "half", "4 channels x 2000")
@@ -104,3 +120,66 @@ def test_the_call_of_the_windows_wrapper(job, make_job):
     weights, sphere = wide.matrices(np.float64)
     assert np.array_equal(sphere, np.eye(4))
     assert_close(np.corrcoef(weights @ wide.data), np.eye(4), 0.05)
+
+
+@pytest.mark.parametrize("prepare", FLOAT64.values(), ids=FLOAT64)
+def test_float64_is_not_taken_for_float32(make_job, prepare):
+    job = make_job(prepare(known_mixture()[0]), np.float64)
+    job.run(datatype="float32").failed(Exit.DATA, "look like float64", "say 'datatype float64'")
+    job.run(frames=4000).failed(Exit.DATA, "look like float64", "4 channels x 2000")
+
+
+@pytest.mark.parametrize("prepare", FLOAT32.values(), ids=FLOAT32)
+def test_float32_is_not_taken_for_float64(make_job, prepare):
+    job = make_job(prepare(known_mixture()[0]))
+    job.run(maxsteps=0).succeeded()
+    job.run(datatype="float64", frames=990).failed(Exit.DATA, "look like float32")
+
+
+@pytest.mark.parametrize("signal", [slice(0, 200), slice(700, 900), slice(59800, None)])
+@pytest.mark.parametrize("filling", [0, 0.1, np.nan])
+def test_the_type_is_found_wherever_the_signal_is(make_job, signal, filling):
+    data = np.full((4, 60000), float(filling))
+    data[:, signal] = known_mixture(4, 200)[0]
+    make_job(data).run(frames=30000).failed(Exit.DATA, "look like float32")
+    make_job(data, np.float64).run(frames=120000).failed(Exit.DATA, "look like float64")
+
+
+@pytest.mark.parametrize("prepare", [lambda x: x, lambda x: x / 3, np.round])
+@pytest.mark.parametrize("name", ["float32", "float64"])
+def test_big_endian_floats_are_named(make_job, prepare, name):
+    job = make_job(prepare(known_mixture()[0]), np.dtype(name).newbyteorder(">"))
+    for datatype in None, "float32", "float64":
+        job.run(datatype=datatype).failed(Exit.DATA, f"big-endian {name}")
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.int32, np.uint32])
+def test_integers_are_named(make_job, dtype):
+    data = 100 * known_mixture()[0]
+    job = make_job(data - data.min() if dtype is np.uint32 else data, dtype)
+    job.run().failed(Exit.DATA, "integers")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "dtype"),
+    [
+        (lambda x: x * [[0], [1], [0], [1]], np.float32),
+        (lambda x: x * [[1], [0], [1], [0]], np.float32),
+        (np.sign, np.float32),
+        (lambda x: np.round(x) + 100000.1, np.float64),
+    ],
+    ids=["even channels", "odd channels", "two values", "one mantissa tail"],
+)
+def test_unusual_but_sound_files_raise_no_alarm(make_job, prepare, dtype):
+    job = make_job(prepare(known_mixture()[0]), dtype)
+    assert "look like" not in job.run(pca="auto", maxsteps=0).succeeded().stderr
+
+
+def test_a_channel_of_nan_is_not_blamed_on_the_type(make_job):
+    run = make_job(known_mixture(2)[0] * [[np.nan], [1]]).run().failed(Exit.DATA, "channel 1")
+    assert "look like" not in run.stderr
+
+
+def test_a_named_type_that_fills_the_file_is_obeyed_with_a_warning(job):
+    run = job.run(datatype="float64", frames=1000, pca="auto", maxsteps=0)
+    run.succeeded().warned("as float64", "look like float32")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import binary, cudaica, write_matrix
+from support import Exit, binary, cudaica, write_matrix
 
 # The class of an array and the type of its data element, as the MAT-file format numbers them.
 CODES = {"float64": (6, 9), "float32": (7, 7), "int16": (10, 3), "int64": (14, 12)}
@@ -113,3 +113,10 @@ def decompose(path: Path, *options, maxsteps=3) -> dict:
     """Runs a set, with its outputs beside it, and returns the report."""
     cudaica(path, "--maxsteps", maxsteps, *options).succeeded()
     return read_report(path.with_suffix(".json"))
+
+
+def assert_refused(path, *phrases):
+    before = set(path.parent.iterdir())
+    run = cudaica(path, "--maxsteps", 1).failed(Exit.DATA, path.name, *phrases)
+    assert len(run.stderr.splitlines()) == 1 + len(run.warnings), "a library printed something"
+    assert set(path.parent.iterdir()) == before

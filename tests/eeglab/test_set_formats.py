@@ -1,9 +1,12 @@
 """Every way in which a set is stored gives the same samples, and a broken one a clear error."""
 
+import fcntl
+
 import numpy as np
 import pytest
 from sets import (
     EMPTY,
+    assert_refused,
     chanlocs,
     checksum,
     decompose,
@@ -173,32 +176,29 @@ def test_companion_in_the_working_directory_is_the_last_resort(tmp_path):
     assert read_report(path.with_suffix(".json"))["input"]["checksum"] == checksum(DATA)
 
 
-def assert_refused(path, *phrases):
-    before = set(path.parent.iterdir())
-    run = cudaica(path, "--maxsteps", 1).failed(Exit.DATA, path.name, *phrases)
-    assert len(run.stderr.splitlines()) == 1 + len(run.warnings), "a library printed something"
-    assert set(path.parent.iterdir()) == before
-
-
 @pytest.mark.parametrize(
     ("fields", "phrase"),
     [
         ({"data": "gone.fdt"}, "gone.fdt or "),
-        ({"data": "EEGDATA"}, "save it again"),
+        ({"data": "EEGDATA"}, "there is no "),
+        ({"data": "in set file", "datfile": "rest.set"}, "there is no "),
         ({"data": EMPTY}, "holds no samples"),
         ({"data": None}, "holds no samples"),
+        ({"data": None, "cellArray": 1}, "earliest format"),
         ({"data": {"a": 1}}, "not real single or double"),
-        ({"store": "int16"}, "not real single or double"),
-        ({"store": ".fdt", "pnts": 17000}, "360000 bytes"),
+        ({"store": ".fdt", "pnts": 19000}, "take 380000; it is cut short"),
+        ({"store": ".fdt", "nbchan": 4}, "more channels"),
+        ({"store": ".fdt", "pnts": 1000, "trials": 17}, "360000 bytes"),
+        ({"store": ".dat", "pnts": 9000}, "360000 bytes"),
         ({"store": ".dat", "nbchan": 6}, "take 432000"),
-        ({"pnts": 17000}, "declares 5 channels x 17000 samples, but holds 5 x 18000"),
-        ({"data": DATA.T}, "holds 18000 x 5"),
+        ({"data": DATA.T}, "holds 18000 x 5; its data are transposed"),
+        ({"data": np.ones((5000, 2)), "nbchan": 5000, "pnts": 2}, "1 to 4096"),
         ({"nbchan": None}, "no field 'nbchan'"),
-        ({"nbchan": 0}, "nbchan 0"),
-        ({"nbchan": 5000}, "1 to 4096"),
-        ({"nbchan": "five"}, "nbchan nan"),
-        ({"pnts": 2.5}, "pnts 2.5"),
-        ({"pnts": 1e11, "trials": 1e11}, "trials 1e+11"),
+        ({"store": ".fdt", "nbchan": 0}, "nbchan 0"),
+        ({"store": ".fdt", "nbchan": 5000}, "1 to 4096"),
+        ({"store": ".fdt", "nbchan": "five"}, "nbchan nan"),
+        ({"store": ".fdt", "pnts": 2.5, "trials": 2}, "pnts 2.5"),
+        ({"store": ".fdt", "pnts": 1e11, "trials": 1e11}, "trials 1e+11"),
     ],
 )
 @pytest.mark.parametrize("version", VERSIONS)
@@ -210,7 +210,8 @@ def test_inconsistent_set_is_refused(path, version, fields, phrase):
 def test_several_datasets_are_refused(path, version):
     need_matio()
     assert_refused(write_mat(path, {"EEG": [{"nbchan": 2}] * 2}, version), "several datasets")
-    assert_refused(write_mat(path, {"ALLEEG": {"nbchan": 2}}, version), "not one EEGLAB dataset")
+    assert_refused(write_mat(path, {"ALLEEG": [{"nbchan": 2}] * 2}, version), "several datasets")
+    assert_refused(write_mat(path, {"STUDY": {"nbchan": 2}}, version), "not one EEGLAB dataset")
 
 
 @pytest.mark.parametrize(
@@ -240,3 +241,25 @@ def test_damage_to_compressed_samples_is_noticed(path, version, whole, share):
     content[int(share * len(content))] ^= 0x10
     path.write_bytes(content)
     assert_refused(path, "damaged")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "name"), [("<f8", "like float64"), (">f4", "like big-endian float32")]
+)
+def test_companion_of_another_type_is_refused(path, dtype, name):
+    """Doubles take as many bytes as two epochs would."""
+    write_set(path, DATA, store=".fdt")
+    write_matrix(path.with_suffix(".fdt"), DATA, dtype)
+    assert_refused(path, name)
+
+
+def test_v73_set_that_cannot_be_locked_is_read(path):
+    """Holding the lock makes flock fail, as it does on some cluster file systems."""
+    write_set(path, DATA, version="v7.3")
+    if "without HDF5" in cudaica(path, "--maxsteps", 0).stdout:
+        pytest.skip("matio alone always locks")
+    with path.open("rb") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        assert decompose(path)["input"]["checksum"] == checksum(DATA)
+        insisting = cudaica(path, env={"HDF5_USE_FILE_LOCKING": "TRUE"})
+    insisting.failed(Exit.DATA, "cannot lock", "HDF5_USE_FILE_LOCKING=FALSE")
