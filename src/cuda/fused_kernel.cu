@@ -6,7 +6,10 @@
 #include "fused_layout.cuh"
 #include "launch.cuh"
 
-#if __CUDA_ARCH__ >= 900
+/* The ranks send with st.async, which came with CUDA 12.1. */
+#define TOOLKIT_SUFFICES (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
+
+#if __CUDA_ARCH__ >= 900 && TOOLKIT_SUFFICES
 #include "fused_signs.cuh"
 #include "fused_update.cuh"
 
@@ -15,7 +18,7 @@
 
 namespace {
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && TOOLKIT_SUFFICES
 
 template <class Shape> __device__ void start_barriers(fused_shared<Shape> &shared) {
     for (phase_barrier &barrier : shared.moments_in)
@@ -76,12 +79,12 @@ __device__ void train(const device_training &training, fused_shared<Shape> &shar
 
 #endif
 
-/* Empty in code for older GPUs, where fused_prepare declines. */
+/* Empty in code for older GPUs or from older toolkits, where fused_prepare declines. */
 template <class Shape>
 __global__ void __launch_bounds__(FUSED_THREADS, 1)
     fused_blocks(const __grid_constant__ device_training training, segment_blocks segment,
                  fused_exchange<Shape> *exchange) {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && TOOLKIT_SUFFICES
     fused_shared<Shape> &shared = block_shared<Shape>();
     tile_range tiles(training.padded_block, Shape::RANKS, blockIdx.x);
     int warp = warp_number();
@@ -119,6 +122,7 @@ template <class Shape> struct fused_launch {
 
 template <class Shape> cudaError_t prepare(Shape, bool *can_run) {
     RETURN_IF_FAILED(prepare_persistent(fused_blocks<Shape>, sizeof(fused_shared<Shape>), can_run));
+    *can_run = *can_run && TOOLKIT_SUFFICES;
     if (!*can_run)
         return cudaSuccess;
     int clusters;

@@ -18,7 +18,8 @@ static enum status choose_engine(struct gpu_backend *gpu) {
     if (gpu->requested_engine == ENGINE_FUSED && !can_run)
         return FAIL(cx, STATUS_GPU,
                     "the fused engine cannot run here: it needs a data-centre GPU of compute "
-                    "capability 9.0 or later, and code for that in the build; use --engine graph");
+                    "capability 9.0 or later, and code for that from CUDA 12.1 or later in the "
+                    "build; use --engine graph");
     bool wins = fused_engine_wins(gpu);
     bool fused = can_run && (wins || gpu->requested_engine == ENGINE_FUSED);
     gpu->engine = fused ? &fused_engine : &graph_engine;
