@@ -2,6 +2,7 @@
 #ifndef CUDAICA_BACKEND_H
 #define CUDAICA_BACKEND_H
 
+#include "allotment.h"
 #include "infomax_rule.h"
 #include "recording.h"
 
@@ -52,13 +53,19 @@ struct backend {
     int64_t device_bytes;
 };
 
-/* Opens the device that the job asks for, and checks that a recording of this shape fits. */
+/* Opens the device that the job asks for, and checks that a recording of this shape fits. From
+ * then until `close`, the calling thread is within linalg_enter. */
 enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
                          struct backend **backend);
 
-/* Refuses a recording that the host could not hold at this many bytes for each value. */
-enum status check_host_memory(struct context *cx, const struct recording *shape,
-                              size_t bytes_per_value);
+/* Refuses a job that the host could not hold. The back end's own copy of the samples takes so many
+ * host bytes for each value. */
+enum status check_host_memory(struct context *cx, const struct job *job,
+                              const struct recording *shape, size_t copy_element_bytes);
+
+/* Refuses a need past an enforced limit, and warns of one past what is free. */
+enum status check_allotment(struct context *cx, double needed_bytes,
+                            const struct memory_allotment *memory);
 
 enum status cpu_backend_open(struct context *cx, const struct job *job,
                              const struct recording *shape, struct backend **backend);

@@ -37,8 +37,9 @@ struct gpu_card {
 struct gpu_facts {
     enum driver_state driver;
     const char *error;
-    const char *architectures;   /* compiled in, as "75 80 90" */
-    const char *visible_devices; /* CUDA_VISIBLE_DEVICES, or null */
+    const char *architectures;     /* compiled in, as "75 80 90" */
+    const char *visible_devices;   /* CUDA_VISIBLE_DEVICES, or null */
+    bool address_space_is_limited; /* by ulimit -v or -d */
     int driver_version, runtime_version;
     int card_count;
     struct gpu_card *cards;
@@ -71,6 +72,9 @@ enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, 
 enum status gpu_check_driver(struct context *cx, const struct gpu_facts *facts);
 enum status gpu_check_card(struct context *cx, const struct gpu_facts *facts, int card,
                            int64_t needed_bytes);
+
+/* Adds the cures to the context's failure, which says that the samples could not be pinned. */
+enum status gpu_explain_no_streaming(struct context *cx, const struct job *job);
 
 /* Turns the job's `device` into a card's number, or into DEVICE_CPU where it may fall back; the
  * context's failure then says why it did. */

@@ -4,7 +4,16 @@
 
 #include "context.h"
 
-/* OpenBLAS splits sums by its thread count, which would make results depend on the machine. */
+/* Every call to BLAS or LAPACK belongs between these two, on the thread that entered or on its
+ * helpers from parallel.h. OpenBLAS then uses no threads of its own, as it would split sums by
+ * their number; the last thread to leave restores the host's count.
+ *
+ * Entering waits while OpenBLAS can serve no more callers (see base/blas_seats.h), and fails if it
+ * can serve none. Pairs may nest. Leave only after entering with success. */
+enum status linalg_enter(struct context *cx);
+void linalg_leave(void);
+
+/* For a program that has OpenBLAS to itself: sets its thread count for good. */
 void linalg_use_one_thread(void);
 
 void linalg_identity(double *matrix, int64_t size);

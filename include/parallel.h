@@ -12,7 +12,11 @@ enum { MAX_WORKERS = 16, MAX_TEAM_TASKS = 32 };
 /* `worker` is below the number of workers, and no two tasks have the same one at once. */
 typedef void parallel_task(void *shared, int64_t task, int worker);
 
-/* One for each processor that this process may use, up to MAX_WORKERS. */
+/* The most threads that can compute at once, over all jobs: INT_MAX, unless OpenBLAS is a serial
+ * build or ulimit -v or -d is set. Under such a limit, the first call takes their memory. */
+int parallel_limit(void);
+
+/* One for each processor that this process may use, up to MAX_WORKERS and that limit. */
 int parallel_workers(void);
 
 /* Those of them that one job may use. */

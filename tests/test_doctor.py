@@ -58,7 +58,7 @@ def test_without_a_gpu_the_cpu_will_do_unless_a_gpu_is_demanded():
 
 def test_without_a_gpu_a_job_takes_the_cpu_and_says_why(job):
     run = job.run_text(job.script(maxsteps=3), device=None, env=NO_GPU).succeeded()
-    run.warned("running on the CPU, because")
+    run.noted("running on the CPU, because")
     assert "Done on CPU" in run.stdout
 
 

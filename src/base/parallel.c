@@ -1,6 +1,8 @@
 #include "parallel.h"
 
 #include "allotment.h"
+#include "blas_seats.h"
+#include "counts.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -16,9 +18,12 @@ struct queue {
     _Atomic int next_worker;
 };
 
+int parallel_limit(void) {
+    return (int)larger(1, blas_seat_count());
+}
+
 int parallel_workers(void) {
-    int count = allotted_cores();
-    return count < MAX_WORKERS ? count : MAX_WORKERS;
+    return (int)smaller(MAX_WORKERS, smaller(allotted_cores(), parallel_limit()));
 }
 
 int parallel_share(const struct context *cx) {
@@ -26,11 +31,30 @@ int parallel_share(const struct context *cx) {
     return cx->workers > 0 && cx->workers < all ? cx->workers : all;
 }
 
-static void *work(void *argument) {
-    struct queue *queue = argument;
+/* A helper that cannot start leaves its share to the others. */
+static bool start_helper(pthread_t *thread, void *(*run)(void *), void *argument) {
+    if (!blas_seat_try_take())
+        return false;
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    if (!started)
+        blas_seat_give_back();
+    return started;
+}
+
+static void join_helper(pthread_t thread) {
+    pthread_join(thread, NULL);
+    blas_seat_give_back();
+}
+
+static void work_through(struct queue *queue) {
     int worker = queue->next_worker++;
     for (int64_t task = queue->next_task++; task < queue->tasks; task = queue->next_task++)
         queue->run(queue->shared, task, worker);
+}
+
+static void *help_queue(void *queue) {
+    blas_set_openmp_threads(1);
+    work_through(queue);
     return NULL;
 }
 
@@ -38,13 +62,12 @@ void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared) 
     struct queue queue = {.run = run, .shared = shared, .tasks = tasks};
     pthread_t threads[MAX_WORKERS];
     int started = 0;
-    /* A thread that cannot start leaves its share to the others. */
     while (started + 1 < workers && started + 1 < tasks &&
-           pthread_create(&threads[started], NULL, work, &queue) == 0)
+           start_helper(&threads[started], help_queue, &queue))
         started++;
-    work(&queue);
+    work_through(&queue);
     while (started > 0)
-        pthread_join(threads[--started], NULL);
+        join_helper(threads[--started]);
 }
 
 static bool helper_is_wanted(const struct team *team) {
@@ -103,8 +126,9 @@ static void claim_tasks(struct team *team, int worker) {
     }
 }
 
-static void *help(void *argument) {
+static void *help_team(void *argument) {
     struct team *team = argument;
+    blas_set_openmp_threads(1);
     int worker = ++team->next_worker;
     while (!team->dismissed) {
         claim_tasks(team, worker);
@@ -116,8 +140,7 @@ static void *help(void *argument) {
 void team_start(struct team *team, int workers) {
     *team = (struct team){
         .workers = 1, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    while (team->workers < workers &&
-           pthread_create(&team->helpers[team->workers], NULL, help, team) == 0)
+    while (team->workers < workers && start_helper(&team->helpers[team->workers], help_team, team))
         team->workers++;
 }
 
@@ -141,7 +164,7 @@ void team_stop(struct team *team) {
     team->dismissed = true;
     wake_sleepers(team);
     for (int worker = 1; worker < team->workers; worker++)
-        pthread_join(team->helpers[worker], NULL);
+        join_helper(team->helpers[worker]);
     pthread_cond_destroy(&team->changed);
     pthread_mutex_destroy(&team->lock);
 }

@@ -1,6 +1,8 @@
 /* Opens the CPU back end, and lays out its memory. */
 #include "cpu.h"
 
+#include "linalg.h"
+
 void *cpu_alloc(struct context *cx, int64_t count, size_t size) {
     int64_t spare = 2 * (CACHE_LINE / (int64_t)size + 1);
     char *memory = context_alloc(cx, count + spare, size);
@@ -20,6 +22,7 @@ void *cpu_matrix(const struct cpu_backend *cpu, int64_t rows) {
 
 static void close_backend(struct backend *self) {
     (void)self; /* the context owns all its memory */
+    linalg_leave();
 }
 
 static const struct backend_ops cpu_ops = {
@@ -52,5 +55,9 @@ enum status cpu_backend_open(struct context *cx, const struct job *job,
         job->precision == PRECISION_MIXED ? &arithmetic_in_float : &arithmetic_in_double;
     cpu->workers = parallel_share(cx);
     *backend = &cpu->base;
-    return cpu_plan_samples(cpu);
+    TRY(linalg_enter(cx));
+    enum status status = cpu_plan_samples(cpu);
+    if (status != STATUS_OK)
+        close_backend(&cpu->base);
+    return status;
 }

@@ -1,6 +1,8 @@
 /* Opens and closes the CUDA back end. */
 #include "gpu_backend.h"
 
+#include "linalg.h"
+
 static void close_backend(struct backend *self) {
     struct gpu_backend *gpu = (struct gpu_backend *)self;
     if (gpu->engine)
@@ -10,6 +12,7 @@ static void close_backend(struct backend *self) {
     device_free_all(gpu);
     if (gpu->stream)
         (void)cudaStreamDestroy(gpu->stream);
+    linalg_leave();
 }
 
 static const struct backend_ops gpu_ops = {
@@ -60,8 +63,10 @@ static enum status hold_samples(struct gpu_backend *gpu, const struct job *job,
                      "maxmemory is below the %.1f MB of sample buffers that this job needs even "
                      "when streaming; it uses those",
                      (double)gpu->memory.sample_bytes / 1e6);
-    TRY(check_host_memory(cx, shape, shape->element_bytes + element));
-    return pinned_alloc(gpu, &gpu->data.values, bytes);
+    TRY(check_host_memory(cx, job, shape, element));
+    if (pinned_alloc(gpu, &gpu->data.values, bytes) == STATUS_OK)
+        return STATUS_OK;
+    return cx->exhausted ? FAIL_MEMORY(cx) : gpu_explain_no_streaming(cx, job);
 }
 
 static enum status allocate_scratch(struct gpu_backend *gpu) {
@@ -94,6 +99,7 @@ enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, 
                                         (int)shape->channels, job->precision == PRECISION_MIXED};
     gpu->requested_engine = job->engine;
     gpu->memory = plan_memory(job, shape, facts->cards[card].free_bytes);
+    TRY(linalg_enter(cx));
     enum status status = claim_card(gpu, card, facts->cards[card].double_slowdown);
     if (status == STATUS_OK)
         status = hold_samples(gpu, job, shape);

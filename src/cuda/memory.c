@@ -1,6 +1,7 @@
 /* Device memory, and the errors of CUDA calls. */
 #include "gpu_backend.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct device_block {
@@ -51,11 +52,24 @@ enum status device_alloc(struct gpu_backend *gpu, void *pointer, size_t bytes) {
     return STATUS_OK;
 }
 
+/* The variable lets any machine test what happens where little memory can be pinned. */
+static cudaError_t pin(void **memory, size_t bytes) {
+    const char *most = getenv("CUDAICA_MOST_PINNED_BYTES");
+    if (most && bytes > strtoull(most, NULL, 10))
+        return cudaErrorMemoryAllocation;
+    return cudaMallocHost(memory, bytes);
+}
+
 enum status pinned_alloc(struct gpu_backend *gpu, void *pointer, size_t bytes) {
     struct device_block *block = new_block(gpu, true);
     if (!block)
         return FAIL_MEMORY(gpu->base.cx);
-    CUDA_TRY(gpu->base.cx, cudaMallocHost(&block->memory, bytes));
+    cudaError_t error = pin(&block->memory, bytes);
+    if (error != cudaSuccess) {
+        (void)cudaGetLastError();
+        return FAIL(gpu->base.cx, STATUS_GPU, "the driver cannot pin %.1f MB of host memory (%s)",
+                    (double)bytes / 1e6, cudaGetErrorString(error));
+    }
     memcpy(pointer, &block->memory, sizeof block->memory);
     return STATUS_OK;
 }

@@ -1,6 +1,8 @@
 /* Asks CUDA what there is. src/ica/gpu_diagnosis.c draws the conclusions. */
 #include "gpu_backend.h"
 
+#include "allotment.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -66,6 +68,7 @@ enum status gpu_find_facts(struct context *cx, int64_t tried, struct gpu_facts *
     *facts = (struct gpu_facts){
         .architectures = CUDAICA_CUDA_ARCHS,
         .visible_devices = getenv("CUDA_VISIBLE_DEVICES"),
+        .address_space_is_limited = allotted_memory().address_room != UNLIMITED,
         .runtime_version = CUDART_VERSION,
     };
     cudaError_t error = cudaGetDeviceCount(&facts->card_count);

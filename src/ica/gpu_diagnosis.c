@@ -6,6 +6,12 @@
 #define MAJOR_MINOR(version) (version) / 1000, (version) % 1000 / 10
 #define MEGABYTES(bytes) ((double)(bytes) / 1e6)
 
+/* CUDA reserves many gigabytes of addresses, and reports their lack as it would any other. */
+static const char *address_limit_hint(const struct gpu_facts *facts) {
+    return facts->address_space_is_limited ? "; ulimit -v or -d is set, and CUDA may need it lifted"
+                                           : "";
+}
+
 enum status gpu_check_driver(struct context *cx, const struct gpu_facts *facts) {
     switch (facts->driver) {
     case DRIVER_NOT_BUILT:
@@ -34,8 +40,8 @@ enum status gpu_check_driver(struct context *cx, const struct gpu_facts *facts) 
     case DRIVER_FAULTY:
         return FAIL(cx, STATUS_GPU,
                     "the NVIDIA driver does not start (%s); check nvidia-smi, reboot if the driver "
-                    "was just updated, or use -d cpu",
-                    facts->error);
+                    "was just updated, or use -d cpu%s",
+                    facts->error, address_limit_hint(facts));
     default:
         return STATUS_OK;
     }
@@ -83,7 +89,17 @@ enum status gpu_check_card(struct context *cx, const struct gpu_facts *facts, in
                            int64_t needed_bytes) {
     if (check_state(cx, facts, &facts->cards[card], needed_bytes) == STATUS_OK)
         return STATUS_OK;
-    return FAIL(cx, STATUS_GPU, "GPU %d (%s) %s", card, facts->cards[card].name, cx->failure);
+    enum card_state state = facts->cards[card].state;
+    return FAIL(cx, STATUS_GPU, "GPU %d (%s) %s%s", card, facts->cards[card].name, cx->failure,
+                state == CARD_FULL || state == CARD_FAULTY ? address_limit_hint(facts) : "");
+}
+
+enum status gpu_explain_no_streaming(struct context *cx, const struct job *job) {
+    return FAIL(cx, STATUS_GPU,
+                "%s, which streaming the samples needs; WSL2 in particular allows little. To hold "
+                "them on the GPU instead, %s%sor use fewer samples; otherwise use -d cpu",
+                cx->failure, job->maxmemory ? "raise maxmemory, " : "free its memory, ",
+                job->precision == PRECISION_MIXED ? "" : "halve them with 'precision mixed', ");
 }
 
 /* The usable card with the most free memory or, to explain a failure, the first. */

@@ -1,12 +1,37 @@
 #include "linalg.h"
 
+#include "base/blas_seats.h"
+
 #include <cblas.h>
 #include <float.h>
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
+static _Thread_local int depth, host_openmp_threads;
+
+enum status linalg_enter(struct context *cx) {
+    if (blas_seat_count() == 0)
+        return FAIL(cx, STATUS_SYSTEM,
+                    "ulimit -v or -d leaves less than the %.0f MB that OpenBLAS needs for its "
+                    "work; raise the limit, or on a cluster run on a compute node",
+                    (double)BLAS_BUFFER_BYTES / 1e6);
+    if (depth++ == 0) {
+        host_openmp_threads = blas_set_openmp_threads(1);
+        blas_seat_take();
+    }
+    return STATUS_OK;
+}
+
+void linalg_leave(void) {
+    if (--depth == 0) {
+        blas_seat_give_back();
+        blas_set_openmp_threads(host_openmp_threads);
+    }
+}
+
 void linalg_use_one_thread(void) {
+    (void)blas_seat_count(); /* before a batch starts its threads */
     openblas_set_num_threads(1);
 }
 

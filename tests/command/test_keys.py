@@ -180,7 +180,7 @@ def test_with_no_gpu_the_default_is_the_cpu_and_says_so(job):
         job.run_text(job.script(), *options, **hidden).failed(Exit.GPU)
     assert list(job.files()) == ["data.fdt"]
     run = job.run_text(job.script(maxsteps=1), **hidden).succeeded()
-    assert "Done on CPU" in run.warned("running on the CPU, because").stdout
+    assert "Done on CPU" in run.noted("running on the CPU, because").stdout
 
 
 def test_version():
