@@ -28,6 +28,7 @@ struct training_outcome {
     int64_t passes, restarts;
     int64_t blocks, sign_estimates; /* since the last restart */
     bool converged;
+    bool far_from_optimum;         /* though the solver's own test passed */
     bool stalled;                  /* Picard's line search failed */
     struct pass_progress *history; /* one entry per pass since the last restart */
     int64_t history_room;
@@ -36,6 +37,7 @@ struct training_outcome {
 /* Measured only for a job that writes a report. */
 struct quality {
     double mir;        /* bits per sample; NaN with fewer components than channels */
+    double separation; /* bits per sample, at any rank */
     double gradient;   /* the largest entry of the relative gradient over all samples */
     double *kurtosis;  /* components */
     uint32_t checksum; /* of the samples used */
@@ -52,9 +54,13 @@ struct decomposition {
     double *mean;            /* channels */
     double *weights;         /* components x channels */
     double *sphere;          /* channels x channels */
+    double *unmixing;        /* components x channels: weights * sphere */
     double *mixing;          /* channels x components: a right inverse of weights * sphere */
     double *bias, *signs;    /* components; a sign is -1 for sub-Gaussian, else 1 */
+    double *covariance;      /* components x components, of the activations */
     double *variance_shares; /* components: projected variance over that of all channels */
+    bool standardised;       /* the channels were divided by their deviations */
+    double pseudo_inverse_error; /* of pinv(unmixing) as maps, relative to a channel's size */
     struct training_outcome training;
     struct quality quality;
     double seconds[STAGE_COUNT];

@@ -16,6 +16,10 @@ static inline uint32_t distribution_key(double value) {
 /* In linear time; `keys` is left undefined. */
 void distribution_sort(uint32_t *keys, uint32_t *sorted, int64_t count);
 
+/* Where most values are ties, as after rounding to a coarse step, spreads each run of ties evenly
+ * over the interval that was rounded to it. */
+void distribution_undo_quantising(uint32_t *sorted, int64_t count);
+
 /* Differential entropy in bits, by the m-spacing estimator (Vasicek 1976), with m = sqrt(count). */
 double distribution_entropy(const uint32_t *sorted, int64_t count);
 

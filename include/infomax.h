@@ -5,6 +5,9 @@
 #include "backend.h"
 #include "cudaica.h"
 
+/* What `lrate auto` stands for. */
+double infomax_suitable_rate(int64_t channels, int64_t samples);
+
 struct infomax_plan infomax_plan_for(const struct job *job, int64_t components, int64_t samples);
 
 enum status infomax_state_alloc(struct context *cx, int64_t components,

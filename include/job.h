@@ -17,7 +17,7 @@ enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
 enum { ALGORITHM_INFOMAX, ALGORITHM_PICARD };
 enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
-enum { PCA_AUTO = -1 };
+enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
 
 /* Values of `given`, besides the script's line numbers. */

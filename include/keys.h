@@ -36,6 +36,7 @@ struct key {
     const char *fallback;           /* the default, as a script would say it */
     const char *binica_fallback;    /* where a script on standard input differs */
     const char *no_script_fallback; /* where a job without a script differs */
+    const char *former_fallback;    /* what that was in release 0.1, as key_text says it */
     const char *help;
 };
 

@@ -40,4 +40,9 @@ void picard_gradient(const struct picard_model *model, const struct picard_point
 void picard_precondition(const struct picard_model *model, const struct picard_point *point,
                          double *matrix);
 
+/* Judges a point at which a solver's own test has passed. If one Newton step would still gain much,
+ * it warns, with the cure given, and returns true. */
+bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,
+                        const char *cure);
+
 #endif

@@ -6,10 +6,11 @@
 
 struct training_space {
     int64_t channels, components;
-    bool reduced;    /* by PCA: `project` then goes into the weights, not into the sphere */
-    double *project; /* components x channels */
-    double *lift;    /* channels x components; project * lift = I */
-    double *start;   /* components x components: the default first weights */
+    bool reduced;      /* by PCA: `project` then goes into the weights, not into the sphere */
+    bool standardised; /* the channels are divided by their deviations first */
+    double *project;   /* components x channels */
+    double *lift;      /* channels x components; project * lift = I */
+    double *start;     /* components x components: the default first weights */
 };
 
 /* `pca` is the dimension to reduce to, or 0; `sphering` is a SPHERING_ value. */

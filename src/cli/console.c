@@ -2,6 +2,7 @@
 
 #include "allotment.h"
 #include "keys.h"
+#include "text.h"
 #include "training.h"
 
 #include <inttypes.h>
@@ -51,8 +52,11 @@ static void show_settings(void *user, const struct job *job, const struct decomp
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
         char buffer[KEY_TEXT_BYTES];
         const char *text = key_text(job, key, buffer);
-        if (text && key_applies(job, key) && key->offset != offsetof(struct job, savestep))
-            printf("  %-16s %s\n", key->names[0], text);
+        if (!text || !key_applies(job, key) || key->offset == offsetof(struct job, savestep))
+            continue;
+        printf("  %-16s ", key->names[0]);
+        text_put_plain(stdout, text);
+        putchar('\n');
     }
     printf("Training %" PRId64 " components from %" PRId64 " channels x %" PRId64
            " samples (rank %" PRId64 ") on %s, engine %s\n",
@@ -123,7 +127,8 @@ struct observer console_observer(struct console *console) {
                              show_remark, show_settings, show_pass};
 }
 
-void console_summary(struct console *console, const struct decomposition *result) {
+void console_summary(struct console *console, const struct decomposition *result,
+                     enum verdict verdict) {
     const struct training_outcome *training = &result->training;
     clear_bar(console);
     printf("Done on %s, engine %s: %s after %" PRId64 " passes", result->device, result->engine,
@@ -132,7 +137,7 @@ void console_summary(struct console *console, const struct decomposition *result
            training->passes);
     if (!runs_picard(console))
         printf(", seed %" PRId64, console->job->seed);
-    putchar('\n');
+    printf(" (verdict: %s)\n", verdict_name(verdict));
     if (console->job->verbose == VERBOSE_OFF)
         return;
     if (!runs_picard(console))

@@ -3,7 +3,7 @@
 #ifndef CUDAICA_CONSOLE_H
 #define CUDAICA_CONSOLE_H
 
-#include "cudaica.h"
+#include "verdict.h"
 
 /* Starts as all zeros, plus the job. */
 struct console {
@@ -15,7 +15,8 @@ struct console {
 };
 
 struct observer console_observer(struct console *console);
-void console_summary(struct console *console, const struct decomposition *result);
+void console_summary(struct console *console, const struct decomposition *result,
+                     enum verdict verdict);
 void console_error(struct console *console, const char *text);
 
 #endif

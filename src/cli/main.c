@@ -46,7 +46,7 @@ static enum status run_job(struct context *cx, struct job *job, struct console *
     if (job->checkpoint_file)
         interrupt_gently(cx);
     TRY(cudaica_run(cx, job, &result));
-    console_summary(console, &result);
+    console_summary(console, &result, verdict_of(cx, &result));
     return STATUS_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "decompose.h"
 
+#include "examination.h"
 #include "infomax.h"
 #include "linalg.h"
 #include "ordering.h"
@@ -68,6 +69,7 @@ enum status decompose(struct context *cx, const struct job *job, const struct re
     stage_finish(result, STAGE_TRAIN, &clock);
 
     TRY(order_components(cx, backend, &channels, &space, &state, job->posact != 0, result));
+    TRY(examine_result(cx, job, recording, &channels, result));
     result->device_bytes = backend->device_bytes;
     stage_finish(result, STAGE_ORDER, &clock);
     return STATUS_OK;

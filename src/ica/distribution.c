@@ -1,5 +1,6 @@
 #include "distribution.h"
 
+#include "counts.h"
 #include "cpu/cpu.h"
 
 #include <math.h>
@@ -41,7 +42,34 @@ void distribution_sort(uint32_t *keys, uint32_t *sorted, int64_t count) {
     }
 }
 
-/* Gaps of zero, from quantised or clipped samples, are left out. */
+static int64_t run_length(const uint32_t *sorted, int64_t first, int64_t count) {
+    int64_t end = first;
+    while (end < count && sorted[end] == sorted[first])
+        end++;
+    return end - first;
+}
+
+/* A run that towers over its neighbours is of lost or clipped samples, and stays as it is. */
+void distribution_undo_quantising(uint32_t *sorted, int64_t count) {
+    int64_t ties = 0, m = (int64_t)sqrt((double)count);
+    for (int64_t t = 1; t < count; t++)
+        ties += sorted[t] == sorted[t - 1];
+    if (ties < count / 2)
+        return;
+    double below = value_of(sorted[0]);
+    for (int64_t first = 0, before = 0, run; first < count; first += run, before = run) {
+        run = run_length(sorted, first, count);
+        int64_t after = run_length(sorted, first + run, count);
+        double value = value_of(sorted[first]), low = (below + value) / 2;
+        double high = after ? (value + value_of(sorted[first + run])) / 2 : value;
+        below = value;
+        for (int64_t t = 0; t < run && run <= 4 * larger(before, after) + m; t++)
+            sorted[first + t] =
+                distribution_key(low + (high - low) * ((double)t + 0.5) / (double)run);
+    }
+}
+
+/* Gaps of zero, from lost or clipped samples, are left out. */
 double distribution_entropy(const uint32_t *sorted, int64_t count) {
     int64_t m = (int64_t)sqrt((double)count), gaps = 0;
     double logarithms = 0;

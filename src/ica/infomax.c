@@ -1,6 +1,7 @@
 #include "infomax.h"
 
 #include "checkpoint.h"
+#include "picard_model.h"
 #include "training.h"
 
 #include <inttypes.h>
@@ -22,6 +23,16 @@ struct trainer {
     double rate;
     double *change, *reference; /* a pass's change in W, and R */
 };
+
+/* A pass moves the weights in proportion to rate x samples, so a short recording needs a higher
+ * rate to get as far as EEGLAB's 1e-4 takes a usual one. The cap keeps well below the rates at
+ * which real EEG blows up or gets trapped, which fall with the number of channels. */
+double infomax_suitable_rate(int64_t channels, int64_t samples) {
+    const double usual_rate = 1e-4, usual_samples = 150000;
+    double cap = fmin(1e-3, 0.02 / (double)channels);
+    double rate = fmin(cap, usual_rate * usual_samples / (double)samples);
+    return fmax(1, round(rate / usual_rate)) / round(1 / usual_rate);
+}
 
 struct infomax_plan infomax_plan_for(const struct job *job, int64_t components, int64_t samples) {
     return (struct infomax_plan){
@@ -139,9 +150,49 @@ static void warn_if_unfinished(const struct trainer *trainer) {
     else if (!outcome->converged)
         context_warn(trainer->cx,
                      "reached maxsteps %" PRId64 " before converging: the last change was %.3g, "
-                     "and stop is %g",
+                     "and stop is %g; raise maxsteps, or use 'algorithm picard'",
                      outcome->passes, outcome->history[outcome->passes - 1].change,
                      trainer->job->stop);
+}
+
+/* The rate that just fails to blow up still throws the weights about, and traps sources. */
+static void warn_of_restarts(const struct trainer *trainer) {
+    const struct job *job = trainer->job;
+    int64_t restarts = trainer->outcome->restarts;
+    if (restarts == 0)
+        return;
+    double reached = trainer->outcome->passes ? trainer->outcome->history[0].rate : trainer->rate;
+    double suitable = infomax_suitable_rate(trainer->plan->components, trainer->plan->samples);
+    const char *cure =
+        job->sphering != SPHERING_ON && reached < suitable ? "use 'sphering on'"
+        : reached > 2 * suitable
+            ? context_format(trainer->cx, "use 'lrate %g'", suitable)
+            : context_format(trainer->cx, "leave out any extreme samples, or use 'lrate %.1g'",
+                             fmax(reached / 4, LEAST_RESTART_RATE));
+    context_warn(trainer->cx,
+                 "lrate %.3g was too high for these data: training restarted %" PRId64
+                 " time%s, and so high a rate often leaves sources mixed; %s",
+                 job->lrate, restarts, restarts == 1 ? "" : "s", cure ? cure : "lower it");
+}
+
+/* The test of convergence also passes when the steps have merely become small. The bias hardly
+ * matters here, so Picard's model, which has none, can judge the weights. */
+static enum status check_optimum(const struct trainer *trainer) {
+    const struct job *job = trainer->job;
+    struct picard_model model;
+    struct picard_point point;
+    TRY(trainer->backend->ops->plan_density(trainer->backend));
+    picard_point_alloc(trainer->cx, trainer->plan->components, &point);
+    TRY(picard_model_start(trainer->cx, trainer->backend, job->extended != 0, trainer->state->signs,
+                           &model));
+    point.weights = trainer->state->weights;
+    TRY(picard_evaluate(&model, &point));
+    trainer->outcome->far_from_optimum = picard_warn_if_far(
+        &model, &point,
+        job->sphering != SPHERING_ON
+            ? "without sphering, stop and lrate depend on the data's units, so use 'sphering on'"
+            : "lower stop, use 'lrate auto' with 'annealstep 0.98', or use 'algorithm picard'");
+    return STATUS_OK;
 }
 
 enum status infomax_train(struct context *cx, const struct job *job,
@@ -185,6 +236,7 @@ enum status infomax_train(struct context *cx, const struct job *job,
     outcome->converged = has_converged(&trainer);
     outcome->blocks = state->blocks;
     outcome->sign_estimates = state->schedule.estimates;
+    warn_of_restarts(&trainer);
     warn_if_unfinished(&trainer);
-    return STATUS_OK;
+    return outcome->converged ? check_optimum(&trainer) : STATUS_OK;
 }

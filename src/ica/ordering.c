@@ -67,6 +67,7 @@ enum status order_components(struct context *cx, struct backend *backend,
     double *weights = context_doubles(cx, n * n);
     result->weights = space->reduced ? context_doubles(cx, n * c) : weights;
     result->sphere = space->reduced ? context_doubles(cx, c * c) : space->project;
+    result->unmixing = context_doubles(cx, n * c);
     result->mixing = context_doubles(cx, c * n);
     result->bias = context_doubles(cx, n);
     result->signs = context_doubles(cx, n);
@@ -95,5 +96,7 @@ enum status order_components(struct context *cx, struct backend *backend,
         linalg_multiply(result->weights, weights, space->project, n, n, c);
         linalg_identity(result->sphere, c);
     }
+    linalg_multiply(result->unmixing, weights, space->project, n, n, c);
+    result->standardised = space->standardised;
     return backend->ops->transform(backend, reorder, n);
 }

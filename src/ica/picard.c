@@ -198,12 +198,13 @@ static void warn_if_unfinished(const struct solver *solver, const struct trainin
         context_warn(solver->cx,
                      "the line search failed after %" PRId64
                      " iterations: no step lowers the loss, "
-                     "though the gradient is %.3g and tolerance is %g",
+                     "though the gradient is %.3g and tolerance is %g; raise tolerance if it is "
+                     "that near, and otherwise remove bad channels and stretches of noise",
                      outcome->passes, gradient, solver->job->tolerance);
     else if (!outcome->converged)
         context_warn(solver->cx,
                      "reached maxsteps %" PRId64 " before converging: the gradient is %.3g, and "
-                     "tolerance is %g",
+                     "tolerance is %g; raise maxsteps",
                      outcome->passes, gradient, solver->job->tolerance);
 }
 
@@ -244,6 +245,8 @@ enum status picard_train(struct context *cx, const struct job *job, struct backe
         TRY(checkpoint_after_pass(cx, &whole));
     }
     outcome->converged = gradient < job->tolerance;
+    outcome->far_from_optimum =
+        outcome->converged && picard_warn_if_far(&solver.model, &solver.here, "lower tolerance");
     warn_if_unfinished(&solver, outcome, gradient);
     return STATUS_OK;
 }

@@ -6,6 +6,10 @@
 /* The least eigenvalue that a block of the Hessian approximation keeps. */
 #define LEAST_CURVATURE 0.01
 
+/* In bits per sample. Well-trained EEG has a tenth of this left or less, and EEG that has lost a
+ * bit per sample has several times as much. */
+#define MOST_GAIN_PER_COMPONENT 1e-3
+
 static void divide(double *values, int64_t count, int64_t samples) {
     for (int64_t k = 0; k < count; k++)
         values[k] /= (double)samples;
@@ -95,6 +99,11 @@ static double curvature(const struct picard_model *model, const struct picard_po
                            : 2 * moment;
 }
 
+/* Of the block [a 1; 1 b]. */
+static double least_eigenvalue(double a, double b) {
+    return (a + b - sqrt((a - b) * (a - b) + 4)) / 2;
+}
+
 /* The approximation pairs entry (i, j) with (j, i) alone, through the block [a 1; 1 b]. */
 void picard_precondition(const struct picard_model *model, const struct picard_point *point,
                          double *matrix) {
@@ -103,7 +112,7 @@ void picard_precondition(const struct picard_model *model, const struct picard_p
         matrix[i * n + i] /= 1 + curvature(model, point, i, i);
         for (int64_t j = 0; j < i; j++) {
             double a = curvature(model, point, i, j), b = curvature(model, point, j, i);
-            double least = (a + b - sqrt((a - b) * (a - b) + 4)) / 2;
+            double least = least_eigenvalue(a, b);
             if (least < LEAST_CURVATURE) {
                 a += LEAST_CURVATURE - least;
                 b += LEAST_CURVATURE - least;
@@ -113,4 +122,44 @@ void picard_precondition(const struct picard_model *model, const struct picard_p
             matrix[j * n + i] = (a * above - below) / (a * b - 1);
         }
     }
+}
+
+/* What a Newton step would take off the loss, in nats. Each row is divided by its diagonal entry,
+ * so that a wrong scale, which mixes nothing, gains nothing. At a saddle the curvature counts by
+ * its size. */
+static double newton_gain(const struct picard_model *model, const struct picard_point *point,
+                          const double *gradient) {
+    int64_t n = model->n;
+    double gain = 0;
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j < i; j++) {
+            double scale_i = 1 + gradient[i * n + i], scale_j = 1 + gradient[j * n + j];
+            double below = gradient[i * n + j] / scale_i, above = gradient[j * n + i] / scale_j;
+            double a = curvature(model, point, i, j) / scale_i;
+            double b = curvature(model, point, j, i) / scale_j;
+            double least = least_eigenvalue(a, b),
+                   shift = fmax(fabs(least), LEAST_CURVATURE) - least;
+            a += shift;
+            b += shift;
+            gain += (b * below * below - 2 * below * above + a * above * above) / (a * b - 1) / 2;
+        }
+    return gain;
+}
+
+bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,
+                        const char *cure) {
+    double n = (double)model->n;
+    /* Fitting n x n weights to noise alone gains about this. */
+    double chance = n * n / 2 / (double)model->backend->samples;
+    double limit = fmax(n * MOST_GAIN_PER_COMPONENT, chance);
+    picard_gradient(model, point, model->scratch);
+    double gain = newton_gain(model, point, model->scratch) / M_LN2;
+    bool far = !(gain <= limit);
+    if (far)
+        context_warn(
+            model->backend->cx,
+            "training stopped far from an optimum, so components are still mixed: one more "
+            "step would remove %.2g bits per sample, where under %.2g is sound; %s",
+            gain, limit, cure);
+    return far;
 }

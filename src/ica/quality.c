@@ -1,13 +1,15 @@
 #include "quality.h"
 
+#include "activations.h"
 #include "counts.h"
-#include "cpu/cpu.h"
 #include "distribution.h"
+#include "infomax_rule.h"
 #include "linalg.h"
 #include "parallel.h"
 
 #include <cblas.h>
 #include <math.h>
+#include <string.h>
 
 enum { CHUNK_SAMPLES = 256, MOST_PARTS = 64, GRADIENT_SUM_VALUES = 1 << 23 };
 
@@ -50,18 +52,7 @@ static double *chunk_of(const struct survey *survey, int worker, int which) {
 }
 
 static void centre(const struct survey *survey, int64_t start, int64_t length, double *centred) {
-    const struct recording recording = *survey->recording;
-    const double *mean = survey->result->mean;
-    for (int64_t t = 0, c = recording.channels; t < length; t++)
-        for (int64_t i = 0; i < c; i++)
-            centred[t * c + i] = recording_value(&recording, (start + t) * c + i) - mean[i];
-}
-
-/* activations (length x rows) = centred (length x channels) * unmixing' */
-static void unmix(const double *unmixing, int64_t rows, int64_t channels, const double *centred,
-                  int64_t length, double *activations) {
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)length, (int)rows, (int)channels, 1,
-                centred, (int)channels, unmixing, (int)channels, 0, activations, (int)rows);
+    centre_samples(survey->recording, survey->result->mean, start, length, centred);
 }
 
 static void gather_part(void *shared, int64_t part, int worker) {
@@ -75,7 +66,8 @@ static void gather_part(void *shared, int64_t part, int worker) {
         int64_t length = smaller(CHUNK_SAMPLES, end - start);
         centre(survey, start, length, centred);
         if (unmixing)
-            unmix(unmixing + survey->first * c, survey->held, c, centred, length, activations);
+            unmix_samples(unmixing + survey->first * c, survey->held, c, centred, length,
+                          activations);
         for (int64_t row = 0; row < survey->held; row++) {
             uint32_t *keys = survey->group + row * survey->recording->samples + start;
             double scale = 1 / survey->of->unit[survey->first + row];
@@ -85,24 +77,20 @@ static void gather_part(void *shared, int64_t part, int worker) {
     }
 }
 
-static double tanh_gain(const struct job *job) {
-    return job->extended ? 1 : 0.5;
-}
-
 static void describe_course(void *shared, int64_t row, int worker) {
     const struct survey *survey = shared;
     int64_t samples = survey->recording->samples, k = survey->first + row;
     uint32_t *sorted = survey->sorted + worker * samples;
     double unit = survey->of->unit[k];
     distribution_sort(survey->group + row * samples, sorted, samples);
-    survey->of->entropy[k] = distribution_entropy(sorted, samples) + log2(unit);
-    if (!survey->of->unmixing)
-        return;
-    survey->result->quality.kurtosis[k] = distribution_kurtosis(sorted, samples);
-    /* Found anew, because the trained bias does not follow a component that posact turned. */
-    if (survey->job->bias)
+    if (survey->of->unmixing)
+        survey->result->quality.kurtosis[k] = distribution_kurtosis(sorted, samples);
+    /* Found anew, because the trained bias belongs to the last few blocks. */
+    if (survey->of->unmixing && survey->job->bias)
         survey->bias[k] =
-            unit * distribution_balance(sorted, samples, unit * tanh_gain(survey->job));
+            unit * distribution_balance(sorted, samples, unit * score_gain(survey->job->extended));
+    distribution_undo_quantising(sorted, samples);
+    survey->of->entropy[k] = distribution_entropy(sorted, samples) + log2(unit);
 }
 
 /* Returns the sum of their entropies. */
@@ -129,17 +117,19 @@ static void sum_gradient_part(void *shared, int64_t part, int worker) {
     for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
         int64_t length = smaller(CHUNK_SAMPLES, end - start);
         centre(survey, start, length, centred);
-        unmix(survey->components.unmixing, n, survey->channels.count, centred, length, u);
-        for (int64_t t = 0; t < length; t++)
-            for (int64_t k = 0; k < n; k++)
-                u[t * n + k] += survey->bias[k];
-        cpu_tanh(z, u, tanh_gain(survey->job), length * n);
-        for (int64_t t = 0; t < length && survey->job->extended; t++)
-            for (int64_t k = 0; k < n; k++)
-                z[t * n + k] = signs[k] * z[t * n + k] + u[t * n + k];
+        unmix_samples(survey->components.unmixing, n, survey->channels.count, centred, length, u);
+        score_samples(survey->job->extended, signs, survey->bias, n, length, u, z);
         cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)n, (int)n, (int)length, 1, z,
                     (int)n, u, (int)n, 1, survey->products + part * n * n, (int)n);
     }
+}
+
+/* Infomax estimates signs from a few thousand samples, so a Gaussian component's sign flickers, and
+ * its scale suits neither. That says nothing of the separation. */
+static bool scale_is_settled(const struct survey *survey, int64_t component) {
+    double standard_error = sqrt(24 / (double)pool_slice_samples(survey->recording->samples));
+    return survey->job->algorithm == ALGORITHM_PICARD || survey->job->extended <= 0 ||
+           !(fabs(survey->result->quality.kurtosis[component]) < 3 * standard_error);
 }
 
 static double largest_gradient_entry(struct survey *survey) {
@@ -147,6 +137,8 @@ static double largest_gradient_entry(struct survey *survey) {
     parallel_for(survey->workers, survey->parts, sum_gradient_part, survey);
     double largest = 0;
     for (int64_t k = 0; k < n * n; k++) {
+        if (k / n == k % n && !scale_is_settled(survey, k / n))
+            continue;
         double sum = 0;
         for (int64_t part = 0; part < survey->parts; part++)
             sum += survey->products[part * n * n + k];
@@ -197,27 +189,36 @@ static enum status plan_survey(struct context *cx, struct survey *survey) {
     return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
+static enum status log2_determinant(struct context *cx, const double *matrix, int64_t size,
+                                    double *logarithm) {
+    double *copy = context_doubles(cx, size * size);
+    int *pivots = context_alloc(cx, size, sizeof *pivots);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    memcpy(copy, matrix, (size_t)(size * size) * sizeof *copy);
+    TRY(linalg_log_determinant(cx, copy, size, pivots, logarithm));
+    *logarithm /= M_LN2;
+    return STATUS_OK;
+}
+
 enum status quality_measure(struct context *cx, const struct job *job,
                             const struct recording *recording, struct decomposition *result) {
-    double began = monotonic_seconds();
+    double began = monotonic_seconds(), volume;
     int64_t c = result->channels, n = result->components;
     struct quality *quality = &result->quality;
     struct survey survey = {.job = job, .recording = recording, .result = result};
-    double *unmixing = context_doubles(cx, n * c);
-    int *pivots = context_alloc(cx, n, sizeof *pivots);
     TRY(plan_survey(cx, &survey));
-    linalg_multiply(unmixing, result->weights, result->sphere, n, c, c);
-    survey.components.unmixing = unmixing;
+    survey.components.unmixing = result->unmixing;
     find_units(&survey);
 
     double components_entropy = describe_courses(&survey, &survey.components);
     quality->gradient = largest_gradient_entry(&survey);
+    TRY(log2_determinant(cx, result->covariance, n, &volume));
+    quality->separation = ((double)n * log2(2 * M_PI * M_E) + volume) / 2 - components_entropy;
     quality->mir = NAN;
     if (n == c) {
-        double volume;
-        TRY(linalg_log_determinant(cx, unmixing, n, pivots, &volume));
-        quality->mir =
-            describe_courses(&survey, &survey.channels) - components_entropy + volume / M_LN2;
+        TRY(log2_determinant(cx, result->unmixing, n, &volume));
+        quality->mir = describe_courses(&survey, &survey.channels) - components_entropy + volume;
     }
     quality->checksum = recording_checksum(recording);
     quality->seconds = monotonic_seconds() - began;

@@ -68,7 +68,7 @@ enum status training_space_find(struct context *cx, const struct channel_statist
         return FAIL_MEMORY(cx);
     linalg_identity(space->start, n);
 
-    bool standardised = needs_standardising(channels, rank, n);
+    bool standardised = space->standardised = needs_standardising(channels, rank, n);
     struct principal_axes axes = rank->correlation;
     if (!standardised)
         TRY(principal_axes_find(cx, channels, false, &axes));

@@ -4,6 +4,7 @@
 #include "html.h"
 #include "keys.h"
 #include "scalp_map.h"
+#include "verdict.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,29 +14,32 @@ static const char *plural(int64_t count, const char *ending) {
     return count == 1 ? "" : ending;
 }
 
+static void put_warnings(struct context *cx, FILE *page, bool notes) {
+    bool any = false;
+    for (const struct warning *warning = cx->warnings; warning; warning = warning->next) {
+        if (warning->is_remark != notes)
+            continue;
+        fprintf(page, "%s<li>%s", any ? "" : "<ul>\n", notes ? "Note: " : "");
+        html_text(cx, page, warning->text);
+        fputs("</li>\n", page);
+        any = true;
+    }
+    fputs(any ? "</ul>\n" : "", page);
+}
+
 static void put_verdict(struct context *cx, FILE *page, const struct report *report) {
+    static const char *const classes[] = {"good", "doubtful", "bad"};
     const struct decomposition *result = report->result;
     const struct training_outcome *training = &result->training;
-    int64_t warnings = 0;
-    for (const struct warning *warning = cx->warnings; warning; warning = warning->next)
-        warnings++;
-    fprintf(page, "<section class=\"verdict %s\">\n<h2>%s",
-            !training->converged ? "bad"
-            : warnings           ? "doubtful"
-                                 : "good",
-            training->converged ? "Converged" : "Did not converge");
-    if (training->converged && warnings)
-        fprintf(page, ", with %" PRId64 " warning%s", warnings, plural(warnings, "s"));
     fprintf(page,
-            "</h2>\n<p>%" PRId64 " component%s from %" PRId64 " channels of rank %" PRId64
-            ", after %" PRId64 " pass%s over %" PRId64 " samples.</p>\n",
-            result->components, plural(result->components, "s"), result->channels, result->rank,
-            training->passes, plural(training->passes, "es"), result->samples);
-    for (const struct warning *warning = cx->warnings; warning; warning = warning->next) {
-        fputs(warning == cx->warnings ? "<ul>\n<li>" : "<li>", page);
-        html_text(cx, page, warning->text);
-        fputs(warning->next ? "</li>\n" : "</li>\n</ul>\n", page);
-    }
+            "<section class=\"verdict %s\">\n<h2>%s</h2>\n<p>%" PRId64 " component%s from %" PRId64
+            " channels of rank %" PRId64 ", after %" PRId64 " pass%s over %" PRId64
+            " samples.</p>\n",
+            classes[verdict_of(cx, result)], verdict_reason(cx, result), result->components,
+            plural(result->components, "s"), result->channels, result->rank, training->passes,
+            plural(training->passes, "es"), result->samples);
+    put_warnings(cx, page, false);
+    put_warnings(cx, page, true);
     if (training->stalled)
         fputs("<p>More passes would not help. Raise tolerance if the gradient is near it; "
               "otherwise remove bad channels and stretches of noise.</p>\n",
@@ -53,6 +57,9 @@ static void put_figures(struct context *cx, FILE *page, const struct decompositi
         fprintf(page,
                 "<div><dt>Mutual information removed</dt><dd>%.2f bits per sample</dd></div>\n",
                 result->quality.mir);
+    if (isfinite(result->quality.separation))
+        fprintf(page, "<div><dt>Separation</dt><dd>%.2f bits per sample</dd></div>\n",
+                result->quality.separation);
     fprintf(page,
             "<div><dt>Final gradient</dt><dd>%.2g</dd></div>\n"
             "<div><dt>Samples per squared component</dt><dd>%.1f</dd></div>\n"

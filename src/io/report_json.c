@@ -5,6 +5,7 @@
 #include "keys.h"
 #include "text.h"
 #include "training.h"
+#include "verdict.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -41,10 +42,11 @@ static json_t *datatype(bool wide) {
     return json_string(wide ? "float64" : "float32");
 }
 
-static json_t *list_warnings(struct context *cx) {
+static json_t *list_warnings(struct context *cx, bool only_notes) {
     json_t *array = json_array();
     for (const struct warning *warning = cx->warnings; warning; warning = warning->next)
-        append(cx, array, text(cx, warning->text));
+        if (warning->is_remark || !only_notes)
+            append(cx, array, text(cx, warning->text));
     return array;
 }
 
@@ -137,6 +139,7 @@ static json_t *list_seconds(struct context *cx, const struct decomposition *resu
 
 static void put_outcome(struct context *cx, json_t *root, const struct decomposition *result) {
     const struct training_outcome *training = &result->training;
+    put(cx, root, "verdict", json_string(verdict_name(verdict_of(cx, result))));
     put(cx, root, "rank", json_integer(result->rank));
     put(cx, root, "components", json_integer(result->components));
     put(cx, root, "passes", json_integer(training->passes));
@@ -147,6 +150,7 @@ static void put_outcome(struct context *cx, json_t *root, const struct decomposi
         number(training->passes ? training->history[training->passes - 1].change : NAN));
     put(cx, root, "final_gradient", number(result->quality.gradient));
     put(cx, root, "mir", number(result->quality.mir));
+    put(cx, root, "separation", number(result->quality.separation));
 }
 
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream) {
@@ -156,7 +160,8 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "program", json_string(PACKAGE_NAME));
     put(cx, root, "version", json_string(PACKAGE_VERSION));
     put_outcome(cx, root, result);
-    put(cx, root, "warnings", list_warnings(cx));
+    put(cx, root, "warnings", list_warnings(cx, false));
+    put(cx, root, "notes", list_warnings(cx, true));
     put(cx, root, "seed", json_integer(report->job->seed));
     put(cx, root, "device", text(cx, result->device));
     put(cx, root, "on_gpu", json_boolean(result->on_gpu));

@@ -10,6 +10,20 @@
 
 enum { PIECE_BYTES = 1 << 20 };
 
+/* A job without a script lists here the keys that it left at a default which has changed, each
+ * with its former value. A fingerprint that lacks the list is from before the change. */
+#define FORMER "former defaults"
+
+static json_t *list_former_defaults(struct context *cx, const struct job *job) {
+    json_t *object = json_object();
+    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
+        if (key->former_fallback && key_applies(job, key) &&
+            job->given[key - job_keys] == NOT_GIVEN)
+            cx->exhausted |=
+                json_object_set_new(object, key->names[0], json_string(key->former_fallback)) != 0;
+    return object;
+}
+
 static bool is_default(struct context *cx, const struct key *key, const char *text) {
     struct job plain = {0};
     char buffer[KEY_TEXT_BYTES];
@@ -30,6 +44,8 @@ json_t *fingerprint_of(struct context *cx, const struct job *job) {
             cx->exhausted |= json_object_set_new(object, key->names[0],
                                                  json_string(text_as_utf8(cx, text))) != 0;
     }
+    if (job->dialect == DIALECT_NO_SCRIPT)
+        cx->exhausted |= json_object_set_new(object, FORMER, list_former_defaults(cx, job)) != 0;
     return object;
 }
 
@@ -39,12 +55,27 @@ static const char *value_in(json_t *fingerprint, const char *name) {
     return text ? text : key && key->fallback ? key->fallback : "unset";
 }
 
+static bool had_former_default(json_t *stored, json_t *current, const char *name) {
+    const char *former = json_string_value(json_object_get(json_object_get(current, FORMER), name));
+    return former && !json_object_get(stored, FORMER) &&
+           strcmp(former, value_in(stored, name)) == 0;
+}
+
+enum status fingerprint_restore_defaults(struct context *cx, json_t *stored, json_t *current,
+                                         struct job *job) {
+    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
+        if (had_former_default(stored, current, key->names[0]))
+            TRY(key_set(cx, job, key, key->former_fallback, NOT_GIVEN));
+    return STATUS_OK;
+}
+
 const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *current) {
     json_t *sides[] = {current, stored}, *value;
     const char *name;
     for (int side = 0; side < 2; side++)
         json_object_foreach(sides[side], name, value) {
-            if (!json_equal(value, json_object_get(sides[1 - side], name)))
+            if (strcmp(name, FORMER) != 0 && !had_former_default(stored, current, name) &&
+                !json_equal(value, json_object_get(sides[1 - side], name)))
                 return context_format(cx, "%s %s, not %s", name, value_in(stored, name),
                                       value_in(current, name));
         }

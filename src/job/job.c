@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "infomax.h"
 #include "keys.h"
 
 #include <errno.h>
@@ -96,6 +97,8 @@ enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channe
                     job->blocksize, samples);
     if (job->blocksize == 0)
         job->blocksize = (int64_t)fmax(2, sqrt((double)samples / 3));
+    if (job->lrate == LRATE_AUTO)
+        job->lrate = infomax_suitable_rate(channels, samples);
     if (job->lrate == 0)
         job->lrate = 0.015 / log((double)channels);
     if (job->annealstep == 0)

@@ -141,10 +141,11 @@ const char *key_text(const struct job *job, const struct key *key, char buffer[K
     const void *field = (const char *)job + key->offset;
     if (is_path(key) || key->type == KEY_TEXT)
         return *(const char *const *)field;
-    if (key->type == KEY_REAL)
+    if (key->type == KEY_REAL && *(const double *)field >= 0)
         return shortest_exact(*(const double *)field, buffer);
 
-    int64_t value = *(const int64_t *)field;
+    int64_t value =
+        key->type == KEY_REAL ? (int64_t) * (const double *)field : *(const int64_t *)field;
     if (key->type != KEY_INTEGER || (double)value < key->least)
         for (const struct key_word *word = key->words; word->word; word++)
             if (word->value == value)

@@ -47,8 +47,8 @@ def test_defaults_on_standard_input(job):
 
 def test_defaults_without_a_script_which_leaves_standard_input_unread(job):
     run = cudaica(*as_options(job.keys), cwd=job.folder, stdin=b"seed 5\n")
-    own = {"extended": "1", "pca": "auto", "lrate": "0.0001", "stop": "1e-07", "posact": "off"}
-    assert_settings(run, {**SCRIPT_DEFAULTS, **own, "annealstep": "0.98"})
+    own = {"extended": "1", "pca": "auto", "lrate": "0.001", "stop": "1e-07", "posact": "off"}
+    assert_settings(run, {**SCRIPT_DEFAULTS, **own, "annealstep": "0.98", "maxsteps": "2048"})
 
 
 def test_zero_selects_the_default_and_lrate_counts_channels_before_pca(job):

@@ -148,8 +148,12 @@ def test_tolerance_earns_a_note_from_infomax_and_changes_no_byte(job):
 @pytest.mark.parametrize("fixed", [1, 2, 3])
 def test_negative_extended_fixes_the_signs_whatever_the_sources(mixture, fixed):
     job = mixture()
-    assert converge(job, extended=-fixed)["signs"].count(-1) == fixed
-    counts = re.findall(r"sub-Gaussian (\d+)", job.run(extended=-fixed).stdout)
+    run = job.run(extended=-fixed).succeeded()
+    report = report_of(job)
+    assert report["converged"] and gradient(job) < report["settings"]["tolerance"]
+    assert report["signs"].count(-1) == fixed
+    assert ["fixed signs cannot" in warning for warning in run.warnings] == [True] * (fixed == 1)
+    counts = re.findall(r"sub-Gaussian (\d+)", run.stdout)
     assert set(counts) == {str(fixed)}
 
 

@@ -16,6 +16,7 @@ FIELDS = {
     "schema_version": int,
     "program": str,
     "version": str,
+    "verdict": str,
     "rank": int,
     "components": int,
     "passes": int,
@@ -25,7 +26,9 @@ FIELDS = {
     "final_change": float,
     "final_gradient": float,
     "mir": float,
+    "separation": float,
     "warnings": list,
+    "notes": list,
     "seed": int,
     "device": str,
     "on_gpu": bool,
@@ -132,17 +135,48 @@ def test_final_gradient(make_job, extended, bias):
     ("change", "dtype"),
     [
         (lambda data: data, np.float32),
-        (lambda data: np.round(data / 4), np.float32),
         (lambda data: data * 1e-13, np.float32),
         (lambda data: data * 1e-60, np.float64),
         (lambda data: data + 1e9, np.float64),
     ],
-    ids=["plain", "quantised", "tesla", "below float32", "offset"],
+    ids=["plain", "tesla", "below float32", "offset"],
 )
 def test_mir_in_any_units(make_job, change, dtype):
     job = make_job(change(known_mixture(7, 5003)[0]), dtype)
     report = reported(job, maxsteps=10, datatype=np.dtype(dtype).name)
     assert abs(report["mir"] - mutual_information_removed(job)) < 1e-3
+
+
+@pytest.mark.parametrize("step", [0.05, 0.3, 1])
+def test_mir_of_quantised_samples_is_that_of_the_samples_before(make_job, step):
+    data = known_mixture(7, 20_000)[0]
+    before = reported(make_job(data), algorithm="picard")["mir"]
+    after = reported(make_job(np.round(data / step) * step), algorithm="picard")["mir"]
+    assert abs(after - before) < 0.05
+
+
+def test_mir_of_the_tutorial_recording_in_whole_microvolts(make_job, real32):
+    assert (
+        50.6
+        < reported(make_job(np.round(real32)), algorithm="picard", tolerance=1e-4)["mir"]
+        < 50.8
+    )
+
+
+def test_separation_differs_from_mir_by_a_constant_and_needs_no_full_rank(make_job):
+    data = known_mixture(6, 9000)[0]
+    job = make_job(data)
+    rough, fine = reported(job, maxsteps=0), reported(job, algorithm="picard")
+    assert fine["mir"] - rough["mir"] > 0.1
+    assert abs(fine["separation"] - rough["separation"] - (fine["mir"] - rough["mir"])) < 1e-6
+    u = job.unmixing(np.float64) @ centred(job.data)
+    gaussian = np.linalg.slogdet(2 * np.pi * np.e * np.cov(u))[1] / np.log(4)
+    assert abs(fine["separation"] - (gaussian - entropy(u))) < 1e-3
+
+    referenced = make_job(np.vstack([data, -data.sum(0)]), np.float64)
+    reduced = reported(referenced, algorithm="picard", pca="auto")
+    assert (reduced["components"], reduced["mir"]) == (6, None)
+    assert abs(reduced["separation"] - fine["separation"]) < 1e-3
 
 
 def test_measures_of_a_recording_too_long_to_sort_at_once(make_job):
