@@ -9,12 +9,13 @@
 
 /* The first to claim a path reads it. Raw floats come last, and take what is left. */
 static const struct reader *const readers[] = {&set_reader, &raw_reader};
+enum { READER_COUNT = sizeof readers / sizeof(struct reader *) };
 
 static const struct reader *reader_for(const char *path) {
-    const struct reader *const *row = readers;
-    while (*row != &raw_reader && !(*row)->claims(path))
+    size_t row = 0;
+    while (row < READER_COUNT - 1 && !readers[row]->claims(path))
         row++;
-    return *row;
+    return readers[row];
 }
 
 bool recording_describes_itself(const char *path) {
