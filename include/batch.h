@@ -31,6 +31,7 @@ struct batch_row {
     bool converged;
     double mir, seconds;
     const char *device;
+    const char *verdict; /* a verdict_name, or null where an older release's record cannot tell */
     const char *message; /* the error, or the warnings */
 };
 
@@ -44,6 +45,7 @@ struct batch_entry {
     struct job job;    /* complete, unless the row says that it failed */
     const char *record_file;
     const char *checkpoint_file; /* for a job that names none */
+    bool mixing_is_implied;      /* a set's, which older releases did not write */
     struct batch_row row;
 };
 
@@ -52,6 +54,7 @@ struct batch_observer {
     void *user;
     void (*note)(void *user, const struct batch_entry *entry, const char *text);
     void (*warning)(void *user, const struct batch_entry *entry, const char *text);
+    void (*remark)(void *user, const struct batch_entry *entry, const char *text);
     void (*pass)(void *user, int running);
     void (*finished)(void *user, const struct batch_entry *entry);
 };

@@ -60,7 +60,10 @@ struct context {
     struct allocation *allocations;
     bool exhausted;
     struct checkpoint *checkpoint;
-    bool (*stop_requested)(void); /* null if nobody can ask */
+    bool (*stop_requested)(void);          /* null if nobody can ask */
+    void (*postpone_signals)(bool begins); /* null, or keeps them from ending the process */
+    bool in_batch;                 /* so the job's keys are meant for other recordings too */
+    struct json_t *output_digests; /* null, or an object that gets one for each output written */
 };
 
 /* Zeroed memory that lives until context_release. On failure it returns null and sets

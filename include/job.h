@@ -39,7 +39,9 @@ struct job {
 
     enum dialect dialect;
     bool seed_was_drawn;
-    bool wants_quality;                                /* even without a report */
+    bool checkpoint_is_hidden; /* a batch chose it, so one that does not fit is discarded */
+    bool spares_namesakes; /* the outputs are named after the set, in a folder that others share */
+    bool wants_quality;    /* even without a report */
     const char *script_file, *log_file, *samples_file; /* no output may replace these */
     int given[MAX_KEYS];
 };
@@ -50,6 +52,9 @@ bool path_is_set(const char *path);
  * key unless that is given. A null stem puts them beside the set; one that ends in a slash is their
  * folder. */
 enum status job_take_set(struct context *cx, struct job *job, const char *path, const char *stem);
+
+/* Refuses to replace the results of another set of the same name, if the job spares those. */
+enum status job_check_namesake(struct context *cx, const struct job *job);
 
 /* The name of the first required key that is not set, or null. */
 const char *job_missing_key(const struct job *job);

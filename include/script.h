@@ -14,4 +14,7 @@ enum status script_read(struct context *cx, struct job *job, FILE *stream, const
 enum status script_parse(struct context *cx, struct job *job, const char *text, size_t bytes,
                          const char *name);
 
+/* Whether most lines of the text, comments aside, are a known key and a value. */
+bool script_resembles(const char *text);
+
 #endif

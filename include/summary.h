@@ -17,6 +17,7 @@ enum column {
     COLUMN_COMPONENTS,
     COLUMN_DEVICE,
     COLUMN_MESSAGE,
+    COLUMN_VERDICT,
     COLUMN_COUNT
 };
 extern const char *const column_names[COLUMN_COUNT];

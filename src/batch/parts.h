@@ -4,6 +4,7 @@
 
 #include "batch.h"
 #include "fingerprint.h"
+#include "schedule.h"
 
 /* Replaces each list among the sources by the files that it names. */
 enum status list_expand(struct context *cx, const struct batch_source *sources,
@@ -18,6 +19,17 @@ json_t *record_identity(struct context *cx, const struct job *asked, const char 
 /* Takes the entry's row from its record, if that has this identity and its outputs are whole. */
 bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity);
 
-enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity);
+/* Refuses to replace weights that, by the folder's records, came from another set of this name. */
+enum status record_check_namesakes(struct context *cx, const struct batch *batch,
+                                   const struct batch_entry *entry, const json_t *identity);
+
+/* `outputs` holds the digests of what the job wrote. */
+enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity,
+                         json_t *outputs);
+
+/* Finds the cards and cores that the batch may use. Trouble with the device that the command asked
+ * for ends the batch. A script that asks for another fails alone, later. */
+enum status machine_survey(struct context *cx, const struct batch *batch, struct gpu_facts *facts,
+                           struct machine *machine);
 
 #endif

@@ -58,12 +58,14 @@ static enum status plan_job(const struct batch *batch, const char *set_folder,
     if (path_is_set(entry->name)) {
         job->dialect = DIALECT_NO_SCRIPT;
         TRY(job_take_set(cx, job, entry->name, set_folder));
+        entry->mixing_is_implied = !batch->keys->mixing_file;
     } else {
         job->dialect = DIALECT_CUDAICA;
         job->script_file = entry->name;
         TRY(script_read_file(cx, job));
     }
-    if (batch->request->checkpoint && !job->checkpoint_file)
+    job->checkpoint_is_hidden = batch->request->checkpoint && !job->checkpoint_file;
+    if (job->checkpoint_is_hidden)
         job->checkpoint_file = entry->checkpoint_file;
     return job_complete(cx, job);
 }

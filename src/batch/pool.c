@@ -4,7 +4,7 @@
 
 #include "allotment.h"
 #include "linalg.h"
-#include "schedule.h"
+#include "verdict.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 struct pool {
     struct batch *batch;
     const struct batch_observer *observer;
-    bool (*stop_requested)(void);
+    const struct context *command; /* for its handling of signals */
     struct gpu_facts facts;
     int cores_per_job;
 
@@ -49,6 +49,14 @@ static void pass_on_warning(void *user, const char *text) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+static void pass_on_remark(void *user, const char *text) {
+    struct task *task = user;
+    struct pool *pool = task->pool;
+    pthread_mutex_lock(&pool->lock);
+    pool->observer->remark(pool->observer->user, task->entry, text);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 static void pass_on_training(void *user, const struct job *job,
                              const struct decomposition *so_far) {
     struct task *task = user;
@@ -71,9 +79,11 @@ static int wait_for_room(struct pool *pool, const struct demand *demand) {
     while (ticket != pool->served_ticket ||
            (place = schedule_place(&pool->machine, demand)) == MUST_WAIT)
         pthread_cond_wait(&pool->changed, &pool->lock);
-    schedule_take(&pool->machine, demand, place);
+    if (place != CARDS_ARE_LOST) {
+        schedule_take(&pool->machine, demand, place);
+        pool->running++;
+    }
     pool->served_ticket++;
-    pool->running++;
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
     return place;
@@ -116,6 +126,7 @@ static void note_result(struct task *task, const struct decomposition *result, d
         .mir = result->quality.mir,
         .seconds = seconds,
         .device = context_format(kept, "%s", result->device),
+        .verdict = verdict_name(verdict_of(&task->cx, result)),
     };
     for (const struct warning *warning = task->cx.warnings; warning; warning = warning->next) {
         row.message = row.message ? context_format(kept, "%s | %s", row.message, warning->text)
@@ -125,11 +136,44 @@ static void note_result(struct task *task, const struct decomposition *result, d
     task->entry->row = row;
 }
 
+/* After some errors, such as an illegal address, CUDA fails every call until the process ends, and
+ * perhaps on every card. Trying them tells. */
+static void retire_dead_cards(struct task *task) {
+    struct pool *pool = task->pool;
+    for (int card = 0; card < pool->facts.card_count; card++) {
+        struct gpu_facts now;
+        if (pool->facts.cards[card].state != CARD_USABLE ||
+            gpu_find_facts(&task->cx, card, &now) != STATUS_OK)
+            continue;
+        pthread_mutex_lock(&pool->lock);
+        bool retired = schedule_retire_if_dead(&pool->machine, &now, card, allotted_cores());
+        pthread_mutex_unlock(&pool->lock);
+        if (retired)
+            context_warn(&task->cx, "GPU %d no longer answers; the batch goes on without it", card);
+    }
+}
+
+/* A job whose cards are lost takes the CPU if it may, and is otherwise left for a rerun. */
+static int find_place(struct task *task, const struct recording *shape, struct demand *demand) {
+    int place = wait_for_room(task->pool, demand);
+    if (place != CARDS_ARE_LOST)
+        return place;
+    if (job_device_wanted(&task->job) != DEVICE_AUTO) {
+        context_warn(&task->cx, "not started, because its GPU has failed; run the batch again");
+        return place;
+    }
+    context_remark(&task->cx, "running on the CPU, because the GPU has failed");
+    *demand = schedule_demand_of(&task->pool->machine, shape, DEVICE_CPU, 0);
+    return wait_for_room(task->pool, demand);
+}
+
 /* Its own failures go into the row. */
-static void train(struct task *task, const struct demand *demand) {
+static void train(struct task *task, const struct recording *shape, struct demand *demand) {
     struct context *cx = &task->cx;
     struct decomposition result;
-    int place = wait_for_room(task->pool, demand);
+    int place = find_place(task, shape, demand);
+    if (place == CARDS_ARE_LOST)
+        return;
     if (!context_must_stop(cx)) {
         double began = monotonic_seconds();
         task->job.device = place;
@@ -138,6 +182,8 @@ static void train(struct task *task, const struct demand *demand) {
             note_result(task, &result, monotonic_seconds() - began);
         else
             note_failure(task, status);
+        if (status == STATUS_GPU)
+            retire_dead_cards(task);
     }
     context_release(cx);
     give_room_back(task->pool, demand, place);
@@ -156,7 +202,23 @@ static enum status find_demand(struct task *task, struct context *cx, struct job
 
 static void pass_on_warnings(struct task *task, const struct context *earlier) {
     for (const struct warning *warning = earlier->warnings; warning; warning = warning->next)
-        context_warn(&task->cx, "%s", warning->text);
+        (warning->is_remark ? context_remark : context_warn)(&task->cx, "%s", warning->text);
+}
+
+static enum status spare_namesakes(struct task *task, struct context *survey,
+                                   const json_t *identity) {
+    const struct batch *batch = task->pool->batch;
+    if (!task->job.spares_namesakes)
+        return STATUS_OK;
+    task->job.spares_namesakes = !batch->request->force;
+    if (job_check_namesake(survey, &task->entry->job) == STATUS_OK &&
+        record_check_namesakes(survey, batch, task->entry, identity) == STATUS_OK)
+        return STATUS_OK;
+    if (!batch->request->force)
+        return FAIL(&task->cx, STATUS_OUTPUT, "%s", survey->failure);
+    context_remark(&task->cx, "--force replaces %s, the result of another recording of this name",
+                   task->job.weights_out_file);
+    return STATUS_OK;
 }
 
 /* `survey` has no observer, since the run itself will warn of the same things. */
@@ -169,7 +231,7 @@ static enum status settle(struct task *task, struct context *survey, json_t **id
     TRY(job_fit_to_shape(survey, &fitted, shape.channels, shape.samples));
     *identity = record_identity(survey, &entry->job, shape.input.samples_file);
     bool recalled = record_recall(survey, entry, *identity);
-    if (survey->exhausted)
+    if (survey->exhausted || !task->cx.output_digests)
         return FAIL_MEMORY(survey);
     if (task->pool->batch->request->merge)
         return STATUS_OK;
@@ -180,20 +242,28 @@ static enum status settle(struct task *task, struct context *survey, json_t **id
     entry->row = (struct batch_row){.state = JOB_PENDING};
     TRY(find_demand(task, survey, &fitted, &shape, &demand));
     pass_on_warnings(task, &entry->cx);
-    train(task, &demand);
-    if (entry->row.state != JOB_PENDING && record_write(survey, entry, *identity) != STATUS_OK)
+    enum status status = spare_namesakes(task, survey, *identity);
+    if (status == STATUS_OK)
+        train(task, &shape, &demand);
+    else
+        note_failure(task, status);
+    if (entry->row.state != JOB_PENDING &&
+        record_write(survey, entry, *identity, task->cx.output_digests) != STATUS_OK)
         context_warn(&task->cx, "%s, so a rerun will repeat this job", survey->failure);
     return STATUS_OK;
 }
 
 static void attend_to(struct pool *pool, struct batch_entry *entry) {
     struct task task = {.pool = pool, .entry = entry, .job = entry->job};
-    struct context survey = {.stop_requested = pool->stop_requested};
+    struct context survey = {.stop_requested = pool->command->stop_requested,
+                             .postpone_signals = pool->command->postpone_signals,
+                             .in_batch = true};
     json_t *identity = NULL;
-    task.cx.observer = (struct observer){&task,        pass_on_note,     pass_on_warning,
-                                         pass_on_note, pass_on_training, pass_on_pass};
-    task.cx.stop_requested = pool->stop_requested;
+    task.cx = survey;
+    task.cx.observer = (struct observer){&task,          pass_on_note,     pass_on_warning,
+                                         pass_on_remark, pass_on_training, pass_on_pass};
     task.cx.workers = pool->cores_per_job;
+    task.cx.output_digests = json_object();
     if (entry->row.state == JOB_FAILED) {
         pass_on_warnings(&task, &entry->cx);
     } else if (!context_must_stop(&survey) && settle(&task, &survey, &identity) != STATUS_OK) {
@@ -201,6 +271,7 @@ static void attend_to(struct pool *pool, struct batch_entry *entry) {
         entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.failure};
     }
     json_decref(identity);
+    json_decref(task.cx.output_digests);
     context_release(&survey);
     context_release(&task.cx);
 }
@@ -219,57 +290,6 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Starting CUDA on a card takes time and memory there, so only cards that a job may use are
- * tried. The result is DEVICE_CPU if there are none. */
-static int64_t cards_to_try(const struct batch *batch, bool *some_want_cpu) {
-    int64_t tried = DEVICE_CPU;
-    for (int64_t i = 0; i < batch->count && !batch->request->merge; i++) {
-        int64_t device = batch->share[i]->job.device;
-        if (batch->share[i]->row.state == JOB_FAILED)
-            continue;
-        if (device == DEVICE_CPU)
-            *some_want_cpu = true;
-        else
-            tried = device >= 0 && (tried == DEVICE_CPU || tried == device) ? device : EVERY_CARD;
-    }
-    return tried;
-}
-
-/* Trouble with the device that the command asked for ends the batch. A script that asks for
- * another fails alone, later. */
-static enum status survey_cards(struct context *cx, struct pool *pool, int64_t wanted) {
-    struct machine *machine = &pool->machine;
-    const struct job *keys = pool->batch->keys;
-    int best = DEVICE_GPU;
-    TRY(gpu_find_facts(cx, wanted, &pool->facts));
-    if (wanted == EVERY_CARD || wanted == keys->device)
-        TRY(gpu_choose_card(cx, &pool->facts, job_device_wanted(keys), 0, &best));
-    if (best == DEVICE_CPU)
-        context_warn(cx, "running on the CPU, because %s", cx->failure);
-    machine->card_count = pool->facts.card_count;
-    machine->cards = context_alloc(cx, machine->card_count, sizeof *machine->cards);
-    if (!machine->cards)
-        return FAIL_MEMORY(cx);
-    for (int card = 0; card < machine->card_count; card++) {
-        machine->cards[card] = schedule_venue_of(&pool->facts.cards[card]);
-        if (wanted == EVERY_CARD && gpu_check_card(cx, &pool->facts, card, 0) != STATUS_OK)
-            context_warn(cx, "%s; the batch goes on without it", cx->failure);
-    }
-    return STATUS_OK;
-}
-
-static enum status survey_machine(struct context *cx, struct pool *pool) {
-    struct machine *machine = &pool->machine;
-    bool some_want_cpu = false;
-    int64_t wanted = cards_to_try(pool->batch, &some_want_cpu);
-    if (wanted != DEVICE_CPU)
-        TRY(survey_cards(cx, pool, wanted));
-    if (some_want_cpu || schedule_width(machine, 1, 0) == 0)
-        machine->cpu.slots = allotted_cores();
-    machine->cpu.bytes = allotted_bytes();
-    return STATUS_OK;
-}
-
 /* All at the start, so that an interrupted batch can go on without --force. */
 static void forget_earlier_runs(const struct batch *batch) {
     for (int64_t i = 0; i < batch->count; i++)
@@ -284,13 +304,13 @@ enum status batch_run(struct context *cx, struct batch *batch,
     struct pool pool = {
         .batch = batch,
         .observer = observer,
-        .stop_requested = cx->stop_requested,
+        .command = cx,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
     if (batch->count == 0)
         return STATUS_OK;
-    TRY(survey_machine(cx, &pool));
+    TRY(machine_survey(cx, batch, &pool.facts, &pool.machine));
     int width = schedule_width(&pool.machine, batch->count, batch->request->most_jobs), started = 0;
     pthread_t *threads = context_alloc(cx, width, sizeof *threads);
     if (!threads)

@@ -5,9 +5,12 @@
 #include "keys.h"
 #include "staged_file.h"
 #include "text.h"
+#include "verdict.h"
 
+#include <dirent.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { RECORD_VERSION = 1 };
 
@@ -20,7 +23,7 @@ static json_t *digests(struct context *cx, const struct job *job, enum key_type 
     return object;
 }
 
-/* A stop must not cut this short: the job is finished, and would be redone for nothing. */
+/* A stop must not make a finished job look unfinished. */
 static json_t *output_digests(struct context *cx, const struct job *job) {
     struct context unstoppable = {0};
     json_t *object = digests(&unstoppable, job, KEY_OUTPUT);
@@ -60,41 +63,115 @@ static bool read_row(struct context *cx, json_t *record, struct batch_row *row) 
     row->mir = json_is_number(mir) ? json_number_value(mir) : NAN;
     row->device = context_format(cx, "%s", device);
     row->message = context_format(cx, "%s", message);
+    const char *verdict = json_string_value(json_object_get(record, "verdict"));
+    row->verdict = converged ? NULL : verdict_name(VERDICT_POOR);
+    for (int known = VERDICT_SOUND; known <= VERDICT_POOR && verdict; known++)
+        if (strcmp(verdict, verdict_name((enum verdict)known)) == 0)
+            row->verdict = verdict_name((enum verdict)known);
     return !cx->exhausted;
 }
 
-static bool outputs_are_whole(struct context *cx, const struct job *job, const json_t *record) {
-    json_t *found = output_digests(cx, job);
-    bool whole = json_equal(found, json_object_get(record, "outputs"));
+static bool outputs_are_whole(struct context *cx, const struct batch_entry *entry,
+                              const json_t *record) {
+    json_t *found = output_digests(cx, &entry->job), *stored = json_object_get(record, "outputs");
+    if (entry->mixing_is_implied && !json_object_get(stored, "MixingFile"))
+        json_object_del(found, "MixingFile");
+    bool whole = json_equal(found, stored);
     json_decref(found);
     return whole;
+}
+
+static bool replaces_its_start(const struct job *job) {
+    struct stat in, out;
+    return job->weights_in_file && stat(job->weights_in_file, &in) == 0 &&
+           stat(job->weights_out_file, &out) == 0 && in.st_dev == out.st_dev &&
+           in.st_ino == out.st_ino;
+}
+
+/* Starting weights that the job itself replaced are checked as one of its outputs. */
+static bool is_same_job(struct context *cx, const struct job *job, const json_t *stored,
+                        const json_t *current) {
+    json_t *settings = json_object_get(stored, "settings");
+    json_t *inputs = json_copy(json_object_get(current, "inputs"));
+    json_t *start = json_object_get(json_object_get(stored, "inputs"), "WeightsInFile");
+    if (start && replaces_its_start(job))
+        json_object_set(inputs, "WeightsInFile", start);
+    bool same = json_is_object(settings) &&
+                !fingerprint_difference(cx, settings, json_object_get(current, "settings")) &&
+                json_equal(inputs, json_object_get(stored, "inputs")) &&
+                json_equal(json_object_get(current, "samples"), json_object_get(stored, "samples"));
+    json_decref(inputs);
+    return same;
 }
 
 bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity) {
     struct batch_row row = {0};
     json_t *record = json_load_file(entry->record_file, 0, NULL);
     bool holds = json_integer_value(json_object_get(record, "version")) == RECORD_VERSION &&
-                 json_equal(identity, json_object_get(record, "identity")) &&
+                 is_same_job(cx, &entry->job, json_object_get(record, "identity"), identity) &&
                  read_row(&entry->cx, record, &row) &&
-                 (!row_has_result(&row) || outputs_are_whole(cx, &entry->job, record));
+                 (!row_has_result(&row) || outputs_are_whole(cx, entry, record));
     json_decref(record);
     if (holds)
         entry->row = row;
     return holds;
 }
 
-enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity) {
+static bool holds_weights(const json_t *record, const json_t *weights) {
+    return json_is_string(weights) &&
+           json_equal(weights,
+                      json_object_get(json_object_get(record, "outputs"), "WeightsOutFile"));
+}
+
+/* The same contents under another path are the same recording, in a study that was moved. */
+static bool is_same_recording(const json_t *record, const json_t *identity) {
+    const json_t *stored = json_object_get(record, "identity");
+    return json_equal(json_object_get(stored, "inputs"), json_object_get(identity, "inputs")) &&
+           json_equal(json_object_get(stored, "samples"), json_object_get(identity, "samples"));
+}
+
+enum status record_check_namesakes(struct context *cx, const struct batch *batch,
+                                   const struct batch_entry *entry, const json_t *identity) {
+    json_t *weights = fingerprint_of_file(cx, entry->job.weights_out_file);
+    DIR *folder = json_is_string(weights) ? opendir(batch->records_folder) : NULL;
+    const char *own = basename(entry->record_file);
+    size_t name_length = (size_t)(strrchr(own, '-') - own);
+    bool are_ours = false, are_others = false;
+    for (struct dirent *file; folder && (file = readdir(folder));) {
+        if (strncasecmp(file->d_name, own, name_length + 1) != 0)
+            continue;
+        const char *path = context_format(cx, "%s%s", batch->records_folder, file->d_name);
+        json_t *record = path ? json_load_file(path, 0, NULL) : NULL;
+        if (holds_weights(record, weights)) {
+            bool is_ours = strcmp(file->d_name, own) == 0 || is_same_recording(record, identity);
+            are_ours |= is_ours;
+            are_others |= !is_ours;
+        }
+        json_decref(record);
+    }
+    if (folder)
+        closedir(folder);
+    json_decref(weights);
+    if (are_others && !are_ours)
+        return FAIL(cx, STATUS_OUTPUT,
+                    "%s is the result of another recording of the same name; give each its own -o, "
+                    "or remove that file",
+                    entry->job.weights_out_file);
+    return STATUS_OK;
+}
+
+enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity,
+                         json_t *outputs) {
     const struct batch_row *row = &entry->row;
-    json_t *record =
-        json_pack("{s:i, s:O, s:o, s:s, s:I, s:I, s:I, s:I, s:b, s:o, s:f, s:s, s:s}", "version",
-                  RECORD_VERSION, "identity", identity, "outputs",
-                  row_has_result(row) ? output_digests(cx, &entry->job) : json_null(), "status",
-                  job_state_names[row->state], "rank", (json_int_t)row->rank, "components",
-                  (json_int_t)row->components, "passes", (json_int_t)row->passes, "warnings",
-                  (json_int_t)row->warnings, "converged", row->converged, "mir",
-                  isfinite(row->mir) ? json_real(row->mir) : json_null(), "seconds", row->seconds,
-                  "device", text_as_utf8(cx, row->device ? row->device : ""), "message",
-                  text_as_utf8(cx, row->message ? row->message : ""));
+    json_t *record = json_pack(
+        "{s:i, s:O, s:O, s:s, s:I, s:I, s:I, s:I, s:b, s:o, s:f, s:s, s:s, s:s?}", "version",
+        RECORD_VERSION, "identity", identity, "outputs",
+        row_has_result(row) ? outputs : json_null(), "status", job_state_names[row->state], "rank",
+        (json_int_t)row->rank, "components", (json_int_t)row->components, "passes",
+        (json_int_t)row->passes, "warnings", (json_int_t)row->warnings, "converged", row->converged,
+        "mir", isfinite(row->mir) ? json_real(row->mir) : json_null(), "seconds", row->seconds,
+        "device", text_as_utf8(cx, row->device ? row->device : ""), "message",
+        text_as_utf8(cx, row->message ? row->message : ""), "verdict", row->verdict);
     struct staged_file file;
     enum status status = staged_open(cx, &file, "the record", entry->record_file);
     if (status == STATUS_OK && json_dumpf(record, file.stream, JSON_INDENT(2)) != 0 &&

@@ -50,7 +50,16 @@ static bool is_better(const struct venue *one, const struct venue *other) {
     return one->running != other->running ? one->running < other->running : room(one) > room(other);
 }
 
+static bool has_a_card(const struct machine *machine, int device) {
+    for (int card = 0; card < machine->card_count; card++)
+        if (may_use(machine, device, card))
+            return true;
+    return false;
+}
+
 int schedule_place(const struct machine *machine, const struct demand *demand) {
+    if (demand->device != DEVICE_CPU && !has_a_card(machine, demand->device))
+        return CARDS_ARE_LOST;
     if (machine->cpu.taken_bytes > 0 && demand->host_bytes > room(&machine->cpu))
         return MUST_WAIT;
     if (demand->device == DEVICE_CPU)
@@ -79,6 +88,16 @@ void schedule_take(struct machine *machine, const struct demand *demand, int pla
 
 void schedule_release(struct machine *machine, const struct demand *demand, int place) {
     account(machine, demand, place, -1);
+}
+
+bool schedule_retire_if_dead(struct machine *machine, const struct gpu_facts *now, int card,
+                             int cores) {
+    bool answers = card < now->card_count && now->cards[card].state != CARD_FAULTY;
+    if (answers || machine->cards[card].slots == 0)
+        return false;
+    machine->cards[card].slots = 0;
+    machine->cpu.slots = cores;
+    return true;
 }
 
 int schedule_width(const struct machine *machine, int64_t jobs, int64_t cap) {

@@ -3,6 +3,7 @@
 #include "html.h"
 #include "staged_file.h"
 #include "text.h"
+#include "verdict.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -11,7 +12,7 @@
 
 const char *const column_names[COLUMN_COUNT] = {
     "recording", "rank",   "passes",     "converged", "mir",     "warnings",
-    "seconds",   "status", "components", "device",    "message",
+    "seconds",   "status", "components", "device",    "message", "verdict",
 };
 
 static const char *figure(struct context *cx, const struct batch_row *row, enum column column) {
@@ -30,6 +31,8 @@ static const char *figure(struct context *cx, const struct batch_row *row, enum 
         return context_format(cx, "%.2f", row->seconds);
     case COLUMN_COMPONENTS:
         return context_format(cx, "%" PRId64, row->components);
+    case COLUMN_VERDICT:
+        return row->verdict;
     default:
         return row->device;
     }
@@ -117,22 +120,26 @@ static void put_name(struct context *cx, FILE *page, const char *page_path,
     fputs(linked ? "</a>" : "", page);
 }
 
-static const char *verdict(const struct batch_row *row) {
-    if (!row_has_result(row))
+static bool has_verdict(const struct batch_row *row, enum verdict verdict) {
+    return row->verdict && strcmp(row->verdict, verdict_name(verdict)) == 0;
+}
+
+static const char *colour_class(const struct batch_row *row) {
+    if (!row_has_result(row) || has_verdict(row, VERDICT_POOR))
         return "bad";
-    return row->warnings ? "doubtful" : "";
+    return row->warnings && !has_verdict(row, VERDICT_SOUND) ? "doubtful" : "";
 }
 
 static void put_row(struct context *cx, FILE *page, const char *page_path,
                     const struct batch_entry *entry) {
     const char *message = summary_cell(cx, entry, COLUMN_MESSAGE);
-    fprintf(page, "<tbody class=\"%s\">\n<tr><td>", verdict(&entry->row));
+    fprintf(page, "<tbody class=\"%s\">\n<tr><td>", colour_class(&entry->row));
     put_name(cx, page, page_path, entry);
     for (int column = COLUMN_RECORDING + 1; column <= COLUMN_STATUS; column++)
         fprintf(page, "</td><td>%s", summary_cell(cx, entry, (enum column)column));
-    fputs("</td></tr>\n", page);
+    fprintf(page, "</td><td>%s</td></tr>\n", summary_cell(cx, entry, COLUMN_VERDICT));
     if (*message) {
-        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\">", COLUMN_STATUS + 1);
+        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\">", COLUMN_STATUS + 2);
         html_text(cx, page, message);
         fputs("</td></tr>\n", page);
     }
@@ -146,7 +153,7 @@ static void put_page(struct context *cx, const struct staged_file *file,
     fprintf(page, "<p>%s.</p>\n<table>\n<thead><tr>", summary_totals(cx, batch));
     for (int column = 0; column <= COLUMN_STATUS; column++)
         fprintf(page, "<th>%s</th>", column_names[column]);
-    fputs("</tr></thead>\n", page);
+    fprintf(page, "<th>%s</th></tr></thead>\n", column_names[COLUMN_VERDICT]);
     for (int64_t i = 0; i < batch->count; i++)
         put_row(cx, page, file->destination ? file->destination : "", batch->share[i]);
     fputs("</table>\n<p class=\"note\">mir is the mutual information removed, in bits per sample. "

@@ -2,6 +2,8 @@
 
 #include "interrupt.h"
 #include "keys.h"
+#include "log_file.h"
+#include "streams.h"
 #include "summary.h"
 #include "text.h"
 
@@ -71,6 +73,10 @@ static void show_warning(void *user, const struct batch_entry *entry, const char
     say(user, stderr, "cudaica: warning: ", entry, text);
 }
 
+static void show_remark(void *user, const struct batch_entry *entry, const char *text) {
+    say(user, stderr, "cudaica: note: ", entry, text);
+}
+
 static void show_pass(void *user, int running) {
     struct display *display = user;
     display->passes++;
@@ -81,7 +87,8 @@ static void show_finished(void *user, const struct batch_entry *entry) {
     struct display *display = user;
     const struct batch_row *row = &entry->row;
     const char *message = row->message ? row->message : "";
-    char count[64];
+    bool has_verdict = row_has_result(row) && row->verdict;
+    char count[64], outcome[64];
     if (row->state == JOB_PENDING)
         return;
     display->finished++;
@@ -89,9 +96,10 @@ static void show_finished(void *user, const struct batch_entry *entry) {
     snprintf(count, sizeof count, "[%" PRId64 "/%" PRId64 "] ", display->finished, display->total);
     if (row->state == JOB_FAILED)
         say(display, stderr, "cudaica: error: ", entry, message);
+    snprintf(outcome, sizeof outcome, "%s%s%s", job_state_names[row->state],
+             has_verdict ? ", " : "", has_verdict ? row->verdict : "");
     if (!display->quiet)
-        say(display, stdout, count, entry,
-            row->state == JOB_INTERRUPTED ? message : job_state_names[row->state]);
+        say(display, stdout, count, entry, row->state == JOB_INTERRUPTED ? message : outcome);
 }
 
 /* The name comes last, where its length disturbs nothing. */
@@ -117,13 +125,15 @@ static enum status print_list(struct context *cx, const struct batch *batch) {
         const struct batch_entry *entry = batch->share[i];
         const char *line;
         TRY(batch_list_line(cx, entry->name, &line));
-        puts(line);
+        if (isatty(STDOUT_FILENO))
+            text_put_plain(stdout, line);
+        else
+            fputs(line, stdout); /* for a program, which needs the very name */
+        putchar('\n');
         if (entry->row.state == JOB_FAILED)
             context_warn(cx, "%s will fail: %s", entry->name, entry->row.message);
     }
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return FAIL(cx, STATUS_OUTPUT, "cannot write the list to standard output");
-    return STATUS_OK;
+    return streams_check_output(cx);
 }
 
 static enum status judge(struct context *cx, const struct batch *batch) {
@@ -148,14 +158,19 @@ static enum status run_and_report(struct context *cx, struct batch *batch) {
         .on_terminal = keys->verbose == VERBOSE_ON && isatty(STDOUT_FILENO),
         .began = monotonic_seconds(),
     };
-    struct batch_observer observer = {&display, show_note, show_warning, show_pass, show_finished};
+    struct batch_observer observer = {&display,    show_note, show_warning,
+                                      show_remark, show_pass, show_finished};
     display.shown = display.began;
     TRY(batch_run(cx, batch, &observer));
     clear_bar(&display);
     print_table(cx, batch);
     if (!batch->request->shards) {
         TRY(summary_write(cx, batch));
-        printf("Summary: %s and %s\n", batch->csv_file, batch->html_file);
+        fputs("Summary: ", stdout);
+        text_put_plain(stdout, batch->csv_file);
+        fputs(" and ", stdout);
+        text_put_plain(stdout, batch->html_file);
+        putchar('\n');
     }
     return judge(cx, batch);
 }
@@ -169,16 +184,31 @@ static enum status default_own_keys(struct context *cx, struct job *keys) {
     return STATUS_OK;
 }
 
+/* The plan may have failed part of the way. */
+static enum status open_log(struct context *cx, const struct batch *batch) {
+    const char *log = batch->keys->log_file;
+    for (const struct batch_source *source = batch->request->sources; source; source = source->next)
+        TRY(log_check_spares(cx, log, source->path, source->is_list ? "--list" : "a recording"));
+    for (int64_t i = 0; i < batch->listed_count; i++)
+        TRY(log_check_spares_job(cx, log, &batch->listed[i].job));
+    return log_open(cx, log);
+}
+
+static enum status plan_and_run(struct context *cx, struct options *options, struct batch *batch) {
+    enum status planned = batch_plan(cx, &options->batch, &options->job, batch);
+    TRY(open_log(cx, batch));
+    TRY(planned);
+    streams_warn_of_unread_script(cx);
+    if (options->dry_run)
+        return print_list(cx, batch);
+    interrupt_gently(cx);
+    return run_and_report(cx, batch);
+}
+
 enum status batch_command(struct context *cx, struct options *options) {
     struct batch batch;
     TRY(default_own_keys(cx, &options->job));
-    enum status status = batch_plan(cx, &options->batch, &options->job, &batch);
-    if (status == STATUS_OK && options->dry_run) {
-        status = print_list(cx, &batch);
-    } else if (status == STATUS_OK) {
-        interrupt_gently(cx);
-        status = run_and_report(cx, &batch);
-    }
+    enum status status = plan_and_run(cx, options, &batch);
     batch_release(&batch);
     return status;
 }

@@ -15,7 +15,7 @@ static const char usage[] =
     "\n"
     "Options:\n"
     "  -f SCRIPT      the script: one 'KEY VALUE' per line\n"
-    "  -o STEM        write a set's results to STEM.wts, .sph, .json and .html\n"
+    "  -o STEM        write a set's results to STEM.wts, .sph, .winv, .json and .html\n"
     "  -d DEVICE      a GPU's number, gpu, cpu or auto (the GPU with most free memory)\n"
     "  -s FILE        append all messages to FILE, and ignore hang-ups\n"
     "  --KEY VALUE    set any key, overriding the script\n"

@@ -2,25 +2,14 @@
 #include "console.h"
 #include "doctor.h"
 #include "interrupt.h"
+#include "log_file.h"
 #include "options.h"
 #include "script.h"
+#include "streams.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-static enum status send_messages_to(struct context *cx, const char *path) {
-    int log = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
-    if (log < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
-        return FAIL(cx, STATUS_OUTPUT, "cannot write the log %s: %s", path, strerror(errno));
-    if (log > STDERR_FILENO)
-        close(log);
-    signal(SIGHUP, SIG_IGN);
-    return STATUS_OK;
-}
 
 /* Standard input is left alone when the options make a whole job: it may be a shell loop's. */
 static enum status read_settings(struct context *cx, struct job *job) {
@@ -39,35 +28,63 @@ static enum status read_settings(struct context *cx, struct job *job) {
     return script_read(cx, job, stdin, "standard input");
 }
 
-static enum status run_job(struct context *cx, struct job *job, struct console *console) {
+static enum status gather_settings(struct context *cx, struct options *options) {
+    if (options->set)
+        TRY(job_take_set(cx, &options->job, options->set, options->stem));
+    return read_settings(cx, &options->job);
+}
+
+/* Only the settings tell whether the log is one of the job's files, so their warnings wait. */
+static enum status gather_settings_and_open_log(struct context *cx, struct options *options) {
+    const struct job *job = &options->job;
+    const struct observer observer = cx->observer;
+    cx->observer = (struct observer){0};
+    enum status status = gather_settings(cx, options);
+    cx->observer = observer;
+    TRY(log_check_spares_job(cx, job->log_file, job));
+    TRY(log_open(cx, job->log_file));
+    for (const struct warning *kept = cx->warnings; kept; kept = kept->next)
+        (kept->is_remark ? observer.remark : observer.warning)(observer.user, kept->text);
+    return status;
+}
+
+static enum status run_job(struct context *cx, struct options *options, struct console *console) {
+    struct job *job = &options->job;
     struct decomposition result;
-    TRY(read_settings(cx, job));
+    TRY(gather_settings_and_open_log(cx, options));
+    bool input_is_known = job->script_file || streams_warn_of_unread_script(cx);
     TRY(job_complete(cx, job));
     if (job->checkpoint_file)
         interrupt_gently(cx);
     TRY(cudaica_run(cx, job, &result));
+    if (!input_is_known)
+        streams_warn_of_unread_script(cx);
     console_summary(console, &result, verdict_of(cx, &result));
     return STATUS_OK;
 }
 
-static enum status act(struct context *cx, struct options *options, struct console *console) {
-    if (options->job.log_file)
-        TRY(send_messages_to(cx, options->job.log_file));
-    /* Each of CUDA's work queues adds to its start, and each stream wants one of its own. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", options->action == ACTION_BATCH ? "16" : "2", 0);
-    if (options->action == ACTION_RUN && options->set)
-        TRY(job_take_set(cx, &options->job, options->set, options->stem));
-    if (options->action == ACTION_RUN)
-        return run_job(cx, &options->job, console);
-    if (options->action == ACTION_BATCH)
-        return batch_command(cx, options);
+static enum status inform(struct context *cx, const struct options *options) {
+    TRY(log_open(cx, options->job.log_file));
     if (options->action == ACTION_DOCTOR)
-        return doctor_run(cx, &options->job, options->json);
-    if (options->action == ACTION_HELP)
+        TRY(doctor_run(cx, &options->job, options->json));
+    else if (options->action == ACTION_HELP)
         print_help();
     else
         print_version();
-    return STATUS_OK;
+    return streams_check_output(cx);
+}
+
+static enum status act(struct context *cx, struct options *options, struct console *console) {
+    if (options->job.log_file)
+        signal(SIGHUP, SIG_IGN);
+    interrupt_between_results(cx);
+    /* Each of CUDA's work queues adds to its start, and each stream wants one of its own. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", options->action == ACTION_BATCH ? "16" : "2", 0);
+    if (options->action == ACTION_RUN)
+        return run_job(cx, options, console);
+    if (options->action == ACTION_BATCH)
+        return batch_command(cx, options);
+    return inform(cx, options);
 }
 
 int main(int argc, char **argv) {
@@ -78,7 +95,9 @@ int main(int argc, char **argv) {
     struct options options = {0};
     struct console console = {.job = &options.job};
     struct context cx = {.observer = console_observer(&console)};
-    enum status status = options_parse(&cx, argc, argv, &options);
+    enum status status = streams_reserve(&cx);
+    if (status == STATUS_OK)
+        status = options_parse(&cx, argc, argv, &options);
     if (status == STATUS_OK)
         status = act(&cx, &options, &console);
     if (status != STATUS_OK)

@@ -39,14 +39,31 @@ static bool was_the_same(const struct checkpoint *checkpoint, const char *name) 
                       json_object_get(checkpoint->header, name));
 }
 
-static enum status check_settings(struct context *cx, const struct checkpoint *checkpoint) {
+/* A file that the user named is the user's to remove. */
+static enum status reject(struct context *cx, struct checkpoint *checkpoint, const char *reason) {
+    if (!checkpoint->job->checkpoint_is_hidden || !reason)
+        return checkpoint_refuse(cx, checkpoint->path, reason);
+    context_remark(cx, "starting afresh, because the batch's checkpoint %s", reason);
+    json_decref(checkpoint->found.header);
+    checkpoint->found = (struct checkpoint_file){0};
+    (void)unlink(checkpoint->path);
+    return STATUS_OK;
+}
+
+static enum status check_settings(struct context *cx, struct checkpoint *checkpoint) {
     const char *difference =
         fingerprint_difference(cx, json_object_get(checkpoint->found.header, "settings"),
                                json_object_get(checkpoint->header, "settings"));
     if (!difference)
         return STATUS_OK;
-    return checkpoint_refuse(cx, checkpoint->path,
-                             context_format(cx, "is from other settings: %s", difference));
+    return reject(cx, checkpoint, context_format(cx, "is from other settings: %s", difference));
+}
+
+static enum status read_file(struct context *cx, struct checkpoint *checkpoint) {
+    enum status status = checkpoint_file_read(cx, checkpoint->path, &checkpoint->found);
+    if (status == STATUS_DATA && checkpoint->job->checkpoint_is_hidden)
+        return reject(cx, checkpoint, "cannot be read");
+    return status;
 }
 
 enum status checkpoint_open(struct context *cx, struct job *job) {
@@ -57,13 +74,12 @@ enum status checkpoint_open(struct context *cx, struct job *job) {
         return FAIL_MEMORY(cx);
     *checkpoint =
         (struct checkpoint){.job = job, .path = job->checkpoint_file, .header = json_object()};
-    TRY(checkpoint_file_read(cx, checkpoint->path, &checkpoint->found));
+    TRY(read_file(cx, checkpoint));
     put(cx, "settings", fingerprint_of(cx, job));
-    if (checkpoint->found.header && !cx->exhausted) {
+    if (checkpoint->found.header && !cx->exhausted)
         TRY(check_settings(cx, checkpoint));
-        if (job->seed_was_drawn)
-            job->seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
-    }
+    if (checkpoint->found.header && job->seed_was_drawn)
+        job->seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
     put(cx, "seed", json_integer(job->seed));
     return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
@@ -81,9 +97,9 @@ enum status checkpoint_bind(struct context *cx, const struct recording *recordin
         return FAIL_MEMORY(cx);
     TRY(context_check_stop(cx));
     if (checkpoint->found.header && !was_the_same(checkpoint, "data"))
-        return checkpoint_refuse(cx, checkpoint->path, "is from other data");
+        return reject(cx, checkpoint, "is from other data");
     if (checkpoint->found.header && !was_the_same(checkpoint, "start"))
-        return checkpoint_refuse(cx, checkpoint->path, "is from another WeightsInFile");
+        return reject(cx, checkpoint, "is from another WeightsInFile");
     return STATUS_OK;
 }
 
@@ -148,10 +164,10 @@ enum status checkpoint_resume(struct context *cx, const struct solver_state *sta
                  checkpoint->path);
     const char *then = json_string_value(json_object_get(checkpoint->found.header, "platform"));
     if (then && !was_the_same(checkpoint, "platform"))
-        context_warn(cx,
-                     "CheckpointFile %s was written elsewhere (%s), so the result may differ by "
-                     "rounding from that of one whole run",
-                     checkpoint->path, then);
+        context_remark(cx,
+                       "CheckpointFile %s was written elsewhere (%s), so the result may differ by "
+                       "rounding from that of one whole run",
+                       checkpoint->path, then);
     return STATUS_OK;
 }
 
@@ -181,7 +197,7 @@ enum status checkpoint_after_pass(struct context *cx, const struct solver_state 
     /* Hours of training are worth more than their insurance. */
     bool failed = save(cx, checkpoint) != STATUS_OK;
     if (failed && !checkpoint->saving_fails)
-        context_warn(cx, "%s; training goes on", cx->failure);
+        context_remark(cx, "%s; training goes on", cx->failure);
     checkpoint->saving_fails = failed;
     checkpoint->saved_at = monotonic_seconds();
     return STATUS_OK;
@@ -191,7 +207,7 @@ static void remove_file(struct context *cx, const char *path) {
     char *resolved; /* saving wrote through any link */
     if (staged_resolve(cx, "CheckpointFile", path, &resolved) == STATUS_OK &&
         unlink(resolved) != 0 && errno != ENOENT)
-        context_warn(cx, "cannot remove CheckpointFile %s: %s", path, strerror(errno));
+        context_remark(cx, "cannot remove CheckpointFile %s: %s", path, strerror(errno));
 }
 
 static enum status conclude(struct context *cx, struct checkpoint *checkpoint, enum status status) {

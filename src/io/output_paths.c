@@ -55,5 +55,5 @@ enum status outputs_check(struct context *cx, const struct job *job) {
             if (resolved[earlier] && strcmp(resolved[earlier], resolved[k]) == 0)
                 return fail_clash(cx, name, path, job_keys[earlier].names[0]);
     }
-    return STATUS_OK;
+    return job_check_namesake(cx, job);
 }

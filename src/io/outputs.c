@@ -1,5 +1,6 @@
 #include "outputs.h"
 
+#include "fingerprint.h"
 #include "report.h"
 #include "staged_file.h"
 
@@ -95,6 +96,27 @@ static enum status write_html(const struct writer *writer) {
     return report_write_html(writer->cx, &report, writer->file->stream);
 }
 
+/* Before the commit, after which another run may replace the file. A stop must not cut this short:
+ * the job is finished, and would be redone for nothing. */
+static enum status note_digest(struct context *cx, struct staged_file *file) {
+    const char *contents;
+    TRY(staged_contents(cx, file, &contents));
+    struct context unstoppable = {0};
+    json_t *digest = file->destination ? fingerprint_of_file(&unstoppable, contents) : json_null();
+    bool noted = json_object_set_new(cx->output_digests, file->key, digest) == 0;
+    context_release(&unstoppable);
+    return noted && !unstoppable.exhausted ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
+static enum status commit(struct context *cx, const struct job *job, struct staged_file *files,
+                          int count) {
+    if (job->spares_namesakes) { /* one may have finished while this job trained */
+        TRY(staged_lock(cx, files, count));
+        TRY(job_check_namesake(cx, job));
+    }
+    return staged_commit(cx, files, count);
+}
+
 enum status outputs_write(struct context *cx, const struct job *job,
                           const struct recording *recording, const struct decomposition *result,
                           struct backend *backend) {
@@ -107,9 +129,10 @@ enum status outputs_write(struct context *cx, const struct job *job,
         {"SignFile", job->sign_file, write_signs},
         {"MixingFile", job->mixing_file, write_mixing},
         {"SphereFile", job->sphere_file, write_sphere},
-        {"WeightsOutFile", job->weights_out_file, write_weights},
         {"ReportFile", job->report_file, write_json},
         {"HtmlFile", job->html_file, write_html},
+        /* Last, so that where there are weights, the rest is theirs. */
+        {"WeightsOutFile", job->weights_out_file, write_weights},
     };
     enum { COUNT = sizeof outputs / sizeof *outputs };
     struct staged_file files[COUNT] = {{0}};
@@ -126,9 +149,11 @@ enum status outputs_write(struct context *cx, const struct job *job,
         status = staged_open(cx, &files[i], outputs[i].key, outputs[i].path);
         if (status == STATUS_OK)
             status = outputs[i].write(&writer);
+        if (status == STATUS_OK && cx->output_digests)
+            status = note_digest(cx, &files[i]);
     }
     if (status == STATUS_OK)
-        status = staged_commit(cx, files, COUNT);
+        status = commit(cx, job, files, COUNT);
     for (int i = 0; i < COUNT; i++)
         staged_close(&files[i]);
     return status;

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -66,7 +65,9 @@ static enum status open_temporary(struct context *cx, struct staged_file *file, 
     char *folder = context_format(cx, "%.*s", folder_length, file->destination);
     file->temporary =
         context_format(cx, "%.*s.cudaica-%016" PRIx64, folder_length, file->destination, unique);
-    if (!folder || !file->temporary)
+    file->earlier = context_format(cx, "%.*s.cudaica-%016" PRIx64 "-old-%.200s", folder_length,
+                                   file->destination, unique, file->destination + folder_length);
+    if (!folder || !file->temporary || !file->earlier)
         return FAIL_MEMORY(cx);
     *descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     if (*descriptor < 0) {
@@ -85,7 +86,7 @@ enum status staged_open(struct context *cx, struct staged_file *file, const char
         file->stream = fopen(path, "wbe");
         return file->stream ? STATUS_OK : fail_file(cx, file);
     }
-    if (exists && access(path, W_OK) != 0)
+    if (exists && access(path, W_OK) != 0 && errno != ENOENT) /* another run may be replacing it */
         return fail_file(cx, file);
 
     int descriptor;
@@ -120,45 +121,111 @@ static enum status flush_to_disk(struct context *cx, struct staged_file *file) {
     return STATUS_OK;
 }
 
+static const char *descriptor_path(struct context *cx, const struct staged_file *file) {
+    return context_format(cx, "/proc/self/fd/%d", fileno(file->stream));
+}
+
+enum status staged_contents(struct context *cx, struct staged_file *file, const char **path) {
+    TRY(flush_to_disk(cx, file));
+    *path = file->temporary_exists ? file->temporary : descriptor_path(cx, file);
+    return *path ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
 static enum status give_temporary_name(struct context *cx, struct staged_file *file) {
-    char nameless[64];
-    snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", fileno(file->stream));
+    const char *nameless = descriptor_path(cx, file);
+    if (!nameless)
+        return FAIL_MEMORY(cx);
     if (linkat(AT_FDCWD, nameless, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0)
         return fail_file(cx, file);
     file->temporary_exists = true;
     return STATUS_OK;
 }
 
+/* In the order of their paths, so that no two runs wait for each other. */
+enum status staged_lock(struct context *cx, struct staged_file *files, int count) {
+    for (const char *previous = "";;) {
+        struct staged_file *next = NULL;
+        for (struct staged_file *file = files; file < files + count; file++)
+            if (file->destination && strcmp(file->destination, previous) > 0 &&
+                (!next || strcmp(file->destination, next->destination) < 0))
+                next = file;
+        if (!next)
+            return STATUS_OK;
+        if (!next->lock.path)
+            TRY(file_lock_take(cx, &next->lock, next->destination));
+        previous = next->destination;
+    }
+}
+
+static enum status move_earlier_aside(struct context *cx, struct staged_file *file) {
+    file->earlier_exists = rename(file->destination, file->earlier) == 0;
+    return file->earlier_exists || errno == ENOENT ? STATUS_OK : fail_file(cx, file);
+}
+
 static enum status put_in_place(struct context *cx, struct staged_file *files, int count) {
     for (struct staged_file *file = files; file < files + count; file++)
         if (file->destination && !file->temporary_exists)
             TRY(give_temporary_name(cx, file));
+    for (int i = count - 1; i >= 0 && count > 1; i--) /* one file alone is replaced in one step */
+        if (files[i].destination)
+            TRY(move_earlier_aside(cx, &files[i]));
     for (struct staged_file *file = files; file < files + count; file++) {
         if (file->destination && rename(file->temporary, file->destination) != 0)
             return fail_file(cx, file);
+        file->is_in_place = file->destination != NULL;
         file->temporary_exists = false;
     }
     return STATUS_OK;
+}
+
+/* It stops at its first failure, since going on would mix the two runs. */
+static bool put_earlier_back(const struct staged_file *files, int count) {
+    for (int i = count - 1; i >= 0; i--)
+        if (files[i].is_in_place && unlink(files[i].destination) != 0)
+            return false;
+    for (int i = 0; i < count; i++)
+        if (files[i].earlier_exists && rename(files[i].earlier, files[i].destination) != 0)
+            return false;
+    return true;
+}
+
+static void drop_hidden_files(struct staged_file *file) {
+    if (file->temporary_exists)
+        unlink(file->temporary);
+    file->temporary_exists = false;
+    file_lock_release(&file->lock);
+}
+
+static enum status replace(struct context *cx, struct staged_file *files, int count) {
+    enum status status = put_in_place(cx, files, count);
+    if (status != STATUS_OK && !put_earlier_back(files, count))
+        context_set_failure(cx, "%s; earlier results are kept as hidden .cudaica-*-old-* files",
+                            cx->failure);
+    for (struct staged_file *file = files; file < files + count; file++) {
+        if (status == STATUS_OK && file->earlier_exists)
+            unlink(file->earlier);
+        drop_hidden_files(file);
+    }
+    return status;
 }
 
 enum status staged_commit(struct context *cx, struct staged_file *files, int count) {
     for (int i = 0; i < count; i++)
         if (files[i].stream)
             TRY(flush_to_disk(cx, &files[i]));
-
-    /* An interrupt between two renames would pair new weights with an old sphere. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    enum status status = put_in_place(cx, files, count);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (count > 1)
+        TRY(staged_lock(cx, files, count));
+    if (cx->postpone_signals)
+        cx->postpone_signals(true);
+    enum status status = replace(cx, files, count);
+    if (cx->postpone_signals)
+        cx->postpone_signals(false);
     return status;
 }
 
 void staged_close(struct staged_file *file) {
     if (file->stream)
         fclose(file->stream);
-    if (file->temporary_exists)
-        unlink(file->temporary);
+    drop_hidden_files(file);
     *file = (struct staged_file){0};
 }

@@ -37,7 +37,7 @@ static bool answers_to(const struct sensor *sensor, const char *name) {
     return *name && (strcasecmp(sensor->label, name) == 0 || strcasecmp(sensor->type, name) == 0);
 }
 
-/* Returns whether the item stands for any channel. */
+/* Returns whether the item stands for any channel. Without `marks` it only tells that. */
 static bool apply(struct choice *choice, const char *item) {
     const struct input *input = choice->input;
     enum mark mark = *item == '-' ? EXCLUDED : INCLUDED;
@@ -53,7 +53,8 @@ static bool apply(struct choice *choice, const char *item) {
     bool all = strcasecmp(name, "all") == 0;
     for (int64_t i = first - 1; i < last; i++)
         if (by_number || all || (input->sensors && answers_to(&input->sensors[i], name))) {
-            choice->marks[i] |= (int)mark;
+            if (choice->marks)
+                choice->marks[i] |= (int)mark;
             found = true;
         }
     choice->includes_some |= found && mark == INCLUDED;
@@ -95,16 +96,40 @@ static enum status fail_item(const struct choice *choice, const char *item) {
                 item, types, labels);
 }
 
+/* The recordings of a batch need not all have what is to be left out. */
+static bool excuse_absence(const struct choice *choice, const char *item) {
+    int64_t first, last;
+    if (!choice->cx->in_batch || *item != '-' || !item[1])
+        return false;
+    bool is_absent = parse_range(item + 1, &first, &last)
+                         ? first > choice->input->channels && last >= first
+                         : choice->input->sensors != NULL;
+    if (is_absent)
+        context_remark(choice->cx, "channels: this recording has no '%.200s' to leave out",
+                       item + 1);
+    return is_absent;
+}
+
+/* As "-EOG left" and "-EEG 061" are, and "-EOG -ECG" and "-EOG 1-30" are not. */
+static bool is_one_label(const struct choice *choice, const char *phrase) {
+    struct choice trial = {.input = choice->input};
+    const char *blank = strrchr(phrase, ' ');
+    if (!blank || strstr(phrase, " -"))
+        return false;
+    return !blank[1 + strspn(blank + 1, "0123456789")] || !apply(&trial, blank + 1);
+}
+
 /* Blanks separate items too, except inside a label such as "EOG left". */
 static enum status apply_phrase(struct choice *choice, char *phrase) {
     phrase += strspn(phrase, " \t");
     for (size_t length = strlen(phrase); length > 0 && isblank((unsigned char)phrase[length - 1]);)
         phrase[--length] = '\0';
-    if (!*phrase || apply(choice, phrase))
+    if (!*phrase || apply(choice, phrase) ||
+        (is_one_label(choice, phrase) && excuse_absence(choice, phrase)))
         return STATUS_OK;
     char *rest;
     for (char *item = strtok_r(phrase, " \t", &rest); item; item = strtok_r(NULL, " \t", &rest))
-        if (!apply(choice, item))
+        if (!apply(choice, item) && !excuse_absence(choice, item))
             return fail_item(choice, item);
     return STATUS_OK;
 }

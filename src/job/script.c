@@ -191,3 +191,26 @@ enum status script_read_file(struct context *cx, struct job *job) {
     fclose(stream);
     return status;
 }
+
+static bool is_setting(char *line) {
+    size_t name_length = strcspn(line, " \t=");
+    bool has_value = line[name_length + strspn(line + name_length, " \t=")];
+    line[name_length] = '\0';
+    return has_value && key_find(line);
+}
+
+bool script_resembles(const char *text) {
+    int lead = 0; /* of settings over other lines */
+    if (starts_with(text, "\xEF\xBB\xBF"))
+        text += 3;
+    while (*text) {
+        char copy[256];
+        size_t length = strcspn(text, "\r\n");
+        snprintf(copy, sizeof copy, "%.*s", (int)length, text);
+        char *line = skip_blanks(copy);
+        if (!ends_line(*line))
+            lead += is_setting(line) ? 1 : -1;
+        text += length + (text[length] != '\0');
+    }
+    return lead > 0;
+}

@@ -38,7 +38,7 @@ static struct demand demand_of(const struct machine *machine, int device, double
 static int start(struct machine *machine, int device, double gigabytes) {
     struct demand demand = demand_of(machine, device, gigabytes);
     int place = schedule_place(machine, &demand);
-    if (place != MUST_WAIT)
+    if (place != MUST_WAIT && place != CARDS_ARE_LOST)
         schedule_take(machine, &demand, place);
     return place;
 }
@@ -117,6 +117,26 @@ static void width_follows_the_slots_the_jobs_and_the_cap(void) {
     EXPECT(schedule_width(&machine, 2, 4) == 2);
 }
 
+static void only_a_broken_card_is_retired(void) {
+    struct venue cards[MOST_CARDS];
+    struct machine machine = machine_of(cards, 100, 2, (double[]){16, 80});
+    struct gpu_card found[2] = {{.state = CARD_FULL}, {.state = CARD_FAULTY}};
+    struct gpu_facts now = {.driver = DRIVER_READY, .card_count = 2, .cards = found};
+    machine.cpu.slots = 0;
+    EXPECT(start(&machine, DEVICE_GPU, 0.1) == 1);
+    EXPECT(!schedule_retire_if_dead(&machine, &now, 0, CORES));
+    EXPECT(schedule_retire_if_dead(&machine, &now, 1, CORES));
+    EXPECT(!schedule_retire_if_dead(&machine, &now, 1, CORES)); /* told once */
+    finish(&machine, DEVICE_GPU, 0.1, 1);
+    EXPECT(start(&machine, 1, 0.1) == CARDS_ARE_LOST);
+    EXPECT(start(&machine, DEVICE_GPU, 30) == 0); /* streaming, though card 1 would have held it */
+
+    now = (struct gpu_facts){.driver = DRIVER_FAULTY};
+    EXPECT(schedule_retire_if_dead(&machine, &now, 0, CORES));
+    EXPECT(start(&machine, DEVICE_GPU, 0.1) == CARDS_ARE_LOST);
+    EXPECT(start(&machine, DEVICE_CPU, 0.1) == DEVICE_CPU);
+}
+
 static int draw(unsigned *seed, int below) {
     return rand_r(seed) / 16 % below;
 }
@@ -168,6 +188,7 @@ int main(void) {
     a_job_keeps_to_the_device_that_it_names();
     host_memory_limits_every_device();
     width_follows_the_slots_the_jobs_and_the_cap();
+    only_a_broken_card_is_retired();
     for (unsigned seed = 1; seed <= 300 && !failures; seed++)
         random_batches_finish_within_every_limit(seed);
     return failures != 0;

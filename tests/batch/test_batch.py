@@ -160,7 +160,7 @@ def test_without_a_gpu_the_default_takes_the_cpu_and_a_demand_fails(tmp_path):
     assert not study.results()
     study.add("demanding", device="gpu")
     run = study.batch(device=None, env=hidden)
-    assert sum("running on the CPU" in warning for warning in run.warnings) == 1
+    assert sum("running on the CPU" in note for note in run.notes) == 1
     assert study.statuses() == ["done", "done", "done", "failed"]
     assert [row["device"] for row in study.rows()] == ["CPU", "CPU", "CPU", ""]
 

@@ -143,7 +143,7 @@ def test_parts_that_do_not_fit_are_refused(job):
         assert_refused(job, "another shape")
 
 
-def test_a_checkpoint_from_other_hardware_resumes_with_a_warning(job):
+def test_a_checkpoint_from_other_hardware_resumes_with_a_note(job):
     first_line, header, payload = unpack(job.files()["state"])
     (job.folder / "state").write_bytes(pack(first_line, {**header, "platform": "Model X"}, payload))
-    assert "Resuming" in job.run().succeeded().warned("written elsewhere", "Model X").stdout
+    assert "Resuming" in job.run().succeeded().noted("written elsewhere", "Model X").stdout

@@ -1,11 +1,12 @@
 """A rerun skips exactly the jobs whose results still stand."""
 
+import json
 import os
 import shutil
 
 import numpy as np
 import pytest
-from studies import Study
+from studies import LONG, Study
 from support import Exit, shared_file, write_matrix
 
 
@@ -107,3 +108,41 @@ def test_the_samples_beside_a_set_count_as_its_input(tmp_path):
     assert rerun(study, "--maxsteps", 2) == ["skipped"]
     flip_a_bit(tmp_path / "pair.fdt")
     assert rerun(study, "--maxsteps", 2) == ["done"]
+
+
+def test_a_job_that_replaces_its_starting_weights_runs_once(study):
+    study.write_script("a", WeightsInFile="./a.wts", maxsteps=3)
+    assert rerun(study)[0] == "done"
+    trained = study.results()
+    assert rerun(study)[0] == "skipped" and study.results() == trained
+    write_matrix(study.folder / "a.wts", np.eye(4))
+    assert rerun(study)[0] == "done"
+
+
+def test_a_set_finished_before_maps_and_verdicts_were_written_stays_finished(tmp_path):
+    study = Study(tmp_path, "")
+    study.add_set("one.set")
+    study.scripts = ["one.set", "--stop", 1]
+    assert rerun(study) == ["done"]
+    (path,) = (tmp_path / ".cudaica-batch").iterdir()
+    record = json.loads(path.read_text())
+    del record["verdict"], record["outputs"]["MixingFile"]
+    path.write_text(json.dumps(record))
+    (tmp_path / "one.winv").unlink()
+    assert rerun(study, "--merge") == ["done"]
+    assert rerun(study) == ["skipped"] and study.rows()[0]["verdict"] == ""
+    assert rerun(study, "--MixingFile", "one.winv") == ["done"]
+
+
+@pytest.mark.parametrize("change", ["key", "data", "damage"])
+def test_a_hidden_checkpoint_that_no_longer_fits_is_discarded(tmp_path, change):
+    study = Study(tmp_path, "a", **LONG)
+    study.write_script("a", **LONG, BiasFile="/dev/full")  # so that the checkpoint is kept
+    assert study.batch("--checkpoint").status == Exit.SOME_FAILED
+    (checkpoint,) = (tmp_path / ".cudaica-batch").glob("*.checkpoint")
+    study.write_script("a", **LONG, seed=2 if change == "key" else 1)
+    if change != "key":
+        flip_a_bit(tmp_path / "a.fdt" if change == "data" else checkpoint)
+    alone = study.results_alone()
+    study.batch("--checkpoint").succeeded().noted("a.sc: starting afresh")
+    assert study.results() == alone and not checkpoint.exists()

@@ -148,7 +148,7 @@ def test_a_save_that_fails_does_not_end_the_job(job):
         job.script(CheckpointFile="state", checkpointseconds=0),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
     )
-    assert len(run.succeeded().warned("CheckpointFile state", "goes on").warnings) == 1
+    assert len(run.succeeded().noted("CheckpointFile state", "goes on").notes) == 1
     assert job.files() == files
 
 
@@ -172,6 +172,5 @@ def test_force_discards_a_batchs_own_checkpoints(tmp_path):
     with started(tmp_path, "batch", "a.sc", "--checkpoint") as batch:
         batch.wait_for("Saved pass 1 ")
         batch.end_with(signal.SIGTERM)
-    assert study.batch("--checkpoint", "--maxsteps", 3).status == Exit.SOME_FAILED
-    assert "other settings: maxsteps 300, not 3" in study.rows()[0]["message"]
-    study.batch("--checkpoint", "--maxsteps", 3, "--force").succeeded()
+    assert list(tmp_path.rglob("*.checkpoint"))
+    assert "Resuming" not in study.batch("--checkpoint", "--force").succeeded().stdout

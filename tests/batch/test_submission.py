@@ -74,3 +74,34 @@ def test_a_list_is_read_as_the_batch_reads_it(tmp_path):
 def test_mistakes_are_caught_before_the_queue(tmp_path, options, status, phrase):
     run = Study(tmp_path).submit("--dry-run", *options)
     assert run.status == status and phrase in run.stderr and "sbatch" not in run.stdout
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        ["--gpus=a100:1"],
+        ["--gpus", "2", "--gpu-bind=closest"],
+        ["-G2", "--mem-per-gpu", "9G"],
+        ["-G", "2"],
+        ["--gpus-per-node=v100:1", "--gres-flags=enforce-binding"],
+        ["--gres", "gpu:a100:1,lscratch:10"],
+        ["--tres-per-task=gres/gpu:1"],
+    ],
+)
+def test_the_sites_request_for_gpus_replaces_ours_and_spares_the_last_job(tmp_path, site):
+    study = Study(tmp_path, "a")
+    array, merge, _ = planned(study, "--", *site, "-p", "long")
+    assert shlex.join(site) in shlex.join(array) and "--gres=gpu:1" not in array
+    assert merge[3:6] == ["-p", "long", "--nodes=1"]
+
+
+@pytest.mark.parametrize("site", [["--cpus-per-gpu=8"], ["--cpus-per-gpu", "8"]])
+def test_cores_by_the_gpu_replace_our_cores_by_the_task(tmp_path, site):
+    array, merge, _ = planned(Study(tmp_path, "a"), "--", *site)
+    assert {"--gres=gpu:1", *site} <= set(array) and "--cpus-per-task=4" not in array
+    assert not set(site) & set(merge)
+
+
+def test_another_generic_resource_does_not_displace_the_gpu(tmp_path):
+    array = planned(Study(tmp_path, "a"), "--", "--gres=lscratch:10")[0]
+    assert [word for word in array if "gres" in word][-1] == "--gres=gpu:1,lscratch:10"

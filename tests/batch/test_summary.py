@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
 import pytest
 from studies import Study
 
-COLUMNS = "recording,rank,passes,converged,mir,warnings,seconds,status,components,device,message"
+COLUMNS = (
+    "recording,rank,passes,converged,mir,warnings,seconds,status,components,device,message,verdict"
+)
 
 
 class Page(HTMLParser):
@@ -92,3 +95,16 @@ def test_the_page_links_to_the_reports_wherever_the_study_is_moved(tmp_path):
         folder / "javascript:x #1?%41.html",
         folder / "out/deep/data.json",
     ]
+
+
+def test_the_verdict_counts_warnings_and_not_notes(tmp_path):
+    study = Study(tmp_path, "")
+    study.add("noted", channels=4, lrate=1e-3, Channels="-9")
+    study.add("warned", lrate=1e-3, typo=1)
+    study.add("cut", maxsteps=3)
+    for state in "done", "skipped":
+        log = study.batch().succeeded().stdout
+        assert [row["verdict"] for row in study.rows()] == ["sound", "doubtful", "poor"]
+        assert f"noted.sc: {state}, sound" in log and f"cut.sc: {state}, poor" in log
+        page = (tmp_path / "cudaica-summary.html").read_text()
+        assert re.findall('<tbody class="(.*)">', page) == ["", "doubtful", "bad"]
