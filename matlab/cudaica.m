@@ -1,14 +1,14 @@
-function [weights, sphere, filenum, report] = cudaica(data, varargin)
+function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     % CUDAICA  Infomax ICA on an NVIDIA GPU, or on the CPU where there is none.
     %
     %   [weights, sphere] = cudaica(data, 'name', value, ...)
     %   [weights, sphere] = cudaica('raw.fdt', chans, frames, 'name', value, ...)
     %   [weights, sphere] = cudaica('recording.set', 'name', value, ...)
-    %   [weights, sphere, filenum, report] = cudaica(...)
+    %   [weights, sphere, filenum, report, mixing] = cudaica(...)
     %
     % data is channels x samples, or channels x frames x epochs. The components'
-    % activations are weights * sphere * data. report is a struct that says how the
-    % run went. EEGLAB is not needed.
+    % activations are weights * sphere * data, and their maps are the columns of mixing.
+    % report is a struct that says how the run went. EEGLAB is not needed.
     %
     % Every key that `cudaica --help` lists is an option; the last of a name wins.
     %   'extended'   0 for logistic Infomax (default, as in runica), 1 for extended
@@ -20,94 +20,60 @@ function [weights, sphere, filenum, report] = cudaica(data, varargin)
     %   'weightsin'  weights to start from: a matrix or a file name
     %   'filenum'    N leaves cudaicaN.wts and .sph, as float32, in the current
     %                folder; the output filenum is then N as text
+    %   'logfile'    a file that gets a copy of the program's log
     %   'binary'     the program's path
+    % runica's 'weights' stands for 'weightsin', and its 'ncomps' for 'pca'.
     %
     % See also POP_CUDAICA, POP_CUDAICA_IMPORT.
 
     narginchk(1, Inf);
-    [data, channels, shape, options] = describe_input(as_char(data), varargin);
-    options = check_pairs(options);
-    [binary, options] = take_option(options, 'binary', '');
-    [start, options] = take_option(options, 'weightsin', []);
-    [filenum, options] = take_option(options, 'filenum', []);
-    for runica_only = {'interrupt', 'interupt', 'rndreset'}
-        [~, options] = take_option(options, runica_only{1}, []);
+    [source, options] = describe_input(as_char(data), varargin);
+    options = translate_runica(check_pairs(options));
+    % The older wrappers' rule and rate; the command's other defaults match theirs.
+    defaults = {'extended', 0, 'lrate', 1e-4};
+    if strcmpi(take_option(options, 'algorithm', ''), 'picard')
+        defaults = {'extended', 0};
     end
-    if ~isempty(filenum)
-        validateattributes(filenum, {'numeric'}, {'scalar', 'integer'}, 'cudaica', 'filenum');
-    end
-    options = resolve_negative_pca(options, channels);
-    binary = find_binary(binary);
-
-    [folder, remove_folder] = private_folder(); %#ok<ASGLU>
-    stem = fullfile(folder, 'result');
-    % Options ahead of --version are checked, so a slip shows before any data are written.
-    run_binary(binary, options, folder, '--version >/dev/null');
-
-    % The older wrappers asked for the logistic rule; the command's other defaults match theirs.
-    options = [{'extended', 0, 'doublewrite', 'on', 'WeightsOutFile', [stem '.wts'], ...
-                'SphereFile', [stem '.sph'], 'ReportFile', [stem '.json']}, shape, options];
-    options = [{'DataFile', as_file(data, fullfile(folder, 'data.fdt'))}, options];
-    if ~isempty(start)
-        options = [options, {'WeightsInFile', as_file(start, fullfile(folder, 'start.wts'))}];
-    end
-    run_binary(binary, as_plain_lines(options), folder, '');
-
-    [weights, sphere, report] = read_results(take_option(options, 'WeightsOutFile', ''), ...
-                                             take_option(options, 'SphereFile', ''), ...
-                                             take_option(options, 'ReportFile', ''));
-    if ~isempty(channels) && report.input.channels ~= channels
-        error('cudaica:results', 'The results are for %d channels, but the data have %d.', ...
-              report.input.channels, channels);
-    end
-    filenum = int2str(filenum);
-    if ~isempty(filenum)
-        write_matrix(['cudaica' filenum '.wts'], single(weights));
-        write_matrix(['cudaica' filenum '.sph'], single(sphere));
+    [result, filenum] = run_job(source, [defaults, options]);
+    [weights, sphere, report, mixing] = deal(result.weights, result.sphere, result.report, ...
+                                             result.mixing);
+    if isempty(mixing) && nargout == 5
+        error('cudaica:binary', ['This cudaica program is too old to give the maps of a file. ' ...
+                                 'Update it, or pass the samples as a matrix.']);
+    elseif ~isempty(mixing) && nargout < 5 && isempty(take_option(options, 'MixingFile', ''))
+        warn_if_pinv_is_wrong(weights * sphere, mixing);
     end
 end
 
-function [data, channels, shape, options] = describe_input(data, options)
-    channels = [];
-    shape = {};
+function warn_if_pinv_is_wrong(unmixing, mixing)
+    gap = map_error(pinv(unmixing), mixing);
+    if gap > 1e-5
+        warning('cudaica:maps', ['cudaica: pinv(weights * sphere) does not give these ' ...
+                                 'components'' maps: it is off by %.2g%% of a channel''s size, ' ...
+                                 'and so is any removal of a component that uses it. Take the ' ...
+                                 'maps from cudaica''s fifth output, or call pop_cudaica.'], ...
+                100 * gap);
+    end
+end
+
+function [source, options] = describe_input(data, options)
+    source = struct('data', [], 'channels', [], 'keys', {{}}, 'header', []);
     if ischar(data) && isrow(data)
         if numel(options) >= 2 && isnumeric(options{1})
-            channels = options{1};
-            shape = {'chans', channels, 'frames', options{2}};
+            source.channels = options{1};
+            source.keys = {'chans', options{1}, 'frames', options{2}};
             options(1:2) = [];
         end
+        source.data = data;
     elseif isnumeric(data) && isreal(data) && ~isempty(data) && ndims(data) <= 3
         channels = size(data, 1);
         if channels > numel(data) / channels
             error('cudaica:data', ['The data have %d channels (rows) but only %d samples; ' ...
                                    'are they transposed?'], channels, numel(data) / channels);
         end
-        shape = {'chans', channels, 'frames', size(data, 2), 'epochs', size(data, 3), ...
-                 'datatype', element_type(data)};
+        source = matrix_source(data);
     else
         error('cudaica:data', ['The data must be a file name or a real array of ' ...
                                'channels x samples (x epochs).']);
-    end
-end
-
-function options = resolve_negative_pca(options, channels)
-    [pca, others] = take_option(options, 'pca', 0);
-    if isnumeric(pca) && isscalar(pca) && pca < 0 && isscalar(channels) && channels + pca > 0
-        options = [others, {'pca', channels + pca}];
-    end
-end
-
-function options = as_plain_lines(options)
-    % MATLAB's command window cannot redraw the bar that 'verbose on' shows on a terminal.
-    if any(strcmpi(option_text('verbose', take_option(options, 'verbose', 'on')), {'on', '1'}))
-        options = [options, {'verbose', 'matlab'}];
-    end
-end
-
-function path = as_file(matrix_or_path, path)
-    if ischar(matrix_or_path)
-        path = matrix_or_path;
-    else
-        write_matrix(path, matrix_or_path);
     end
 end

@@ -11,24 +11,28 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %   'dataset'      which of several datasets to decompose (default: all)
     %   'concatenate'  'on' finds one decomposition for all the datasets
     %   'concatcond'   'on' finds one for each subject and session
+    %   'icatype'      'cudaica' (default), 'runica' or 'binica' for Infomax, or 'picard'
+    %   'options'      a cell of further name, value pairs
+    %   'reorder'      accepted; as in POP_RUNICA, components are always in order of variance
     %
-    % Any other option goes to CUDAICA, with 'extended' 1 as the default. The number of
-    % components follows the data's rank. The report is in EEG.etc.cudaica, and an earlier
-    % decomposition in EEG.etc.oldicaweights, oldicasphere and oldicachansind.
+    % Any other option is CUDAICA's. The defaults are the command's: 'extended' 1, a learning
+    % rate chosen for the data, and as many components as the data's rank. The report is in
+    % EEG.etc.cudaica, and an earlier decomposition in EEG.etc.oldicaweights, oldicasphere
+    % and oldicachansind.
     %
     % See also CUDAICA, POP_CUDAICA_IMPORT.
 
     narginchk(1, Inf);
     check_datasets(EEG);
     com = '';
-    given = check_pairs(varargin);
+    given = flatten_arguments(varargin);
     if nargin == 1
-        given = check_pairs(ask_options(EEG));
+        given = flatten_arguments(ask_options(EEG));
         if isempty(given)
             return
         end
     end
-    [wanted, options] = take_option(given, 'chanind', []);
+    [wanted, options] = take_option(translate_runica(apply_icatype(given)), 'chanind', []);
     [groups, options] = group_datasets(EEG, options);
     if numel(groups) > 1
         refuse_shared_outputs(options);
@@ -49,6 +53,43 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     com = history_command('pop_cudaica', given);
 end
 
+function options = flatten_arguments(options)
+    % pop_runica takes its algorithm as a lone first argument too, and pairs inside 'options'.
+    if mod(numel(options), 2) == 1 && any(strcmpi(as_char(options{1}), icatypes()))
+        options = [{'icatype'}, options];
+    end
+    [inner, options] = take_option(check_pairs(options), 'options', {});
+    if ~iscell(inner)
+        error('cudaica:option', '''options'' must be a cell, such as {''extended'', 1}.');
+    end
+    options = [check_pairs(inner(:)'), options];
+end
+
+function names = icatypes()
+    names = {'cudaica', 'runica', 'binica', 'picard'};
+end
+
+function options = apply_icatype(options)
+    [icatype, options] = take_option(options, 'icatype', 'cudaica');
+    icatype = option_text('icatype', icatype);
+    if ~any(strcmpi(icatype, icatypes()))
+        error('cudaica:option', '''icatype'' must be one of %s. For ''%s'', call pop_runica.', ...
+              strjoin(icatypes(), ', '), icatype);
+    elseif strcmpi(icatype, 'picard')
+        [mode, options] = take_option(options, 'mode', 'standard');
+        if ~strcmpi(mode, 'standard')
+            error('cudaica:option', ['cudaica''s Picard fits the Infomax model, so ''mode'' ' ...
+                                     'can only be ''standard''.']);
+        end
+        options = rename_option(rename_option(options, 'maxiter', 'maxsteps'), 'tol', 'tolerance');
+        options = [{'algorithm', 'picard'}, options];
+    end
+    [reorder, options] = take_switch(options, 'reorder', 'on');
+    if ~reorder
+        disp('cudaica: note: ''reorder'' has no effect; components are in order of variance.');
+    end
+end
+
 function refuse_shared_outputs(options)
     names = options(1:2:end);
     outputs = ~cellfun(@isempty, regexpi(names, 'file$|^filenum$', 'once')) & ...
@@ -67,8 +108,8 @@ function [members, report] = decompose(datasets, numbers, channels, options, amo
         fprintf('Decomposing dataset %s\n', label);
     end
     try
-        [weights, sphere, ~, report] = cudaica(join_samples(members, channels), ...
-                                               'extended', 1, options{:});
+        [source, rows] = dataset_source(members, channels, options);
+        result = run_from_given_order(source, rows, channels, options);
     catch failure
         if ~among_several
             rethrow(failure);
@@ -76,26 +117,48 @@ function [members, report] = decompose(datasets, numbers, channels, options, amo
         error(struct('identifier', failure.identifier, ...
                      'message', sprintf('Dataset %s: %s', label, failure.message)));
     end
-    % The program saw the chosen channels alone; the report is to speak of the dataset's.
-    report.channels_used = reshape(channels(report.channels_used), [], 1);
-    labels = channel_field(members{1}, 'labels');
-    report.channel_labels = reshape(labels(report.channels_used), [], 1);
+    result = in_dataset_terms(result, rows, channels, members{1});
+    report = result.report;
     for k = 1:numel(members)
-        members{k} = attach_decomposition(members{k}, weights, sphere, report);
+        members{k} = attach_decomposition(members{k}, result);
         if among_several && keeps_datasets_on_disk()
             members{k} = save_and_unload(members{k});
         end
     end
 end
 
-function data = join_samples(members, channels)
-    parts = cellfun(@(one) reshape(one.data(channels, :, :), numel(channels), []), members, ...
-                    'UniformOutput', false);
-    % Joining single to double would round the double.
-    if ~all(cellfun(@(part) isa(part, 'single'), parts))
-        parts = cellfun(@double, parts, 'UniformOutput', false);
+function result = run_from_given_order(source, rows, channels, options)
+    % Unless PCA reduces the data, component k starts at the k-th channel of 'chanind'. The
+    % program takes channels in rising order, so any other order becomes its starting weights.
+    [~, given] = ismember(channels, rows);
+    pca = option_text('pca', take_option(options, 'pca', 'auto'));
+    if ~issorted(given) && any(strcmpi(pca, {'auto', 'off', '0'}))
+        try
+            result = run_job(source, [options, {'weightsin', double(given' == sort(given))}]);
+            return
+        catch failure
+            % They do not fit data whose rank turns out to be lower.
+            if isempty(regexp(failure.message, 'WeightsInFile', 'once'))
+                rethrow(failure);
+            end
+        end
     end
-    data = [parts{:}];
+    result = run_job(source, options);
+end
+
+function result = in_dataset_terms(result, rows, channels, EEG)
+    % The program lists channels in rising order, and icachansind has the order of 'chanind'.
+    [~, places] = ismember(rows(result.report.channels_used), channels);
+    [places, order] = sort(places);
+    result.weights = result.weights(:, order);
+    result.sphere = result.sphere(order, order);
+    result.mixing = result.mixing(order, :);
+    if isfield(result.report, 'channel_means')
+        result.report.channel_means = result.report.channel_means(order);
+    end
+    labels = channel_field(EEG, 'labels');
+    result.report.channels_used = reshape(channels(places), [], 1);
+    result.report.channel_labels = reshape(labels(channels(places)), [], 1);
 end
 
 function option_storedisk = keeps_datasets_on_disk()

@@ -5,8 +5,9 @@ function [EEG, com] = pop_cudaica_import(EEG, stem, varargin)
     %   [EEG, com] = pop_cudaica_import(EEG, stem)
     %   [EEG, com] = pop_cudaica_import(EEG, stem, 'match', 'channels')
     %
-    % Reads stem.wts, stem.sph and stem.json, which `cudaica recording.set` writes, and sets
-    % the same fields as POP_CUDAICA. The program itself is not needed.
+    % Reads stem.wts, .sph, .winv and .json, which `cudaica recording.set` writes, and sets
+    % the same fields as POP_CUDAICA. Channels are matched by label. Without stem.winv, the
+    % maps are worked out from the data. The program itself is not needed.
     %
     %   'match'  'samples' (default) refuses results that were not computed from these
     %            very samples. 'channels' asks only for the same channels, to carry a
@@ -34,32 +35,23 @@ function [EEG, com] = pop_cudaica_import(EEG, stem, varargin)
     elseif ~ischar(match) || ~any(strcmpi(match, {'samples', 'channels'}))
         error('cudaica:option', '''match'' must be ''samples'' or ''channels''.');
     end
-    stem = regexprep(as_char(stem), '\.(wts|sph|json)$', '');
+    stem = regexprep(as_char(stem), '\.(wts|sph|winv|json)$', '');
 
-    [weights, sphere, report] = read_results([stem '.wts'], [stem '.sph'], [stem '.json']);
+    result = read_results([stem '.wts'], [stem '.sph'], [stem '.winv'], [stem '.json']);
     EEG = load_samples(EEG);
-    check_channels(EEG, report, stem);
+    channels = match_channels(EEG, result.report, stem);
+    result.report.channels_used = channels(:);
+    unmixing = result.weights * result.sphere;
     if strcmpi(match, 'samples')
-        check_samples(EEG, weights * sphere, report, stem);
-    end
-    EEG = attach_decomposition(EEG, weights, sphere, report);
-    com = history_command('pop_cudaica_import', [{stem}, options]);
-end
-
-function check_channels(EEG, report, stem)
-    if report.input.channels ~= EEG.nbchan
-        error('cudaica:mismatch', '%s is for a recording of %d channels; this one has %d.', ...
-              stem, report.input.channels, EEG.nbchan);
-    end
-    labels = channel_field(EEG, 'labels');
-    for k = 1:numel(report.channel_labels)
-        ours = labels{report.channels_used(k)};
-        theirs = strtrim(char(report.channel_labels{k}));
-        if ~isempty(ours) && ~isempty(theirs) && ~strcmpi(ours, theirs)
-            error('cudaica:mismatch', 'Channel %d is %s in %s, but %s in this dataset.', ...
-                  report.channels_used(k), theirs, stem, ours);
+        check_samples(EEG, unmixing, result.report, stem);
+        if isempty(result.mixing)
+            result.mixing = maps_from_covariance(unmixing, channel_covariance(EEG.data, channels));
         end
+    else
+        result.mixing = carry_maps_over(EEG, result, stem);
     end
+    EEG = attach_decomposition(EEG, result);
+    com = history_command('pop_cudaica_import', [{stem}, options]);
 end
 
 function check_samples(EEG, unmixing, report, stem)

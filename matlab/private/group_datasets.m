@@ -1,8 +1,8 @@
 function [groups, options] = group_datasets(EEG, options)
     % Takes the options that say which datasets share a decomposition; a group lists their numbers.
     [chosen, options] = take_option(options, 'dataset', 1:numel(EEG));
-    [all_together, options] = take_switch(options, 'concatenate');
-    [by_session, options] = take_switch(options, 'concatcond');
+    [all_together, options] = take_switch(options, 'concatenate', 'off');
+    [by_session, options] = take_switch(options, 'concatcond', 'off');
     if isempty(chosen) || ~isnumeric(chosen) || ~all(ismember(chosen(:), 1:numel(EEG)))
         error('cudaica:option', '''dataset'' must hold numbers from 1 to %d.', numel(EEG));
     end
@@ -12,21 +12,12 @@ function [groups, options] = group_datasets(EEG, options)
         error('cudaica:data', 'Dataset %d is empty.', empty(1));
     elseif all_together && by_session
         error('cudaica:option', 'Choose either ''concatenate'' or ''concatcond''.');
-    elseif all_together
+    elseif all_together || isscalar(chosen)
         groups = {chosen};
     elseif by_session
         groups = group_by_session(EEG, chosen);
     else
         groups = num2cell(chosen);
-    end
-end
-
-function [on, options] = take_switch(options, name)
-    [value, options] = take_option(options, name, 'off');
-    text = option_text(name, value);
-    on = any(strcmpi(text, {'on', '1'}));
-    if ~on && ~any(strcmpi(text, {'off', '0'}))
-        error('cudaica:option', '''%s'' must be ''on'' or ''off'', not ''%s''.', name, text);
     end
 end
 

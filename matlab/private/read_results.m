@@ -1,9 +1,28 @@
-function [weights, sphere, report] = read_results(weights_file, sphere_file, report_file)
-    % Reads one run's files. The report gives the shape and type that the other two must have.
+function result = read_results(weights_file, sphere_file, mixing_file, report_file)
+    % Reads one run's files. The report gives the shape and type that the others must have.
+    % The mixing matrix is empty where the run wrote none, or its file was left behind.
     report = read_report(report_file);
     channels = numel(report.channels_used);
-    weights = read_matrix(weights_file, report.components, channels, report.output_datatype);
-    sphere = read_matrix(sphere_file, channels, channels, report.output_datatype);
+    read = @(path, rows, columns) read_matrix(path, rows, columns, report.output_datatype);
+    result = struct('report', report, 'weights', read(weights_file, report.components, channels));
+    result.sphere = read(sphere_file, channels, channels);
+    result.mixing = [];
+    if isfield(report.settings, 'MixingFile') && ~isempty(report.settings.MixingFile) && ...
+       isfile(mixing_file)
+        result.mixing = fit_maps(result, read(mixing_file, channels, report.components), ...
+                                 mixing_file);
+    end
+end
+
+function mixing = fit_maps(result, mixing, path)
+    product = result.weights * result.sphere * mixing;
+    rounding = 1e-5 * (1 + abs(result.weights) * abs(result.sphere) * abs(mixing));
+    if ~all(all(abs(product - eye(size(product))) <= rounding))
+        error('cudaica:mismatch', ['The maps in %s do not belong to the weights and sphere: ' ...
+                                   'the files are from different runs.'], path);
+    end
+    % Makes the maps invert the weights exactly, although each was rounded to float32.
+    mixing = mixing / product;
 end
 
 function report = read_report(path)
@@ -14,7 +33,7 @@ function report = read_report(path)
         error('cudaica:results', '%s is not a cudaica report: %s', path, failure.message);
     end
     needed = {'schema_version', 'components', 'channels_used', 'channel_labels', 'input', ...
-              'kurtosis', 'output_datatype'};
+              'kurtosis', 'output_datatype', 'settings', 'rank', 'eigenvalues'};
     if ~isstruct(report) || ~all(isfield(report, needed))
         error('cudaica:results', '%s is not a cudaica report.', path);
     elseif ~isequal(report.schema_version, 1)

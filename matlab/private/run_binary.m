@@ -1,21 +1,31 @@
-function run_binary(binary, options, folder, ending)
+function run_binary(binary, options, folder, ending, log_file)
     % Runs the program with its log on the screen, and turns its complaints into MATLAB's.
-    words = {'export', without_matlab('LD_LIBRARY_PATH'), without_matlab('LD_PRELOAD'), ...
-             '; exec', shell_quote(binary)};
-    for k = 1:2:numel(options)
-        value = option_text(options{k}, options{k + 1});
-        words{end + 1} = shell_quote(['--' options{k} '=' value]); %#ok<AGROW>
-    end
     messages_file = fullfile(folder, 'messages.txt');
-    status = run_shell(strjoin([words, {ending, '</dev/null', ['2>' shell_quote(messages_file)]}]));
+    command = [program_command(binary, options) ' ' ending ' 2>' shell_quote(messages_file)];
+    if ~isempty(log_file)
+        command = copying_log(command, log_file, messages_file, fullfile(folder, 'status'));
+    end
+    status = run_shell(command);
 
     messages = strsplit(strtrim(fileread(messages_file)), newline);
-    for message = messages(strncmp(messages, 'cudaica: warning: ', 18))
+    is_warning = strncmp(messages, 'cudaica: warning: ', 18);
+    is_note = strncmp(messages, 'cudaica: note: ', 15);
+    cellfun(@disp, messages(is_note));
+    for message = messages(is_warning)
         warning('cudaica:warning', '%s', strrep(message{1}, 'cudaica: warning:', 'cudaica:'));
     end
     if status ~= 0
-        raise(binary, status, messages(~strncmp(messages, 'cudaica: warning: ', 18)));
+        raise(binary, status, messages(~is_warning & ~is_note));
     end
+end
+
+function command = copying_log(command, log_file, messages_file, status_file)
+    write_matrix(log_file, []);  % a file that cannot be written fails here, before the run
+    % A pipe ends with its last command's status, so the program's goes through a file.
+    command = sprintf(['{ (%s); echo $? >%s; } | tee -- %s; cat %s >>%s; ' ...
+                       'read -r status <%s && exit "$status"'], command, ...
+                      shell_quote(status_file), shell_quote(log_file), ...
+                      shell_quote(messages_file), shell_quote(log_file), shell_quote(status_file));
 end
 
 function raise(binary, status, messages)
@@ -27,12 +37,4 @@ function raise(binary, status, messages)
     error('cudaica:binary', ['%s ended with status %d. It was interrupted, ran out of memory, ' ...
                              'cannot start here, or is an older program of that name.\n%s'], ...
           binary, status, text);
-end
-
-function assignment = without_matlab(variable)
-    % MATLAB puts its own libstdc++, cuBLAS and HDF5 first, all under folders named glnxa64.
-    % The other entries stay: a cluster's modules depend on them.
-    entries = strsplit(getenv(variable), ':');
-    matlabs = ~cellfun(@isempty, regexp(entries, '/glnxa64(/|$)', 'once'));
-    assignment = shell_quote([variable '=' strjoin(entries(~matlabs), ':')]);
 end

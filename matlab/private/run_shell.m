@@ -1,4 +1,7 @@
 function status = run_shell(command)
-    % MATLAB's system() starts the user's login shell, which may be tcsh.
-    status = system(['exec /bin/sh -c ' shell_quote(command)]);
+    % MATLAB's system() starts the user's login shell. If that is tcsh, no quoting protects
+    % every character, so the command reaches /bin/sh through the environment.
+    setenv('CUDAICA_COMMAND', command);
+    forget_command = onCleanup(@() setenv('CUDAICA_COMMAND', ''));
+    status = system('exec /bin/sh -c ''eval "$CUDAICA_COMMAND"''');
 end

@@ -1,6 +1,7 @@
 """Runs MATLAB code under Octave, with the plugin on its path, in folders of its own."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -37,6 +38,27 @@ def literal(text) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def eeglab_folder() -> Path:
+    return Path(os.environ.get("EEGLAB_DIR") or pytest.skip("EEGLAB_DIR is not set")).resolve()
+
+
+def stand_in(path, before="", after=""):
+    """The real program, between two pieces of shell."""
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/sh\n{before}\n{shlex.quote(binary())} "$@" || exit\n{after}\n')
+    path.chmod(0o755)
+    return path
+
+
+def record_menus(session):
+    """Without a display there are no figures, so the menu items go to the global `items`."""
+    (session.work / "findobj.m").write_text("function tag = findobj(~, ~, tag) end")
+    (session.work / "uimenu.m").write_text(
+        "function uimenu(parent, varargin) global items;"
+        "items{end + 1} = struct('parent', parent, varargin{:}); end"
+    )
+
+
 class Octave:
     def __init__(self, folder: Path):
         self.program = shutil.which("octave-cli") or pytest.skip("Octave is not installed")
@@ -55,6 +77,16 @@ class Octave:
         }
         if DEVICE == "cpu":
             self.environment["CUDA_VISIBLE_DEVICES"] = ""
+
+    def use_eeglab(self):
+        """Puts EEGLAB on the path. `eeglab` itself is not started: it would look for updates."""
+        folder = eeglab_folder()
+        # eeg_checkset calls this script of the DIPFIT plugin.
+        (self.work / "dipfitdefs.m").write_text("template_models = struct([]);\n")
+        self.setup += f"""
+            warning('off', 'Octave:shadowed-function');
+            addpath({literal(folder)}, genpath({literal(folder / "functions")}), pwd);
+            """
 
     def start(self, code: str) -> subprocess.Popen:
         self.scripts += 1

@@ -1,12 +1,10 @@
 """The plugin in real EEGLAB, under Octave. EEGLAB_DIR names the folder that holds eeglab.m."""
 
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 from eeglab.sets import need_matio
-from octave import Octave, literal
+from octave import Octave, eeglab_folder, literal, record_menus
 from support import binary, shared_file
 
 CHECKS = """
@@ -39,7 +37,7 @@ function EEG = part(EEG, number, subject, session)
   EEG = pop_select(EEG, 'point', [1 6000] + 6000 * number, 'channel', 1:8);
   [EEG.setname, EEG.subject, EEG.session] = deal(sprintf('part%d', number), subject, session);
 end
-QUICK = {'maxsteps', 3, 'extended', 1};
+QUICK = {'maxsteps', 3, 'extended', 1, 'lrate', 1e-4};
 """
 
 # Octave lacks MATLAB's `!command`, by which binica.m starts its program.
@@ -54,19 +52,12 @@ end
 
 
 @pytest.fixture
-def eeglab_dir():
-    return Path(os.environ.get("EEGLAB_DIR") or pytest.skip("EEGLAB_DIR is not set")).resolve()
-
-
-@pytest.fixture
-def eeglab(eeglab_dir, tmp_path):
-    """Has real32 loaded as EEG. `eeglab` itself is not started: it would look for updates."""
+def eeglab(tmp_path):
+    """Has real32 loaded as EEG."""
     session = Octave(tmp_path)
-    # eeg_checkset calls this script of the DIPFIT plugin.
-    (session.work / "dipfitdefs.m").write_text("template_models = struct([]);\n")
-    session.setup = f"""{CHECKS}
+    session.use_eeglab()
+    session.setup += f"""{CHECKS}
         warning('off', 'all');
-        addpath({literal(eeglab_dir)}, genpath({literal(eeglab_dir / "functions")}), pwd);
         recording = {literal(shared_file("data/eeglab/eeglab_data.set"))};
         EEG = pop_loadset(recording);"""
     return session
@@ -77,6 +68,7 @@ def answer_dialog(session, answers):
     (session.work / "inputgui.m").write_text(f"""
         function [a, b, c, answers] = inputgui(varargin)
           [a, b, c, answers] = deal([]);
+          if ! ischar(varargin{{1}}), return; end  % Cancel, at EEGLAB's own dialogs
           given = cell2struct(varargin(2:2:end), varargin(1:2:end), 2);
           assert(numel(given.uilist), numel([given.geometry{{:}}]));
           for control = given.uilist
@@ -220,12 +212,7 @@ def test_dialog_answers_become_the_history(eeglab):
 
 
 def test_menu_item_opens_the_dialog(eeglab):
-    # Without a display there are no figures, so these two only take down what is asked of them.
-    (eeglab.work / "findobj.m").write_text("function tag = findobj(~, ~, tag) end")
-    (eeglab.work / "uimenu.m").write_text(
-        "function uimenu(parent, varargin) global items;"
-        "items{end + 1} = struct('parent', parent, varargin{:}); end"
-    )
+    record_menus(eeglab)
     answer_dialog(eeglab, "answers.chanind = 'Fz, Cz Pz'; answers.rule = 2;")
     eeglab.run("""
         global items;
@@ -238,6 +225,37 @@ def test_menu_item_opens_the_dialog(eeglab):
         assert(strncmp(stored, 'EEG = pop_cudaica(EEG, ', 23));""")
 
 
+def test_menu_items_store_their_result_without_asking_for_a_new_dataset(eeglab):
+    need_matio()
+    record_menus(eeglab)
+    answer_dialog(
+        eeglab,
+        "answers.chanind = '1:3';",
+    )
+    # Octave 7 has no contains(), and there is no main window to redraw.
+    (eeglab.work / "contains.m").write_text(
+        "function found = contains(text, parts)"
+        "  found = any(cellfun(@(part) any(strfind(text, part)), cellstr(parts))); end"
+    )
+    (eeglab.work / "eeglab.m").write_text("function eeglab(~) end")
+    (eeglab.work / "uigetfile.m").write_text(
+        "function [name, folder] = uigetfile(~, ~) name = 'one.wts'; folder = pwd; end"
+    )
+    eeglab.run("""
+        global items ALLCOM;
+        assert(system(['"$CUDAICA_BINARY" "' recording '" -o one --channels 5-8 --steps 2']), 0);
+        [ALLEEG, EEG, CURRENTSET] = eeg_store([], EEG);
+        STUDY = [];
+        eegplugin_cudaica(1, struct('check_data', ''), struct('store_and_hist', 'eeglab_new;'));
+        for item = {1, 2; 1:3, 5:8}
+          eval(items{item{1}}.callback);
+          assert([numel(ALLEEG), CURRENTSET], [1 1]);
+          check_fields(ALLEEG, numel(item{2}), item{2});
+          check_fields(EEG, numel(item{2}), item{2});
+        end
+        assert(numel(strfind(EEG.history, 'EEG = pop_cudaica')), 2);""")
+
+
 def test_cancel_changes_nothing(eeglab):
     answer_dialog(eeglab, "answers = [];")
     eeglab.run("[same, com] = pop_cudaica(EEG); assert(isequaln(same, EEG)); assert(com, '');")
@@ -247,8 +265,8 @@ def test_results_of_the_command_attach_only_where_they_fit(eeglab):
     need_matio()
     eeglab.run("""
         for stem = {'one', 'two'; 3, 30}
-          assert(system(sprintf('"$CUDAICA_BINARY" "%s" -o %s --channels 3-12 --maxsteps %d', ...
-                                recording, stem{:})), 0);
+          assert(system(sprintf('"$CUDAICA_BINARY" "%s" -o %s --channels 3-12 --maxsteps %d %s', ...
+                                recording, stem{:}, '--lrate 1e-4')), 0);
         end
         [attached, com] = pop_cudaica_import(EEG, 'one.wts');
         check_fields(attached, 10, 3:12);
@@ -257,7 +275,7 @@ def test_results_of_the_command_attach_only_where_they_fit(eeglab):
         assert(com, "EEG = pop_cudaica_import(EEG, 'one');");
 
         misfit = @(EEG, text) refuses(@() pop_cudaica_import(EEG, 'one'), 'cudaica:mismatch', text);
-        misfit(pop_select(EEG, 'channel', 1:31), 'this one has 31');
+        misfit(pop_select(EEG, 'channel', 1:11), 'no channel of that label');
         misfit(pop_reref(EEG, []), 'other samples');
         shorter = pop_select(EEG, 'point', [1 9000]);
         misfit(shorter, 'this dataset has 9000');
@@ -273,9 +291,9 @@ def test_results_of_the_command_attach_only_where_they_fit(eeglab):
     ("dataset", "options", "components"),
     [("EEG", "", 32), ("EEG", ", 'pca', 20", 20), ("pop_reref(EEG, [])", "", 31)],
 )
-def test_stock_binica_runs_this_program(eeglab, eeglab_dir, dataset, options, components):
+def test_stock_binica_runs_this_program(eeglab, dataset, options, components):
     # binica.m looks beside eeglab.m, so a second eeglab.m spares the real installation.
-    shutil.copy(eeglab_dir / "eeglab.m", eeglab.work)
+    shutil.copy(eeglab_folder() / "eeglab.m", eeglab.work)
     support_files = eeglab.work / "functions/supportfiles"
     support_files.mkdir(parents=True)
     (support_files / "ica_linux").symlink_to(binary())
@@ -286,7 +304,7 @@ def test_stock_binica_runs_this_program(eeglab, eeglab_dir, dataset, options, co
         EEG = pop_runica(EEG, 'icatype', 'binica', QUICK{{:}}{options});
         rmpath({literal(support_files)});
         check_fields(EEG, {components}, 1:32);
-        [w, s] = cudaica(EEG.data, 'lrate', 0.001, QUICK{{:}}{options});
+        [w, s] = cudaica(EEG.data, QUICK{{:}}{options});
         % pop_runica reorders the components.
         matches = abs(EEG.icaweights * EEG.icasphere * pinv(w * s));
         near(sum(matches, 2), max(matches, [], 2), 1e-2);

@@ -2,17 +2,16 @@
 
 import os
 import select
-import shlex
 import shutil
 import signal
 import stat
 
 import numpy as np
 import pytest
-from octave import ROOT, Octave, literal
+from octave import ROOT, Octave, literal, stand_in
 from support import SECONDS_BEFORE_CALLING_IT_HUNG, binary, known_mixture
 
-AWKWARD = "a b'c\"d $HOME `touch x` $(touch x); %s \\n é日本 #!=*"
+AWKWARD = "a b'c\"d $HOME `touch x` $(touch x); %s \\n é日本 #!=* wow!x !! \n"
 ENDLESS = "cudaica(data, 'stop', 0, 'maxsteps', 1e6, 'blocksize', 2);"
 
 
@@ -27,14 +26,6 @@ def octave(tmp_path):
         data = read_floats('../data.fdt', 4, 'float32');
         mixing = read_floats('../mixing', 4, 'float64');"""
     return session
-
-
-def stand_in(path, before="", after=""):
-    """The real program, between two pieces of shell."""
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f'#!/bin/sh\n{before}\n{shlex.quote(binary())} "$@" || exit\n{after}\n')
-    path.chmod(0o755)
-    return path
 
 
 def test_sources_come_back_and_the_device_is_told(octave):
@@ -120,15 +111,35 @@ def test_starting_weights_as_matrix_or_file(octave):
         near(cudaica(data, 'weightsin', 'kept.wts', 'maxsteps', 0), w, 1e-14);""")
 
 
-def test_rank_decides_the_components_with_a_warning(octave):
-    octave.run("""
+def test_rank_decides_the_components_and_says_so(octave):
+    output = octave.run("""
         referenced = single(data - mean(data));
         assert(size(cudaica(referenced, 'extended', 1, 'stop', 1e-4)), [3 4]);
-        [message, identifier] = lastwarn();
-        assert(identifier, 'cudaica:warning');
-        assert(! isempty(strfind(message, 'rank 3')));
         assert(size(cudaica(data, 'pca', -2)), [2 4]);
         assert(size(cudaica(data, 'channels', [1 3 4])), [3 3]);""")
+    assert "channels have rank 3" in output
+
+
+def test_notes_are_plain_text_and_warnings_are_warnings(octave):
+    noting = stand_in(octave.folder / "noting", before="echo 'cudaica: note: 100% calm' >&2")
+    output = octave.run(f"""
+        lastwarn('');
+        cudaica(data, 'extended', 1, 'algorithm', 'picard', 'binary', {literal(noting)});
+        assert(isempty(strfind(lastwarn(), 'calm')));
+        cudaica(data, 'maxsteps', 2);
+        assert(nthargout(2, @lastwarn), 'cudaica:warning');""")
+    assert "\ncudaica: note: 100% calm\n" in output
+
+
+def test_logfile_gets_the_log_and_errors_still_arrive(octave):
+    output = octave.run("""
+        cudaica(data, 'maxsteps', 2, 'logfile', 'good log');
+        refuses(@() cudaica(data, 'pca', 3, 'weights', eye(2), 'logfile', 'bad log'), ...
+                'cudaica:data', 'WeightsInFile');
+        refuses(@() cudaica(data, 'logfile', 'absent/log'), 'cudaica:output', 'absent/log');""")
+    log = (octave.work / "good log").read_text()
+    assert "pass 2:" in output and "pass 2:" in log and "reached maxsteps 2" in log
+    assert "WeightsInFile" in (octave.work / "bad log").read_text()
 
 
 @pytest.mark.parametrize(
@@ -174,15 +185,28 @@ def test_full_disk_is_an_error(octave):
     octave.run("refuses(@() cudaica(data, 'filenum', 7), 'cudaica:output', 'cudaica7.wts');")
 
 
-def test_awkward_paths_stay_text(octave):
+def use_login_shell(octave, name):
+    """MATLAB's system() starts the user's shell, where Octave's always starts /bin/sh."""
+    shell = shutil.which(name) or pytest.skip(f"{name} is not installed")
+    (octave.folder / "shell").mkdir()
+    (octave.folder / "shell/system.m").write_text(f"""function status = system(command)
+          setenv('FOR_LOGIN_SHELL', command);
+          status = builtin('system', 'exec {shell} -c "$FOR_LOGIN_SHELL"');
+        end""")
+    octave.setup += "addpath('../shell');"
+
+
+@pytest.mark.parametrize("shell", ["sh", "tcsh"])
+def test_awkward_paths_stay_text(octave, shell):
+    use_login_shell(octave, shell)
     folder = octave.folder / AWKWARD
     octave.temporary = folder / "tmp"
     octave.temporary.mkdir(parents=True)
     (folder / "cudaica").symlink_to(binary())
     shutil.copy(octave.folder / "data.fdt", folder)
     octave.environment.update(TMPDIR=str(octave.temporary), CUDAICA_BINARY=str(folder / "cudaica"))
-    octave.run(f"""
-        folder = {literal(folder)};
+    octave.run("""
+        folder = fileparts(getenv('TMPDIR'));
         [w, ~, ~, report] = cudaica([folder '/data.fdt'], 4, 5000, 'BiasFile', [folder '/bias']);
         assert(report.input.file, [folder '/data.fdt']);
         assert(cudaica(data), w);""")

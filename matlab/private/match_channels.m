@@ -1,0 +1,42 @@
+function channels = match_channels(EEG, report, stem)
+    % The dataset's number for each channel that a report's run used.
+    channels = report.channels_used(:)';
+    ours = channel_field(EEG, 'labels');
+    theirs = repmat({''}, size(channels));
+    if iscell(report.channel_labels)
+        theirs = cellfun(@(label) strtrim(char(label)), report.channel_labels(:)', ...
+                         'UniformOutput', false);
+    end
+    same_count = report.input.channels == EEG.nbchan;
+    if same_count && all(strcmpi(ours(channels), theirs) | is_blank(ours(channels)) | ...
+                         is_blank(theirs))
+        return
+    elseif ~same_count && (all(is_blank(ours)) || any(is_blank(theirs)))
+        error('cudaica:mismatch', ['%s is for a recording of %d channels; this one has %d, and ' ...
+                                   'they cannot be matched without labels.'], ...
+              stem, report.input.channels, EEG.nbchan);
+    end
+    for k = 1:numel(channels)
+        found = find(strcmpi(ours, theirs{k}));
+        if isempty(found)
+            error('cudaica:mismatch', ...
+                  'Channel %d is %s in %s, but this dataset has no channel of that label.', ...
+                  channels(k), theirs{k}, stem);
+        elseif ~isscalar(found) || nnz(strcmpi(theirs, theirs{k})) > 1
+            error('cudaica:mismatch', ['The channels of %s cannot be matched by label, since ' ...
+                                       'several have the label ''%s''.'], stem, theirs{k});
+        end
+        channels(k) = found;
+    end
+    others = arrayfun(@(number) channel_name(EEG, number), setdiff(1:EEG.nbchan, channels), ...
+                      'UniformOutput', false);
+    disp('cudaica: note: the channels were matched by label.');
+    if ~isempty(others)
+        fprintf('cudaica: note: removing components will not change these channels: %s\n', ...
+                strjoin(others, ', '));
+    end
+end
+
+function blank = is_blank(labels)
+    blank = cellfun(@isempty, labels);
+end
