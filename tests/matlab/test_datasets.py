@@ -210,6 +210,16 @@ def test_arguments_of_pop_runica(session):
         end""")
 
 
+def test_defaults_are_the_commands(session):
+    need_matio()
+    session.run("""
+        run_command(dataset(data), 'one');
+        ours = pop_cudaica(dataset(data), 'maxsteps', 5).etc.cudaica;
+        theirs = jsondecode(fileread('one.json'));
+        near([ours.history.lrate, ours.history.change], ...
+             [theirs.history.lrate, theirs.history.change], 1e-9);""")
+
+
 def test_import_matches_channels_by_label(session):
     need_matio()
     output = session.run("""
