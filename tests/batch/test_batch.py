@@ -6,10 +6,11 @@ import pty
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from studies import Study, started
-from support import DEVICE, Exit, command_line
+from support import DEVICE, Exit, binary, command_line
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -207,3 +208,15 @@ def test_a_folder_that_cannot_be_made_is_refused(tmp_path):
     study = Study(tmp_path, "a")
     study.batch("-o", "a.fdt").failed(Exit.OUTPUT, "cannot make the folder a.fdt")
     assert not study.results()
+
+
+@pytest.mark.parametrize(("device", "later"), [("auto", "done"), ("gpu", "pending")])
+def test_a_dead_card_fails_only_its_own_job(tmp_path, monkeypatch, device, later):
+    program = Path(binary()).parent / "tests/batch/cudaica-on-dying-card"
+    if not program.exists():
+        pytest.skip("make check builds the program with a simulated card")
+    monkeypatch.setenv("CUDAICA", str(program))
+    study = Study(tmp_path, maxsteps=2)
+    run = study.batch("--jobs", 1, device=device).warned("GPU 0 no longer answers")
+    assert run.status == Exit.SOME_FAILED
+    assert study.statuses() == ["failed", later, later]
