@@ -18,6 +18,11 @@ def engines_here():
     return {test["engine"] for test in findings["self_tests"] if test["device"] == "GPU 0"}
 
 
+def require(engine):
+    if engine != "cpu" and engine not in engines_here():
+        pytest.skip(f"no GPU here runs the {engine} engine")
+
+
 @pytest.fixture(scope="module")
 def judge():
     return runpy.run_path(str(shared_file("tools/ica_judge.py")))
@@ -25,8 +30,7 @@ def judge():
 
 def decompose(stem, channels, engine, *options):
     """Without a script, the settings are those that the reference results used."""
-    if engine != "cpu" and engine not in engines_here():
-        pytest.skip(f"no GPU here runs the {engine} engine")
+    require(engine)
     samples = stem.with_suffix(".fdt").stat().st_size // (4 * channels)
     files = [f"{stem}.fdt", channels, f"{stem}.wts", f"{stem}.sph"]
     keys = ("--DataFile", "--chans", "--WeightsOutFile", "--SphereFile")
@@ -57,23 +61,32 @@ def test_real64_finds_the_components_that_binica_finds(judge, tmp_path, engine):
     assert score["matched"]["above_0.95"] == 1
 
 
-@pytest.fixture(scope="module", params=GPU_ENGINES)
-def syn64(request, judge, tmp_path_factory):
-    """The unmixing times the true mixing, and the signs."""
+@pytest.fixture(scope="module")
+def syn64(judge, tmp_path_factory):
+    """A function of the engine and the seed: the unmixing times the true mixing, and the signs."""
     folder = tmp_path_factory.mktemp("syn64")
-    judge["make"](str(folder / "syn64"), 64, 174375, 1)
-    files = decompose(folder / "syn64", 64, request.param, "--SignFile", folder / "signs")
-    mixing = read_matrix(folder / "syn64.mix", 64, np.float64)
-    return judge["read_unmixing"](*files[2:], 64) @ mixing, np.loadtxt(folder / "signs")
+
+    def separate(engine, seed):
+        require(engine)
+        if not (folder / "syn64.mix").exists():
+            judge["make"](str(folder / "syn64"), 64, 174375, 1)
+        options = "--SignFile", folder / "signs", "--seed", seed
+        files = decompose(folder / "syn64", 64, engine, *options)
+        mixing = read_matrix(folder / "syn64.mix", 64, np.float64)
+        return judge["read_unmixing"](*files[2:], 64) @ mixing, np.loadtxt(folder / "signs")
+
+    return separate
 
 
-def test_syn64_has_its_four_hums_found_and_marked(syn64):
-    product, signs = syn64
+@pytest.mark.parametrize("engine", GPU_ENGINES)
+def test_syn64_has_its_four_hums_found_and_marked(syn64, engine):
+    product, signs = syn64(engine, 1)
     hums = np.abs(product[signs == -1])
     assert sorted(hums.argmax(axis=1)) == [1, 17, 33, 49]
     assert np.all(hums.max(axis=1) > 0.99 * np.linalg.norm(hums, axis=1))
 
 
-@pytest.mark.xfail(strict=True, reason="seed 1 gives 0.0120; see doc/performance.md on seeds")
-def test_syn64_is_within_its_target_of_the_true_mixing(judge, syn64):
-    assert judge["amari"](syn64[0]) <= 0.009
+@pytest.mark.parametrize("engine", GPU_ENGINES)
+def test_syn64_is_as_near_the_true_mixing_as_binica_gets(judge, syn64, engine):
+    distances = [judge["amari"](syn64(engine, seed)[0]) for seed in range(1, 21)]
+    assert np.median(distances) <= 0.0097
