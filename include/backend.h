@@ -58,8 +58,12 @@ struct backend {
 enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
                          struct backend **backend);
 
-/* Refuses a job that the host could not hold. The back end's own copy of the samples takes so many
- * host bytes for each value. */
+/* An estimate of a job's peak. The back end's own copy of the samples takes `copy_element_bytes` of
+ * host memory for each value. */
+double host_bytes_needed(const struct job *job, const struct recording *shape,
+                         size_t copy_element_bytes);
+
+/* Refuses a job that the host could not hold. */
 enum status check_host_memory(struct context *cx, const struct job *job,
                               const struct recording *shape, size_t copy_element_bytes);
 

@@ -5,11 +5,6 @@
 #include <math.h>
 #include <unistd.h>
 
-/* What a job holds besides its samples: the program and its buffers, and so many square matrices.
- */
-#define FIXED_BYTES 16e6
-enum { WORKING_MATRICES = 20 };
-
 enum status check_allotment(struct context *cx, double needed_bytes,
                             const struct memory_allotment *memory) {
     double needed = needed_bytes / 1e6;
@@ -32,14 +27,23 @@ enum status check_allotment(struct context *cx, double needed_bytes,
     return STATUS_OK;
 }
 
-static double host_bytes_needed(const struct job *job, const struct recording *shape,
-                                size_t copy_element_bytes) {
+/* What a job holds besides its samples, roughly: the program, the samples drawn to check the
+ * result, and square matrices, of which each part of a sum over the samples has its own. */
+static double working_bytes(const struct job *job, double channels, double samples) {
+    const double program = 16e6, drawn = fmin(samples, 8192),
+                 parts = fmin(32, samples / channels / 32);
+    double matrices = job->algorithm == ALGORITHM_PICARD ? 60 + 3 * parts : 20 + parts;
+    return program + (drawn + matrices * channels) * channels * sizeof(double);
+}
+
+double host_bytes_needed(const struct job *job, const struct recording *shape,
+                         size_t copy_element_bytes) {
     double channels = (double)shape->channels, samples = (double)shape->samples;
     double values = channels * samples, element = (double)shape->element_bytes;
     /* Of a set that holds its samples, the channels left out are read too. */
     double read = shape->input.layout == LAYOUT_IN_SET ? (double)shape->input.channels : channels;
-    double needed = read * samples * element + values * (double)copy_element_bytes + FIXED_BYTES +
-                    WORKING_MATRICES * channels * channels * sizeof(double);
+    double needed = read * samples * element + values * (double)copy_element_bytes +
+                    working_bytes(job, channels, samples);
     /* The time courses that quality.c holds at once. */
     if (job->report_file || job->html_file || job->wants_quality)
         needed += fmin(values * sizeof(float), 0.4 * values * element + 32e6);
