@@ -66,6 +66,19 @@ static enum status read_file(struct context *cx, struct checkpoint *checkpoint) 
     return status;
 }
 
+/* A resumed job keeps the seed and the defaults that it began with, however often it is stopped. */
+static enum status adopt_settings(struct context *cx, const struct checkpoint *checkpoint,
+                                  struct job *job) {
+    json_t *stored = json_object_get(checkpoint->found.header, "settings");
+    json_t *current = json_object_get(checkpoint->header, "settings");
+    TRY(fingerprint_restore_defaults(cx, stored, current, job));
+    if (stored)
+        put(cx, "settings", json_incref(stored));
+    if (job->seed_was_drawn)
+        job->seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
+    return STATUS_OK;
+}
+
 enum status checkpoint_open(struct context *cx, struct job *job) {
     if (!job->checkpoint_file)
         return STATUS_OK;
@@ -78,8 +91,8 @@ enum status checkpoint_open(struct context *cx, struct job *job) {
     put(cx, "settings", fingerprint_of(cx, job));
     if (checkpoint->found.header && !cx->exhausted)
         TRY(check_settings(cx, checkpoint));
-    if (checkpoint->found.header && job->seed_was_drawn)
-        job->seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
+    if (checkpoint->found.header && !cx->exhausted)
+        TRY(adopt_settings(cx, checkpoint, job));
     put(cx, "seed", json_integer(job->seed));
     return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }

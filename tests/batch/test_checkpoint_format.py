@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import Exit, assert_close, write_matrix
+from support import Exit, assert_close, cudaica, write_matrix
 
 # Each NAME-format-1.checkpoint was left by killing this job. Never make one anew: users have them.
 KEPT = {
@@ -147,3 +147,19 @@ def test_a_checkpoint_from_other_hardware_resumes_with_a_note(job):
     first_line, header, payload = unpack(job.files()["state"])
     (job.folder / "state").write_bytes(pack(first_line, {**header, "platform": "Model X"}, payload))
     assert "Resuming" in job.run().succeeded().noted("written elsewhere", "Model X").stdout
+
+
+def test_a_job_without_a_script_resumes_with_the_defaults_that_it_began_with(make_job):
+    job = make_job(exact_mixture())
+
+    def run(**keys):
+        named = {**job.keys, "CheckpointFile": "state", "stop": 0, **keys}
+        return cudaica(*(f"--{key}={value}" for key, value in named.items()), cwd=job.folder)
+
+    run(lrate=1e-4, maxsteps=512, BiasFile="/dev/full").failed(Exit.OUTPUT)  # which saves
+    first_line, header, payload = unpack(job.files()["state"])
+    del header["settings"]["former defaults"]  # release 0.1 wrote none
+    (job.folder / "state").write_bytes(pack(first_line, header, payload))
+    resumed = run().succeeded()
+    assert "Resuming" in resumed.stdout
+    assert (resumed.settings["lrate"], resumed.settings["maxsteps"]) == ("0.0001", "512")
