@@ -5,6 +5,7 @@
 #include "recording.h"
 
 #include <math.h>
+#include <string.h>
 
 struct channel_statistics {
     int64_t count;
@@ -14,11 +15,30 @@ struct channel_statistics {
     double rounding;    /* the relative error allowed for in a stored value */
 };
 
+/* Copies `count` channels of one sample, from channel `first` on. The checks on the data reach the
+ * samples through this alone. */
+static inline void fetch_values(const struct recording *recording, int64_t t, int64_t first,
+                                int64_t count, double *values) {
+    int64_t start = t * recording->channels + first;
+    if (recording->element_bytes == sizeof(double)) {
+        memcpy(values, (const double *)recording->values + start, (size_t)count * sizeof(double));
+        return;
+    }
+    const float *stored = (const float *)recording->values + start;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        values[i] = stored[i];
+}
+
+static inline void fetch_sample(const struct recording *recording, int64_t t, double *values) {
+    fetch_values(recording, t, 0, recording->channels, values);
+}
+
 /* Allocates the statistics and fills in the extremes. Refuses a NaN or an infinity. */
 enum status channels_scan(struct context *cx, const struct recording *recording,
                           struct channel_statistics *channels);
 
-/* Takes sums of products in `covariance`, and finishes it and the deviations. Warns of a spike. */
+/* Takes sums of products in `covariance`, and finishes it and the deviations. */
 enum status channels_finish(struct context *cx, const struct recording *recording,
                             struct channel_statistics *channels);
 

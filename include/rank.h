@@ -3,6 +3,7 @@
 #define CUDAICA_RANK_H
 
 #include "channels.h"
+#include "phrase.h"
 
 /* Principal axes of the channels that are not flat. */
 struct principal_axes {
@@ -24,13 +25,19 @@ struct rank {
 enum status rank_find(struct context *cx, const struct channel_statistics *channels,
                       struct rank *rank);
 
+struct screening;
+
 /* Applies the job's `pca` to the rank: `*kept` is the dimension to reduce to, or 0 for no PCA. */
-enum status rank_choose_pca(struct context *cx, int64_t pca, const struct recording *recording,
+enum status rank_choose_pca(struct context *cx, int64_t pca, const struct screening *screening,
                             const struct channel_statistics *channels, const struct rank *rank,
                             int64_t *kept);
 
-/* The likely causes of a deficient rank, as a phrase. */
-void rank_explain(const struct recording *recording, const struct channel_statistics *channels,
-                  const struct rank *rank, char *text, size_t size);
+/* Adds the likely causes of a deficient rank to an empty phrase. */
+enum status rank_explain(struct context *cx, const struct recording *recording,
+                         const struct channel_statistics *channels, const struct rank *rank,
+                         struct phrase *phrase);
+
+/* Whether signals were lost, and not only dimensions that held none. */
+bool rank_is_lost_to_offsets(const struct channel_statistics *channels, const struct rank *rank);
 
 #endif

@@ -1,15 +1,16 @@
 #include "channels.h"
 
 #include "parallel.h"
+#include "phrase.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* Each worker keeps three rows: the least and the most of each channel, and a sum of zero times
- * each value, which is NaN unless all are finite. */
-enum { SCANNED_VALUES = 1 << 20, SCAN_ROWS = 3, ROW_GAP = 16 /* keeps cache lines apart */ };
+/* Each worker keeps four rows: the least and the most of each channel, a sum of zero times each
+ * value, which is NaN unless all are finite, and the sample in hand. */
+enum { SCANNED_VALUES = 1 << 18, SCAN_ROWS = 4, ROW_GAP = 16 /* keeps cache lines apart */ };
 
 struct scan {
     const struct recording *recording;
@@ -21,18 +22,6 @@ static double *scan_row(const struct scan *scan, int worker, int row) {
     return scan->rows + (scan->recording->channels + ROW_GAP) * (SCAN_ROWS * worker + row);
 }
 
-/* One loop per element type, so that each vectorises. */
-#define SCAN(type)                                                                                 \
-    for (int64_t t = first; t < end; t++) {                                                        \
-        const type *sample = (const type *)recording->values + t * count;                          \
-        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                  \
-            double value = sample[i];                                                              \
-            least[i] = value < least[i] ? value : least[i];                                        \
-            most[i] = value > most[i] ? value : most[i];                                           \
-            poison[i] += 0 * value;                                                                \
-        }                                                                                          \
-    }
-
 static void scan_piece(void *shared, int64_t piece, int worker) {
     const struct scan *scan = shared;
     const struct recording *recording = scan->recording;
@@ -40,18 +29,24 @@ static void scan_piece(void *shared, int64_t piece, int worker) {
     int64_t end = first + scan->piece_samples < recording->samples ? first + scan->piece_samples
                                                                    : recording->samples;
     double *least = scan_row(scan, worker, 0), *most = scan_row(scan, worker, 1);
-    double *poison = scan_row(scan, worker, 2);
-    if (recording->element_bytes == sizeof(float)) {
-        SCAN(float)
-    } else {
-        SCAN(double)
+    double *poison = scan_row(scan, worker, 2), *sample = scan_row(scan, worker, 3);
+    for (int64_t t = first; t < end; t++) {
+        fetch_sample(recording, t, sample);
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) {
+            double value = sample[i];
+            least[i] = value < least[i] ? value : least[i];
+            most[i] = value > most[i] ? value : most[i];
+            poison[i] += 0 * value;
+        }
     }
 }
 
 /* Returns whether every value is finite. */
 static bool find_extremes(struct scan *scan, int workers, struct channel_statistics *channels) {
+    fetch_sample(scan->recording, 0, channels->least);
     for (int64_t i = 0; i < channels->count; i++) {
-        channels->least[i] = channels->most[i] = recording_value(scan->recording, i);
+        channels->most[i] = channels->least[i];
         for (int worker = 0; worker < workers; worker++)
             scan_row(scan, worker, 0)[i] = scan_row(scan, worker, 1)[i] = channels->least[i];
     }
@@ -67,35 +62,59 @@ static bool find_extremes(struct scan *scan, int workers, struct channel_statist
     return finite;
 }
 
-static enum status fail_not_finite(struct context *cx, const struct recording *recording) {
-    int64_t element = 0;
-    while (isfinite(recording_value(recording, element)))
-        element++;
-    return FAIL(cx, STATUS_DATA,
-                "the data hold %s at channel %" PRId64 ", sample %" PRId64
-                " (counting from 1); remove or repair such samples",
-                isnan(recording_value(recording, element)) ? "a NaN" : "an infinity",
-                channel_number(recording, element % recording->channels),
-                element / recording->channels + 1);
+static enum status fail_not_finite(struct context *cx, const struct recording *recording,
+                                   double *sample) {
+    uint8_t *marks = context_alloc(cx, recording->samples, 1);
+    bool *affected = context_alloc(cx, recording->channels, sizeof *affected);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    struct phrase finding = {0};
+    int64_t values = 0, samples = 0;
+    for (int64_t t = 0; t < recording->samples; t++) {
+        fetch_sample(recording, t, sample);
+        for (int64_t i = 0; i < recording->channels; i++) {
+            if (isfinite(sample[i]))
+                continue;
+            if (values++ == 0)
+                phrase_add(&finding,
+                           "%s at channel %" PRId64 ", sample %" PRId64 " (counting from 1)",
+                           isnan(sample[i]) ? "a NaN" : "an infinity", channel_number(recording, i),
+                           t + 1);
+            marks[t] = affected[i] = true;
+        }
+        samples += marks[t];
+    }
+    if (values > 1) {
+        phrase_add(&finding, ", and such values on ");
+        phrase_add_channels(&finding, recording, affected);
+        phrase_add(&finding, " in ");
+        phrase_add_samples(&finding, recording, marks, 1);
+    }
+    return FAIL(cx, STATUS_DATA, "the data hold %s; %s", finding.text,
+                samples == recording->samples ? "leave out such channels with the key 'channels'"
+                                              : how_to_leave_out(recording));
 }
 
 /* MATLAB wrappers widen float32 data, which keep their rounding. */
-static bool has_float32_precision(const struct recording *recording) {
+static bool has_float32_precision(const struct recording *recording, double *sample) {
     if (recording->element_bytes == sizeof(float))
         return true;
     const uint64_t beyond_float32 = ((uint64_t)1 << (DBL_MANT_DIG - FLT_MANT_DIG)) - 1;
-    for (int64_t k = 0; k < recording->channels * recording->samples; k++) {
-        uint64_t bits;
-        memcpy(&bits, (const double *)recording->values + k, sizeof bits);
-        if (bits & beyond_float32)
-            return false;
+    for (int64_t t = 0; t < recording->samples; t++) {
+        fetch_sample(recording, t, sample);
+        for (int64_t i = 0; i < recording->channels; i++) {
+            uint64_t bits;
+            memcpy(&bits, sample + i, sizeof bits);
+            if (bits & beyond_float32)
+                return false;
+        }
     }
     return true;
 }
 
 /* A few roundings of the value itself, and those of one sum over the channels. */
-static double relative_rounding(const struct recording *recording) {
-    double epsilon = has_float32_precision(recording) ? FLT_EPSILON : DBL_EPSILON;
+static double relative_rounding(const struct recording *recording, double *sample) {
+    double epsilon = has_float32_precision(recording, sample) ? FLT_EPSILON : DBL_EPSILON;
     return epsilon * sqrt((16 + 2 * (double)recording->channels) / 12);
 }
 
@@ -109,46 +128,16 @@ enum status channels_scan(struct context *cx, const struct recording *recording,
         .mean = context_doubles(cx, count),
         .deviation = context_doubles(cx, count),
         .covariance = context_doubles(cx, count * count),
-        .rounding = relative_rounding(recording),
     };
     int workers = parallel_share(cx);
     struct scan scan = {recording, SCANNED_VALUES / count,
                         context_doubles(cx, (count + ROW_GAP) * SCAN_ROWS * workers)};
     if (cx->exhausted)
         return FAIL_MEMORY(cx);
-    return find_extremes(&scan, workers, channels) ? STATUS_OK : fail_not_finite(cx, recording);
-}
-
-static double farthest_value(const struct channel_statistics *channels, int64_t i) {
-    double above = channels->most[i] - channels->mean[i];
-    return above > channels->mean[i] - channels->least[i] ? channels->most[i] : channels->least[i];
-}
-
-/* A spike is one sample with a quarter of its channel's variance, too far out to be chance. */
-static void warn_of_spike(struct context *cx, const struct recording *recording,
-                          const struct channel_statistics *channels) {
-    double worst = fmax(15, 0.5 * sqrt((double)recording->samples));
-    int64_t channel = -1, sample = 0;
-    for (int64_t i = 0; i < channels->count; i++) {
-        if (channel_is_flat(channels, i))
-            continue;
-        double reach =
-            fabs(farthest_value(channels, i) - channels->mean[i]) / channels->deviation[i];
-        if (reach > worst) {
-            worst = reach;
-            channel = i;
-        }
-    }
-    if (channel < 0)
-        return;
-    double spike = farthest_value(channels, channel);
-    while (recording_value(recording, sample * channels->count + channel) != spike)
-        sample++;
-    context_warn(cx,
-                 "channel %" PRId64 " has a spike of %g at sample %" PRId64 ", which holds %.0f%% "
-                 "of its variance and will distort the result; remove it first",
-                 channel_number(recording, channel), spike, sample + 1,
-                 100 * worst * worst / (double)(recording->samples - 1));
+    double *sample = scan_row(&scan, 0, 3);
+    channels->rounding = relative_rounding(recording, sample);
+    return find_extremes(&scan, workers, channels) ? STATUS_OK
+                                                   : fail_not_finite(cx, recording, sample);
 }
 
 enum status channels_finish(struct context *cx, const struct recording *recording,
@@ -165,7 +154,6 @@ enum status channels_finish(struct context *cx, const struct recording *recordin
                         channel_number(recording, i), channels->least[i], channels->most[i]);
         channels->deviation[i] = sqrt(variance);
     }
-    warn_of_spike(cx, recording, channels);
     return STATUS_OK;
 }
 

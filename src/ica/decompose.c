@@ -5,6 +5,7 @@
 #include "linalg.h"
 #include "ordering.h"
 #include "picard.h"
+#include "screening.h"
 
 const char *const stage_names[STAGE_COUNT] = {"start", "read", "sphere", "train", "order", "write"};
 
@@ -27,9 +28,11 @@ static enum status sphere(struct context *cx, const struct job *job,
                           const struct channel_statistics *channels, struct training_space *space,
                           struct decomposition *result) {
     struct rank rank;
+    struct screening screening;
     int64_t pca;
     TRY(rank_find(cx, channels, &rank));
-    TRY(rank_choose_pca(cx, job->pca, recording, channels, &rank, &pca));
+    TRY(screen_samples(cx, recording, channels, &rank, &screening));
+    TRY(rank_choose_pca(cx, job->pca, &screening, channels, &rank, &pca));
     TRY(training_space_find(cx, channels, &rank, pca, job->sphering, space));
     if (job->weights_in_file)
         TRY(training_space_start_from(cx, space, job->weights_in_file));

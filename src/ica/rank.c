@@ -1,6 +1,7 @@
 #include "rank.h"
 
 #include "linalg.h"
+#include "screening.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 #define GHOST_RATIO 1e-7
 /* The most that an average reference leaves of the channels' sum, as a share of their variance. */
 #define REFERENCE_RESIDUE 1e-4
-enum { SAMPLES_PER_WEIGHT = 10, CAUSE_BYTES = 1024 };
+enum { SAMPLES_PER_WEIGHT = 10 };
 
 enum status principal_axes_find(struct context *cx, const struct channel_statistics *channels,
                                 bool standardised, struct principal_axes *axes) {
@@ -77,23 +78,28 @@ enum status rank_find(struct context *cx, const struct channel_statistics *chann
     return STATUS_OK;
 }
 
-static void warn_of_weak_data(struct context *cx, const struct recording *recording,
-                              const struct channel_statistics *channels, const struct rank *rank,
-                              int64_t components) {
-    const double *values = rank->correlation.values;
-    struct rank sound = {components, rank->correlation};
+/* Looks past the samples that were warned of, since they make every other direction seem weak. */
+static enum status warn_of_ghosts(struct context *cx, const struct screening *screening,
+                                  int64_t components) {
+    if (screening->rest_rank.rank < components)
+        return STATUS_OK;
+    const double *values = screening->rest_rank.correlation.values;
+    struct rank sound = {components, screening->rest_rank.correlation};
     while (sound.rank > 1 && values[sound.rank - 1] < GHOST_RATIO * values[0])
         sound.rank--;
-    if (sound.rank < components) {
-        char cause[CAUSE_BYTES];
-        rank_explain(recording, channels, &sound, cause, sizeof cause);
-        context_warn(
-            cx,
-            "the channels are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
-            "largest), as if %s; ghost components are likely, and 'pca %" PRId64 "' avoids them",
-            components, values[components - 1] / values[0], cause, sound.rank);
-    }
-    int64_t samples = recording->samples;
+    if (sound.rank == components)
+        return STATUS_OK;
+    struct phrase cause = {0};
+    TRY(rank_explain(cx, screening->recording, &screening->rest, &sound, &cause));
+    context_warn(cx,
+                 "the channels are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
+                 "largest), as if %s; ghost components are likely, and 'pca %" PRId64
+                 "' avoids them",
+                 components, values[components - 1] / values[0], cause.text, sound.rank);
+    return STATUS_OK;
+}
+
+static void warn_of_few_samples(struct context *cx, int64_t samples, int64_t components) {
     if (samples < SAMPLES_PER_WEIGHT * components * components)
         context_warn(cx,
                      "%" PRId64 " samples are few for %" PRId64 " components (%.1f per squared "
@@ -102,32 +108,61 @@ static void warn_of_weak_data(struct context *cx, const struct recording *record
                      SAMPLES_PER_WEIGHT);
 }
 
-enum status rank_choose_pca(struct context *cx, int64_t pca, const struct recording *recording,
+/* The rank is low only because of the samples that were warned of, so `pca` is no cure. */
+static enum status report_swamped(struct context *cx, int64_t pca, int64_t all, int64_t found) {
+    struct phrase finding = {0};
+    phrase_add(&finding,
+               "the samples named in the warning swamp the others, so that the %" PRId64
+               " channels seem to have rank %" PRId64,
+               all, found);
+    if (pca == 0 || pca > found)
+        return FAIL(cx, STATUS_DATA, "%s; leave those samples out", finding.text);
+    if (pca == PCA_AUTO)
+        context_warn(cx, "%s, and only that many components are kept", finding.text);
+    return STATUS_OK;
+}
+
+static enum status report_deficient(struct context *cx, int64_t pca,
+                                    const struct screening *screening,
+                                    const struct channel_statistics *channels,
+                                    const struct rank *rank) {
+    int64_t all = channels->count, found = rank->rank;
+    bool has_flat = rank->correlation.count < all;
+    if (screening->rest_rank.rank > found)
+        return report_swamped(cx, pca, all, found);
+    if (screening->rest_rank.rank == found) {
+        channels = &screening->rest;
+        rank = &screening->rest_rank;
+    }
+    struct phrase cause = {0};
+    TRY(rank_explain(cx, screening->recording, channels, rank, &cause));
+    if (pca == 0)
+        return FAIL(cx, STATUS_DATA,
+                    "the %" PRId64 " channels have rank %" PRId64 ": %s; set 'pca %" PRId64
+                    "' or 'pca auto' to decompose that many dimensions",
+                    all, found, cause.text, found);
+    if (pca > found)
+        return FAIL(cx, STATUS_DATA,
+                    "pca %" PRId64 " asks for more components than the data's rank %" PRId64
+                    ": %s; set 'pca %" PRId64 "' or 'pca auto'",
+                    pca, found, cause.text, found);
+    if (pca == PCA_AUTO || has_flat)
+        (rank_is_lost_to_offsets(channels, rank) ? context_warn : context_remark)(
+            cx,
+            "the %" PRId64 " channels have rank %" PRId64 ": %s; keeping %" PRId64 " components%s",
+            all, found, cause.text, pca == PCA_AUTO ? found : pca,
+            has_flat ? ", with zero weights on flat channels" : "");
+    return STATUS_OK;
+}
+
+enum status rank_choose_pca(struct context *cx, int64_t pca, const struct screening *screening,
                             const struct channel_statistics *channels, const struct rank *rank,
                             int64_t *kept) {
     int64_t all = channels->count, found = rank->rank;
     *kept = pca != PCA_AUTO ? pca : found < all ? found : 0;
-    if (found < all) {
-        char cause[CAUSE_BYTES];
-        rank_explain(recording, channels, rank, cause, sizeof cause);
-        if (pca == 0)
-            return FAIL(cx, STATUS_DATA,
-                        "the %" PRId64 " channels have rank %" PRId64 ": %s; set 'pca %" PRId64
-                        "' or 'pca auto' to decompose that many dimensions",
-                        all, found, cause, found);
-        if (pca > found)
-            return FAIL(cx, STATUS_DATA,
-                        "pca %" PRId64 " asks for more components than the data's rank %" PRId64
-                        ": %s; set 'pca %" PRId64 "' or 'pca auto'",
-                        pca, found, cause, found);
-        bool has_flat = rank->correlation.count < all;
-        if (pca == PCA_AUTO || has_flat)
-            context_warn(cx,
-                         "the %" PRId64 " channels have rank %" PRId64 ": %s; keeping %" PRId64
-                         " components%s",
-                         all, found, cause, *kept,
-                         has_flat ? ", with zero weights on flat channels" : "");
-    }
-    warn_of_weak_data(cx, recording, channels, rank, *kept ? *kept : all);
+    if (found < all)
+        TRY(report_deficient(cx, pca, screening, channels, rank));
+    TRY(warn_of_ghosts(cx, screening, *kept ? *kept : all));
+    warn_of_few_samples(cx, screening->recording->samples, *kept ? *kept : all);
     return STATUS_OK;
 }

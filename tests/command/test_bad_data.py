@@ -20,6 +20,14 @@ def test_a_value_that_is_not_finite_is_located(make_job, dtype, value, name, cha
     assert list(job.files()) == ["data.fdt"]
 
 
+def test_a_run_of_nans_is_given_whole(make_job):
+    data = known_mixture(channels=8)[0]
+    data[:4, 100:200] = np.nan
+    make_job(data).run().failed(Exit.DATA, "channels 1 to 4 in samples 101 to 200", "'nopoint'")
+    data[:4] = np.nan
+    make_job(data).run().failed(Exit.DATA, "samples 1 to 2000", "the key 'channels'")
+
+
 def test_a_data_file_must_be_a_file_with_something_in_it(job):
     (job.folder / "empty").touch()
     os.mkfifo(job.folder / "pipe")
@@ -66,7 +74,8 @@ def test_a_spike_is_located(make_job, height):
 def test_a_spike_on_every_channel_is_located_before_the_rank_is_refused(make_job):
     data = known_mixture()[0]
     data[:, 777] = 1e12
-    make_job(data).run().failed(Exit.DATA, "rank 1").warned("spike", "sample 778,")
+    run = make_job(data).run().failed(Exit.DATA, "rank 1", "swamp").warned("spike", "sample 778,")
+    assert "pca" not in run.stderr and "bridged" not in run.stderr
 
 
 def test_real_blinks_are_not_spikes(make_job, real32):

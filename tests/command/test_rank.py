@@ -42,7 +42,8 @@ def assert_rank(job, rank, *causes):
     assert f"(rank {rank})" in run.stdout
     assert not any("ghost" in warning for warning in run.warnings)
     if rank < len(job.data):
-        run.warned(f"have rank {rank}:", *causes)
+        run.noted(f"have rank {rank}:", *causes)
+    assert not any("rank" in warning for warning in run.warnings)
     varying = centred(job.data[job.data.std(axis=1) > 1e-6 * np.abs(job.data.mean(axis=1))])
     components = job.unmixing(np.float64) @ centred(job.data)
     assert_close(np.atleast_2d(np.cov(components)), 4 * np.eye(rank), 1e-6)
@@ -56,7 +57,7 @@ def test_real_eeg_after_an_average_reference(make_job, real32):
     job.run().failed(Exit.DATA, "32 channels have rank 31", AVERAGE, "'pca 31'", "'pca auto'")
     job.run(pca=32).failed(Exit.DATA, "pca 32", "rank 31", AVERAGE)
     assert list(job.files()) == ["data.fdt"]
-    job.run(pca="auto", maxsteps=2, extended=0).succeeded().warned("rank 31", AVERAGE)
+    job.run(pca="auto", maxsteps=2, extended=0).succeeded().noted("rank 31", AVERAGE)
     weights, sphere = job.matrices()
     assert weights.shape == (31, 32) and np.array_equal(sphere, np.eye(32))
     expected = job.result_bytes()
@@ -68,7 +69,7 @@ def test_a_reduced_recording_gives_back_its_sources(make_job):
     data, mixing = known_mixture(channels=4, samples=4000)
     spread = np.random.default_rng(7).normal(size=(9, 4))
     job = make_job(spread @ data)
-    job.run(pca="auto", lrate=0.001).succeeded().warned("rank 4", COMBINATIONS)
+    job.run(pca="auto", lrate=0.001).succeeded().noted("rank 4", COMBINATIONS)
     gains = np.abs(job.unmixing() @ spread @ mixing)
     assert (gains.max(axis=0) / np.linalg.norm(gains, axis=0) > 0.99).all()
 
@@ -104,7 +105,9 @@ def test_large_offsets_cost_no_rank(make_job, channels):
 
 
 def test_offsets_that_swamp_the_signals_are_named(make_job, real32):
-    make_job(real32 + 2e7).run().failed(Exit.DATA, "offsets are so large")
+    job = make_job(real32 + 2e7)
+    job.run().failed(Exit.DATA, "offsets are so large")
+    job.run(pca="auto", maxsteps=0).succeeded().warned("offsets are so large")
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -147,7 +150,7 @@ def test_a_flat_channel_is_named_and_gets_zero_weights(make_job, flat):
     job.run().failed(Exit.DATA, "rank 63", "channel 7 is flat")
     job.run(pca=64).failed(Exit.DATA, "rank 63", "channel 7 is flat")
     assert_rank(job, 63, "channel 7 is flat", "zero weights")
-    job.run(pca=10, maxsteps=1).succeeded().warned("channel 7 is flat")
+    job.run(pca=10, maxsteps=1).succeeded().noted("channel 7 is flat")
     assert list(np.flatnonzero(~job.unmixing().any(axis=0))) == [6]
 
 
@@ -167,6 +170,104 @@ def test_several_causes_are_all_named(make_job):
     data = np.vstack([average_referenced(interpolated(data, [20])), np.zeros((2, 2000))])
     causes = "channels 33, 34 are flat", "channels 9 and 10", AVERAGE, COMBINATIONS
     assert_rank(make_job(data), 29, *causes)
+
+
+SCALP = np.setdiff1d(range(32), [1, 5])
+
+
+def referenced(data, reference, rows=SCALP):
+    data[rows] -= reference
+    return data
+
+
+def with_old_reference(data):
+    data = np.vstack([data, np.zeros(data.shape[1])])
+    return data - data.mean(axis=0)
+
+
+def by_sensor_type(data):
+    return np.vstack([average_referenced(data[:20]), 1e-9 * average_referenced(data[20:])])
+
+
+def projected(data):
+    patterns = np.linalg.qr(np.random.default_rng(11).normal(size=(30, 2)))[0]
+    return referenced(data, patterns @ patterns.T @ data[SCALP])
+
+
+def from_neighbours(data):
+    data[11] = [0.3, 0.3, 0.25, 0.15] @ data[[6, 7, 15, 16]]
+    return data
+
+
+CLAIMS = [AVERAGE, COMBINATIONS, "bridged", "flat", "mirror", "bipolar", "offsets"]
+REPAIRS = {
+    "average without EOG": (
+        lambda x: referenced(x, x[SCALP].mean(axis=0)),
+        31,
+        f"all channels but 2, 6 sum to zero, as after an {AVERAGE}",
+    ),
+    "old reference added back": (
+        with_old_reference,
+        32,
+        f"they sum to zero, as after an {AVERAGE}",
+    ),
+    "average by sensor type": (
+        by_sensor_type,
+        30,
+        f"channels 1 to 20 sum to zero, as after an {AVERAGE}, and channels 21 to 32 sum to zero",
+    ),
+    "one channel kept": (lambda x: referenced(x, x[13].copy()), 31, "channel 14 is flat"),
+    "linked pair kept": (
+        lambda x: referenced(x, x[[10, 14]].mean(axis=0)),
+        31,
+        "channels 11 and 15 mirror each other",
+    ),
+    "three channels kept": (
+        lambda x: referenced(x, x[[10, 13, 14]].mean(axis=0)),
+        31,
+        "channels 11, 14, 15 sum to zero, as after a reference to their mean",
+    ),
+    "weighted, as REST": (
+        lambda x: referenced(x, np.linspace(0, 1 / 15, 30) @ x[SCALP]),
+        31,
+        COMBINATIONS,
+    ),
+    "bipolar added": (
+        lambda x: np.vstack([x, x[2] - x[4]]),
+        32,
+        "one of channels 3, 5, 33 is a sum or difference of the others, as with bipolar",
+    ),
+    "interpolated": (
+        from_neighbours,
+        31,
+        f"among channels 7, 8, 12, 16, 17 some are {COMBINATIONS} (above all channel 12)",
+    ),
+    "SSP": (projected, 30, f"among all channels but 2, 6 some are {COMBINATIONS}"),
+}
+
+
+@pytest.mark.parametrize("name", REPAIRS)
+def test_a_reference_or_repair_gets_its_own_cause_and_no_other(make_job, real32, name):
+    prepare, rank, cause = REPAIRS[name]
+    run = assert_rank(make_job(prepare(real32[:, :12_000])), rank, cause)
+    (note,) = (note for note in run.notes if "have rank" in note)
+    assert [claim for claim in CLAIMS if claim in note] == [c for c in CLAIMS if c in cause]
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda x: np.delete(x - x[13], 13, axis=0),
+        lambda x: np.delete(x - x[[10, 14]].mean(axis=0), [10, 14], axis=0),
+        lambda x: x - x.sum(axis=0) / 33,
+        lambda x: x - np.median(x, axis=0),
+        lambda x: np.diff(x, axis=0),
+    ],
+    ids=["one dropped", "linked dropped", "old reference counted", "median", "bipolar chain"],
+)
+def test_a_reference_that_costs_no_rank_gets_no_message(make_job, real32, prepare):
+    data = prepare(real32[:, :12_000])
+    assert "rank" not in assert_rank(make_job(data), len(data)).stderr
 
 
 def test_meg_in_tesla_beside_eeg_in_volts(make_job):
