@@ -14,6 +14,7 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     %   'extended'   0 for logistic Infomax (default, as in runica), 1 for extended
     %   'pca'        components to keep; 'auto' (default) keeps the data's rank,
     %                and -1 keeps one fewer than there are channels
+    %   'lrate'      the initial learning rate: 1e-4 (default), or 'auto' to suit the data
     %   'device'     'auto' (default), 'gpu', 'cpu' or a GPU's number
     %   'verbose'    'on' (default) or 'off'
     % These belong to this function alone:
@@ -29,10 +30,10 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     narginchk(1, Inf);
     [source, options] = describe_input(as_char(data), varargin);
     options = translate_runica(check_pairs(options));
-    % The older wrappers' rule and rate; the command's other defaults match theirs.
-    defaults = {'extended', 0, 'lrate', 1e-4};
-    if strcmpi(take_option(options, 'algorithm', ''), 'picard')
-        defaults = {'extended', 0};
+    % The older wrappers' defaults, where they are not the command's.
+    defaults = {'extended', 0, 'maxsteps', 512};
+    if ~strcmpi(take_option(options, 'algorithm', ''), 'picard')
+        defaults = [defaults, {'lrate', 1e-4}];
     end
     [result, filenum] = run_job(source, [defaults, options]);
     [weights, sphere, report, mixing] = deal(result.weights, result.sphere, result.report, ...

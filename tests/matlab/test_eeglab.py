@@ -68,7 +68,8 @@ def answer_dialog(session, answers):
     (session.work / "inputgui.m").write_text(f"""
         function [a, b, c, answers] = inputgui(varargin)
           [a, b, c, answers] = deal([]);
-          if ! ischar(varargin{{1}}), return; end  % Cancel, at EEGLAB's own dialogs
+          % Cancel, at EEGLAB's own dialogs.
+          if ! any(strcmp(varargin, "pophelp('pop_cudaica')")), return; end
           given = cell2struct(varargin(2:2:end), varargin(1:2:end), 2);
           assert(numel(given.uilist), numel([given.geometry{{:}}]));
           for control = given.uilist
@@ -83,7 +84,10 @@ def answer_dialog(session, answers):
 
 def test_real32_from_loading_to_reloading(eeglab):
     eeglab.run("""
+        warning('error', 'cudaica:warning');
         EEG = pop_cudaica(EEG, 'verbose', 'off');
+        assert(EEG.etc.cudaica.converged);
+        assert(EEG.etc.cudaica.verdict, 'sound');
         check_fields(EEG, 32, 1:32);
         assert(EEG.saved, 'no');
         assert(EEG.etc.cudaica.settings.extended, 1);
