@@ -38,7 +38,7 @@ enum status screen_loud_samples(struct screening *screening);
 double *screening_whitener(const struct screening *screening);
 
 /* Whether the marked samples multiply the variance that the others have by more than `factor`, in
- * this many directions. Not if too few others remain to tell. */
+ * this many directions. The factor is raised if few others remain. */
 enum status screening_inflates(const struct screening *screening, enum mark mark, double factor,
                                int64_t directions, bool *inflates);
 

@@ -13,8 +13,9 @@ enum {
     NARROW_INFLATION = 100, /* any stretch does at this factor, in one direction */
     RARE_STRETCHES = 8,     /* what happens more often than this may be a sparse source */
     BROAD_PARTS = 3, /* broad stretches that cover a third are the recording, and no fault in it */
-    NARROW_PARTS = 10,   /* and narrow ones that cover a tenth */
-    FAINT_LOUDNESS = 16, /* four times the usual amplitude */
+    NARROW_PARTS = 10,     /* and narrow ones that cover a tenth */
+    FAINT_LOUDNESS = 16,   /* four times the usual amplitude */
+    LEAST_PER_CHANNEL = 8, /* with fewer samples, any stretch holds a direction of its own */
     MOST_ROUNDS = 8,
     NEAR_SAMPLES = 16,
 };
@@ -38,7 +39,10 @@ static enum status weigh(const struct screening *screening, const struct stretch
     }
     bool broad = directions > 1;
     /* Over several directions, the probes rarely miss two thirds of the energy. */
-    *harmful = count > 0 && directions <= screening->rest_rank.rank &&
+    *harmful = count > 0 &&
+               screening->rest_samples >
+                   LEAST_PER_CHANNEL * screening->rest.count + 4 * (int64_t)NEAR_SAMPLES &&
+               directions <= screening->rest_rank.rank &&
                length < screening->rest_samples / (broad ? BROAD_PARTS : NARROW_PARTS) &&
                (!broad || 3 * energy > (double)directions * (1 - 1 / factor));
     if (!*harmful)

@@ -6,7 +6,10 @@
 #include <cblas.h>
 #include <float.h>
 
-enum { CHUNK_SAMPLES = 128 };
+enum {
+    CHUNK_SAMPLES = 128,
+    SCARCE_MARGIN = 100, /* a few samples leave some directions weak by chance */
+};
 
 /* Sums over some of the rest's samples, less a centre. */
 struct moments {
@@ -79,8 +82,10 @@ enum status screening_inflates(const struct screening *screening, enum mark mark
         return FAIL_MEMORY(cx);
     double all = (double)screening->rest_samples, others = all - (double)marked.count;
     *inflates = false;
-    if (others <= 4 * (double)count)
+    if (others < 2)
         return STATUS_OK;
+    if (others < 4 * (double)count)
+        factor *= SCARCE_MARGIN;
     for (int64_t i = 0; i < count; i++)
         for (int64_t j = 0; j < count; j++)
             marked.products[i * count + j] += marked.sums[i] * (marked.sums[j] / others);

@@ -153,6 +153,13 @@ def test_lost_samples_are_named_and_nothing_else(screen, channels, samples, valu
     assert not any(word in run.stderr for word in ("spike", "bridged", "pca", "rank"))
 
 
+def test_a_lost_sample_in_a_very_short_recording_is_no_bridge(screen):
+    data = under_offsets()[:, :50]
+    data[:, 20] = 0
+    run = screen(data).succeeded().warned("sample 21 is zero on every channel")
+    assert "bridged" not in run.stderr
+
+
 def test_lost_samples_hide_neither_a_burst_nor_a_bridge(make_job):
     data = add_noise(under_offsets(), ALL, 2000, 50, 300)
     data[5], data[:, 100] = data[4], 0
