@@ -21,7 +21,7 @@ dist_doc_DATA =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
-	README.md mypy.ini ruff.toml scripts tests/build
+	README.md mypy.ini ruff.toml scripts tests/build tests/release
 
 dist-hook:
 	find "$(distdir)" -type d -exec chmod u+w {} +

@@ -29,7 +29,7 @@ def judge():
 
 
 def decompose(stem, channels, engine, *options):
-    """Without a script, the settings are those that the reference results used."""
+    """With the defaults of a job without a script."""
     require(engine)
     samples = stem.with_suffix(".fdt").stat().st_size // (4 * channels)
     files = [f"{stem}.fdt", channels, f"{stem}.wts", f"{stem}.sph"]

@@ -3,6 +3,7 @@
 #include "cpu/cpu.h"
 #include "decompose.h"
 #include "keys.h"
+#include "linalg.h"
 #include "script.h"
 #include "self_test.h"
 
@@ -104,6 +105,8 @@ int main(void) {
         "maxsteps 3\nalgorithm picard\nprecision mixed\npca 20",
     };
     int failures = 0;
+    if (linalg_enter(&(struct context){0}) != STATUS_OK)
+        return 1;
     for (size_t i = 0; i < sizeof worker_counts / sizeof *worker_counts; i++) {
         bool failed = !team_runs_each_task_once(worker_counts[i]);
         printf("a team of %d: %s\n", worker_counts[i], failed ? "wrong" : "right");
@@ -116,5 +119,6 @@ int main(void) {
         failures += failed;
         context_release(&cx);
     }
+    linalg_leave();
     return failures > 0;
 }
