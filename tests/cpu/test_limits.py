@@ -32,6 +32,12 @@ def limited(kind, amount):
     return {"preexec_fn": apply, "device": "cpu"}
 
 
+def openblas_could_not_start(run):
+    """Its OpenMP flavour takes a buffer before main. Recent versions do too, and give up."""
+    words = "too little memory for OpenBLAS to start", "OpenBLAS error: Memory allocation"
+    return run.status == Exit.SYSTEM and not run.stdout and any(w in run.stderr for w in words)
+
+
 @pytest.fixture
 def wide_job(tmp_path):
     """Large enough for several threads, each with a buffer of OpenBLAS's."""
@@ -41,12 +47,9 @@ def wide_job(tmp_path):
 
 
 @MEMORY_LIMITS
-def test_the_version_needs_no_buffer(kind):
+def test_the_version_comes_at_once(kind):
     run = cudaica("--version", **limited(kind, 150_000 * 1024))
-    if "OpenBLAS to start" in run.stderr:  # its OpenMP flavour takes one regardless
-        run.failed(Exit.SYSTEM, "ulimit")
-    else:
-        assert run.succeeded().stdout.startswith("cudaica")
+    assert openblas_could_not_start(run) or run.succeeded().stdout.startswith("cudaica")
 
 
 @MEMORY_LIMITS
@@ -54,10 +57,12 @@ def test_a_job_is_refused_or_gives_the_same_bytes(wide_job, kind):
     script = wide_job.script()
     wide_job.run_text(script, device="cpu").succeeded()
     expected = wide_job.result_bytes()
-    wide_job.run_text(script, **limited(kind, 120 * MB)).failed(Exit.SYSTEM, "ulimit -v or -d")
-    for megabytes in 180, 240, 300:
-        run = wide_job.run_text(script, **limited(kind, megabytes * MB))
-        if run.status != Exit.OK:
+    for megabytes in 120, 180, 240, 300:
+        how = limited(kind, megabytes * MB)
+        if openblas_could_not_start(cudaica("--version", **how)):
+            continue
+        run = wide_job.run_text(script, **how)
+        if run.status != Exit.OK or megabytes == 120:
             run.failed(Exit.SYSTEM, "ulimit -v or -d")
         assert wide_job.result_bytes() == expected
     for megabytes in 500, 2500:
