@@ -38,7 +38,7 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 	$(nvcc_verbose)$(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
 		-MD -MP -MT $@ -MF $@.d -c -o $@ $<
 
-nvcc_dependencies = $(wildcard src/*.o.d src/*/*.o.d tests/*.o.d tests/*/*.o.d)
+nvcc_dependencies = $(shell find src tests -name "*.o.d" 2>/dev/null)
 -include $(nvcc_dependencies)
 MOSTLYCLEANFILES = $(nvcc_dependencies)
 

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_H
 #define CUDAICA_H
 
-#include "job.h"
+#include "job/job.h"
 
 enum stage {
     STAGE_START,

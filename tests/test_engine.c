@@ -1,8 +1,8 @@
 /* A GPU engine, TESTED_ENGINE, against the CPU: three passes agree to 1e-9, and a rerun gives the
  * same bytes, streamed from the host too. Picard, which has no engines, goes with the graph engine.
  * `--brief` runs the few small cases that suit compute-sanitizer. */
-#include "gpu.h"
-#include "self_test.h"
+#include "api/self_test.h"
+#include "core/gpu.h"
 
 #include <stdio.h>
 #include <stdlib.h>

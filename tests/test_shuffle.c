@@ -1,5 +1,5 @@
 /* The sample order is Philox's, is a permutation, and favours no place. */
-#include "shuffle.h"
+#include "core/shuffle.h"
 
 #include <math.h>
 #include <stdbool.h>

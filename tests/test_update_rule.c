@@ -1,8 +1,8 @@
 /* The CPU back end against the equations of doc/algorithm.md, written as plain loops. The GPU
  * engines are in turn held to the CPU, so this anchors them all. */
-#include "infomax.h"
-#include "linalg.h"
-#include "self_test.h"
+#include "api/self_test.h"
+#include "base/linalg.h"
+#include "solvers/infomax/infomax.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "allotment.h"
+#include "base/allotment.h"
 
-#include "cgroup.h"
-#include "counts.h"
+#include "base/cgroup.h"
+#include "base/counts.h"
 
 #include <sched.h>
 #include <stdio.h>

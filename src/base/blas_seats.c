@@ -1,7 +1,7 @@
-#include "blas_seats.h"
+#include "base/blas_seats.h"
 
-#include "allotment.h"
-#include "counts.h"
+#include "base/allotment.h"
+#include "base/counts.h"
 
 #include <cblas.h>
 #include <dlfcn.h>

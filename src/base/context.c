@@ -1,6 +1,6 @@
-#include "context.h"
+#include "base/context.h"
 
-#include "text.h"
+#include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
-#include "parallel.h"
+#include "base/parallel.h"
 
-#include "allotment.h"
-#include "blas_seats.h"
-#include "counts.h"
+#include "base/allotment.h"
+#include "base/blas_seats.h"
+#include "base/counts.h"
 
 #include <sched.h>
 #include <stdatomic.h>

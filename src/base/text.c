@@ -1,4 +1,4 @@
-#include "text.h"
+#include "base/text.h"
 
 #include <iconv.h>
 #include <string.h>

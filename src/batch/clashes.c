@@ -1,8 +1,8 @@
 /* Files that two parts of a batch would fight over. Each job checks its own when it starts. */
-#include "parts.h"
+#include "batch/parts.h"
 
-#include "keys.h"
-#include "staged_file.h"
+#include "formats/staged_file.h"
+#include "job/keys.h"
 
 #include <search.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Lists of recordings: one path on each line. */
-#include "parts.h"
+#include "batch/parts.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* What a batch has to run on. */
-#include "parts.h"
+#include "batch/parts.h"
 
-#include "allotment.h"
+#include "base/allotment.h"
 
 /* Starting CUDA on a card takes time and memory there, so only cards that a job may use are
  * tried. The result is DEVICE_CPU if there are none. */

@@ -2,9 +2,9 @@
 #ifndef CUDAICA_BATCH_PARTS_H
 #define CUDAICA_BATCH_PARTS_H
 
-#include "batch.h"
-#include "fingerprint.h"
-#include "schedule.h"
+#include "batch/batch.h"
+#include "batch/schedule.h"
+#include "job/fingerprint.h"
 
 /* Replaces each list among the sources by the files that it names. */
 enum status list_expand(struct context *cx, const struct batch_source *sources,

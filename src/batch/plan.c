@@ -1,9 +1,9 @@
 /* From the command's files to complete jobs, without reading any recording. */
-#include "parts.h"
+#include "batch/parts.h"
 
-#include "keys.h"
-#include "script.h"
-#include "staged_file.h"
+#include "formats/staged_file.h"
+#include "job/keys.h"
+#include "job/script.h"
 
 #include <errno.h>
 #include <limits.h>

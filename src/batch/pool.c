@@ -1,10 +1,10 @@
 /* The threads of a batch. Each takes the next job, looks at its files, waits its turn for room on
  * a device, and runs it as the command runs a single job. */
-#include "parts.h"
+#include "batch/parts.h"
 
-#include "allotment.h"
-#include "linalg.h"
-#include "verdict.h"
+#include "base/allotment.h"
+#include "base/linalg.h"
+#include "report/verdict.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,11 +1,11 @@
 /* What a batch remembers of each job, to skip it next time and to merge the shards' summaries.
  * A record that cannot be understood only makes its job run again. */
-#include "parts.h"
+#include "batch/parts.h"
 
-#include "keys.h"
-#include "staged_file.h"
-#include "text.h"
-#include "verdict.h"
+#include "base/text.h"
+#include "formats/staged_file.h"
+#include "job/keys.h"
+#include "report/verdict.h"
 
 #include <dirent.h>
 #include <math.h>

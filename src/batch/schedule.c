@@ -1,4 +1,4 @@
-#include "schedule.h"
+#include "batch/schedule.h"
 
 /* What CUDA and cuBLAS take besides our buffers: once on a card, and again for each job. */
 #define CARD_RESERVE ((int64_t)512 << 20)

@@ -1,9 +1,9 @@
-#include "summary.h"
+#include "batch/summary.h"
 
-#include "html.h"
-#include "staged_file.h"
-#include "text.h"
-#include "verdict.h"
+#include "base/text.h"
+#include "formats/staged_file.h"
+#include "report/html.h"
+#include "report/verdict.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,11 +1,11 @@
-#include "batch_command.h"
+#include "cli/batch_command.h"
 
-#include "interrupt.h"
-#include "keys.h"
-#include "log_file.h"
-#include "streams.h"
-#include "summary.h"
-#include "text.h"
+#include "base/text.h"
+#include "batch/summary.h"
+#include "cli/interrupt.h"
+#include "cli/log_file.h"
+#include "cli/streams.h"
+#include "job/keys.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_BATCH_COMMAND_H
 #define CUDAICA_BATCH_COMMAND_H
 
-#include "options.h"
+#include "cli/options.h"
 
 enum status batch_command(struct context *cx, struct options *options);
 

@@ -1,9 +1,9 @@
-#include "console.h"
+#include "cli/console.h"
 
-#include "allotment.h"
-#include "keys.h"
-#include "text.h"
-#include "training.h"
+#include "base/allotment.h"
+#include "base/text.h"
+#include "job/keys.h"
+#include "solvers/training.h"
 
 #include <inttypes.h>
 #include <math.h>

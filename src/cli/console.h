@@ -3,7 +3,7 @@
 #ifndef CUDAICA_CONSOLE_H
 #define CUDAICA_CONSOLE_H
 
-#include "verdict.h"
+#include "report/verdict.h"
 
 /* Starts as all zeros, plus the job. */
 struct console {

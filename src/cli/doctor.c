@@ -1,9 +1,9 @@
 /* The findings are gathered as JSON, and the text is printed from that, so the two agree. */
-#include "doctor.h"
+#include "cli/doctor.h"
 
-#include "gpu.h"
-#include "keys.h"
-#include "self_test.h"
+#include "api/self_test.h"
+#include "core/gpu.h"
+#include "job/keys.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_DOCTOR_H
 #define CUDAICA_DOCTOR_H
 
-#include "job.h"
+#include "job/job.h"
 
 /* Prints the findings. Succeeds if a job with the same `device` would run, and nothing tested gave
  * wrong numbers. */

@@ -1,5 +1,5 @@
-#include "keys.h"
-#include "options.h"
+#include "cli/options.h"
+#include "job/keys.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* A signal may land on any thread, including those of OpenBLAS and CUDA, so a thread's mask cannot
  * hold it back. Handlers can. */
-#include "interrupt.h"
+#include "cli/interrupt.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_INTERRUPT_H
 #define CUDAICA_INTERRUPT_H
 
-#include "context.h"
+#include "base/context.h"
 
 /* From now on a signal that ends the process waits until no results are being put in place. */
 void interrupt_between_results(struct context *cx);

@@ -1,7 +1,7 @@
-#include "log_file.h"
+#include "cli/log_file.h"
 
-#include "keys.h"
-#include "script.h"
+#include "job/keys.h"
+#include "job/script.h"
 
 #include <errno.h>
 #include <fcntl.h>

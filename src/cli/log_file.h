@@ -3,7 +3,7 @@
 #ifndef CUDAICA_LOG_FILE_H
 #define CUDAICA_LOG_FILE_H
 
-#include "job.h"
+#include "job/job.h"
 
 /* These refuse a log that has content and is the file at `path`, or one that the job names. */
 enum status log_check_spares(struct context *cx, const char *log, const char *path,

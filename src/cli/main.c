@@ -1,11 +1,11 @@
-#include "batch_command.h"
-#include "console.h"
-#include "doctor.h"
-#include "interrupt.h"
-#include "log_file.h"
-#include "options.h"
-#include "script.h"
-#include "streams.h"
+#include "cli/batch_command.h"
+#include "cli/console.h"
+#include "cli/doctor.h"
+#include "cli/interrupt.h"
+#include "cli/log_file.h"
+#include "cli/options.h"
+#include "cli/streams.h"
+#include "job/script.h"
 
 #include <signal.h>
 #include <stdlib.h>

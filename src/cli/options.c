@@ -1,6 +1,6 @@
-#include "options.h"
+#include "cli/options.h"
 
-#include "keys.h"
+#include "job/keys.h"
 
 #include <ctype.h>
 #include <getopt.h>

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_OPTIONS_H
 #define CUDAICA_OPTIONS_H
 
-#include "batch.h"
+#include "batch/batch.h"
 
 enum action { ACTION_RUN, ACTION_BATCH, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
 

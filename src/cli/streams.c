@@ -1,6 +1,6 @@
-#include "streams.h"
+#include "cli/streams.h"
 
-#include "script.h"
+#include "job/script.h"
 
 #include <errno.h>
 #include <fcntl.h>

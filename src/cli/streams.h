@@ -2,7 +2,7 @@
 #ifndef CUDAICA_STREAMS_H
 #define CUDAICA_STREAMS_H
 
-#include "context.h"
+#include "base/context.h"
 
 /* Must come before any file is opened, which would otherwise take a closed stream's number and
  * receive its text. */

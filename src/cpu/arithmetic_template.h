@@ -1,24 +1,14 @@
 /* The functions of arithmetic.h. The file that includes this one names the type `real` and the
  * table ARITHMETIC. */
-#include "arithmetic.h"
-#include "infomax_rule.h"
+#include "base/vectors.h"
+#include "cpu/arithmetic.h"
+#include "solvers/infomax/rule.h"
 
 #include <math.h>
 
 #define BY_TYPE(for_double, for_float) _Generic((real)0, double : (for_double), float : (for_float))
 
-#include "product_template.h"
-
-/* glibc's libmvec has had a vector exp since 2.22, but a vector tanh only since 2.35. The loader
- * picks the widest clone that the processor runs, which it does too early for ThreadSanitizer. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
-    !defined(__SANITIZE_THREAD__)
-__attribute__((simd("notinbranch"))) double exp(double);
-__attribute__((simd("notinbranch"))) float expf(float);
-#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDEST_VECTORS
-#endif
+#include "cpu/product_template.h"
 
 #define EXP BY_TYPE(exp, expf)
 

@@ -1,7 +1,7 @@
 /* Opens the CPU back end, and lays out its memory. */
-#include "cpu.h"
+#include "cpu/cpu.h"
 
-#include "linalg.h"
+#include "base/linalg.h"
 
 void *cpu_alloc(struct context *cx, int64_t count, size_t size) {
     int64_t spare = 2 * (CACHE_LINE / (int64_t)size + 1);

@@ -5,9 +5,9 @@
 #ifndef CUDAICA_CPU_H
 #define CUDAICA_CPU_H
 
-#include "arithmetic.h"
-#include "backend.h"
-#include "parallel.h"
+#include "base/parallel.h"
+#include "core/backend.h"
+#include "cpu/arithmetic.h"
 
 struct cpu_backend {
     struct backend base;
@@ -72,8 +72,5 @@ enum status cpu_infomax_pass(struct backend *self, const struct infomax_pass *pa
 
 enum status cpu_plan_density(struct backend *self);
 enum status cpu_density(struct backend *self, const double *weights, struct density_sums *sums);
-
-/* tanhs[i] = tanh(scale * values[i]), to an absolute error of a few 1e-16. */
-void cpu_tanh(double *tanhs, const double *values, double scale, int64_t count);
 
 #endif

@@ -1,6 +1,6 @@
 /* The sums over all samples that Picard needs. Each strip of samples is read once, and what is made
  * from it stays in the cache. Only within a strip are sums formed in the data's type. */
-#include "cpu.h"
+#include "cpu/cpu.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,3 +1,3 @@
 typedef float real;
 #define ARITHMETIC arithmetic_in_float
-#include "arithmetic_template.h"
+#include "cpu/arithmetic_template.h"

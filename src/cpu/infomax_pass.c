@@ -3,7 +3,7 @@
  *
  * A block takes two rounds of tasks. In the first, each part of its samples gives a share of G. In
  * the second, each slice of the columns adds up those shares and moves its weights. */
-#include "cpu.h"
+#include "cpu/cpu.h"
 
 #include <string.h>
 

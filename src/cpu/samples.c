@@ -1,6 +1,6 @@
 /* The operations on all samples. Each goes through them in chunks of doubles, however they are
  * held, so nothing is rounded before it is sphered. */
-#include "cpu.h"
+#include "cpu/cpu.h"
 
 #include <cblas.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Stands in for src/cuda in a build without CUDA, where the only fact is that there is none. */
-#include "gpu.h"
+#include "core/gpu.h"
 
 static const struct gpu_facts not_built = {.driver = DRIVER_NOT_BUILT, .architectures = ""};
 

@@ -1,8 +1,8 @@
-#include "fingerprint.h"
+#include "job/fingerprint.h"
 
-#include "keys.h"
-#include "raw_file.h"
-#include "text.h"
+#include "base/text.h"
+#include "formats/raw_file.h"
+#include "job/keys.h"
 
 #include <inttypes.h>
 #include <string.h>

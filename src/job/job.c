@@ -1,7 +1,7 @@
-#include "job.h"
+#include "job/job.h"
 
-#include "infomax.h"
-#include "keys.h"
+#include "job/keys.h"
+#include "solvers/infomax/infomax.h"
 
 #include <errno.h>
 #include <inttypes.h>

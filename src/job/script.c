@@ -1,6 +1,6 @@
-#include "script.h"
+#include "job/script.h"
 
-#include "keys.h"
+#include "job/keys.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The job that an EEGLAB set makes without a script. */
-#include "job.h"
+#include "job/job.h"
 
-#include "keys.h"
+#include "job/keys.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Turns a key's value from text into the job's field, and back. */
-#include "keys.h"
+#include "job/keys.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Linked into cudaica with --wrap: a machine whose one card dies under its first job. */
-#include "gpu.h"
+#include "core/gpu.h"
 
 static _Atomic bool is_dead;
 

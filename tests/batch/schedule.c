@@ -1,5 +1,5 @@
 /* The scheduler's decisions, on simulated machines with several GPUs. */
-#include "schedule.h"
+#include "batch/schedule.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Each reason why a GPU cannot be used, from simulated facts: its message, its cure, and whether
  * the default device may fall back to the CPU. */
-#include "gpu.h"
+#include "core/gpu.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "script_invariants.h"
 
-#include "keys.h"
-#include "script.h"
+#include "job/keys.h"
+#include "job/script.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_SCRIPT_INVARIANTS_H
 #define CUDAICA_SCRIPT_INVARIANTS_H
 
-#include "job.h"
+#include "job/job.h"
 
 /* Null if parsing `text` ends in a sound job or a proper refusal; otherwise what went wrong. */
 const char *script_broken_invariant(const char *text, size_t bytes);

@@ -1,7 +1,7 @@
 /* Random scripts from a fixed seed: layout never changes their meaning, and damage to them never
  * gives an unsound job. */
-#include "keys.h"
-#include "script.h"
+#include "job/keys.h"
+#include "job/script.h"
 #include "script_invariants.h"
 
 #include <ctype.h>

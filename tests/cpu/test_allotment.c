@@ -1,5 +1,5 @@
 /* The limits of containers and schedulers, read from simulated /proc and /sys trees. */
-#include "gpu.h"
+#include "core/gpu.h"
 
 #include <ftw.h>
 #include <limits.h>

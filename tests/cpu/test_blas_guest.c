@@ -1,7 +1,7 @@
 /* linalg_enter and linalg_leave from several threads, on whichever OpenBLAS is loaded. */
 #include "base/blas_seats.h"
-#include "linalg.h"
-#include "parallel.h"
+#include "base/linalg.h"
+#include "base/parallel.h"
 
 #include <cblas.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* The CPU's sums for Picard against plain loops in long double. */
-#include "backend.h"
-#include "linalg.h"
-#include "self_test.h"
+#include "api/self_test.h"
+#include "base/linalg.h"
+#include "core/backend.h"
 
 #include <inttypes.h>
 #include <math.h>

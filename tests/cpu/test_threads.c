@@ -1,11 +1,11 @@
 /* The same bytes from any number of threads, and a team that runs each task once. The counts are
  * forced, so they may well exceed the processors: that is the busy machine's case. */
+#include "api/decompose.h"
+#include "api/self_test.h"
+#include "base/linalg.h"
 #include "cpu/cpu.h"
-#include "decompose.h"
-#include "keys.h"
-#include "linalg.h"
-#include "script.h"
-#include "self_test.h"
+#include "job/keys.h"
+#include "job/script.h"
 
 #include <stdio.h>
 #include <string.h>

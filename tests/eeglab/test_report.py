@@ -205,7 +205,7 @@ def test_reduced_run_has_no_mir_and_keeps_its_warnings(make_job):
     assert (report["rank"], report["components"], report["mir"]) == (4, 4, None)
     assert (report["converged"], report["stop_reason"]) == (False, "maxsteps")
     assert (len(report["kurtosis"]), report["eigenvalues"][4]) == (4, 0)
-    assert report["warnings"] == run.warnings
+    assert [w for w in report["warnings"] if w not in run.notes] == run.warnings
     assert len(run.warnings) == 3
 
 

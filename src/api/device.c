@@ -1,0 +1,90 @@
+/* Opens the back end that a job asks for. */
+#include "base/linalg.h"
+#include "core/gpu.h"
+
+#include <math.h>
+#include <unistd.h>
+
+enum status check_allotment(struct context *cx, double needed_bytes,
+                            const struct memory_allotment *memory) {
+    double needed = needed_bytes / 1e6;
+    if (needed_bytes > (double)memory->group_limit)
+        return FAIL(cx, STATUS_SYSTEM,
+                    "the job needs %.0f MB of host memory, and its control group allows %.0f MB; "
+                    "ask for more (with Slurm, --mem; with PBS, -l mem; with Docker, --memory)",
+                    needed, (double)memory->group_limit / 1e6);
+    if (needed_bytes > (double)memory->address_room)
+        return FAIL(cx, STATUS_SYSTEM,
+                    "the job needs %.0f MB of host memory, and ulimit -v or -d leaves %.0f MB; "
+                    "raise the limit, or on a cluster run on a compute node",
+                    needed, (double)memory->address_room / 1e6);
+    /* No refusal: there may be swap space, and not every site enforces its scheduler's figure. */
+    if (needed_bytes > (double)memory->free_bytes)
+        context_warn(cx,
+                     "the job needs %.0f MB of host memory, and %.0f MB are free or allotted; if "
+                     "it is killed, give it more (with Slurm, --mem)",
+                     needed, (double)memory->free_bytes / 1e6);
+    return STATUS_OK;
+}
+
+/* What a job holds besides its samples, roughly: the program, the samples drawn to check the
+ * result, and square matrices, of which each part of a sum over the samples has its own. */
+static double working_bytes(const struct job *job, double channels, double samples) {
+    const double program = 16e6, drawn = fmin(samples, 8192),
+                 parts = fmin(32, samples / channels / 32);
+    double matrices = job->algorithm == ALGORITHM_PICARD ? 60 + 3 * parts : 20 + parts;
+    return program + (drawn + matrices * channels) * channels * sizeof(double);
+}
+
+double host_bytes_needed(const struct job *job, const struct recording *shape,
+                         size_t copy_element_bytes) {
+    double channels = (double)shape->channels, samples = (double)shape->samples;
+    double values = channels * samples, element = (double)shape->element_bytes;
+    /* Of a set that holds its samples, the channels left out are read too. */
+    double read = shape->input.layout == LAYOUT_IN_SET ? (double)shape->input.channels : channels;
+    double needed = read * samples * element + values * (double)copy_element_bytes +
+                    working_bytes(job, channels, samples);
+    /* The time courses that quality.c holds at once. */
+    if (job->report_file || job->html_file || job->wants_quality)
+        needed += fmin(values * sizeof(float), 0.4 * values * element + 32e6);
+    return needed;
+}
+
+enum status check_host_memory(struct context *cx, const struct job *job,
+                              const struct recording *shape, size_t copy_element_bytes) {
+    double needed = host_bytes_needed(job, shape, copy_element_bytes);
+    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (needed > installed)
+        return FAIL(cx, STATUS_SYSTEM,
+                    "the data need %.1f GB of host memory, and this machine has %.1f GB",
+                    needed / 1e9, installed / 1e9);
+    TRY(linalg_enter(cx)); /* OpenBLAS's buffers come out of the same allotment */
+    struct memory_allotment memory = allotted_memory();
+    linalg_leave();
+    return check_allotment(cx, needed, &memory);
+}
+
+static enum status open_cpu(struct context *cx, const struct job *job,
+                            const struct recording *shape, struct backend **backend) {
+    TRY(check_host_memory(cx, job, shape,
+                          job->precision == PRECISION_MIXED ? sizeof(float) : sizeof(double)));
+    return cpu_backend_open(cx, job, shape, backend);
+}
+
+enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
+                         struct backend **backend) {
+    if (job->device == DEVICE_CPU)
+        return open_cpu(cx, job, shape, backend);
+
+    struct gpu_facts facts;
+    int card;
+    TRY(check_host_memory(cx, job, shape, 0));
+    TRY(gpu_find_facts(cx, job->device >= 0 ? job->device : EVERY_CARD, &facts));
+    TRY(gpu_choose_card(cx, &facts, job_device_wanted(job), gpu_least_bytes(job, shape), &card));
+    if (card == DEVICE_CPU) {
+        context_remark(cx, "running on the CPU, because %s", cx->failure);
+        return open_cpu(cx, job, shape, backend);
+    }
+    TRY(gpu_release_cards(cx, &facts, card));
+    return gpu_backend_open(cx, &facts, card, job, shape, backend);
+}

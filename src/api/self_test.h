@@ -1,0 +1,45 @@
+/* Decompositions whose right answer is known, for `cudaica doctor` and the tests. */
+#ifndef CUDAICA_SELF_TEST_H
+#define CUDAICA_SELF_TEST_H
+
+#include "cudaica.h"
+#include "formats/recording.h"
+
+struct mixture {
+    struct recording recording; /* float32, with offsets */
+    double *mixing;             /* channels x channels */
+};
+
+/* Every fourth source is sub-Gaussian, and the others are super-Gaussian. */
+enum status mixture_make(struct context *cx, int64_t channels, int64_t samples,
+                         struct mixture *mixture);
+
+/* `settings` is a script without files or shape; the other keys are those of a job without one. */
+enum status mixture_decompose(struct context *cx, const struct mixture *mixture,
+                              const char *settings, int64_t device, int64_t engine,
+                              struct decomposition *result);
+
+/* Amari's distance from the true mixing: 0 is perfect, and NaN stays NaN. */
+enum status mixture_distance(struct context *cx, const struct mixture *mixture,
+                             const struct decomposition *result, double *distance);
+
+/* The largest difference over the largest magnitude; NaN if either holds one. */
+double relative_difference(const double *expected, const double *actual, int64_t count);
+
+/* The worst of the weights, sphere, bias and signs; infinite if the schedules differ. */
+double decomposition_difference(const struct decomposition *expected,
+                                const struct decomposition *actual);
+
+#define SELF_TEST_MOST_DIFFERENCE 1e-9
+#define SELF_TEST_MOST_DISTANCE 0.02
+
+struct self_test {
+    double difference; /* from the CPU, after three passes */
+    double distance;   /* from the true mixing, after training */
+};
+
+/* Fails if the engine cannot run, or if either figure is past its limit. */
+enum status self_test_run(struct context *cx, int64_t device, int64_t engine,
+                          struct self_test *figures);
+
+#endif

@@ -1,0 +1,48 @@
+/* Numbered tasks shared among threads. Which thread runs a task varies, so a task's result must
+ * depend on its number alone. */
+#ifndef CUDAICA_PARALLEL_H
+#define CUDAICA_PARALLEL_H
+
+#include "base/context.h"
+
+#include <pthread.h>
+
+enum { MAX_WORKERS = 16, MAX_TEAM_TASKS = 32 };
+
+/* `worker` is below the number of workers, and no two tasks have the same one at once. */
+typedef void parallel_task(void *shared, int64_t task, int worker);
+
+/* The most threads that can compute at once, over all jobs: INT_MAX, unless OpenBLAS is a serial
+ * build or ulimit -v or -d is set. Under such a limit, the first call takes their memory. */
+int parallel_limit(void);
+
+/* One for each processor that this process may use, up to MAX_WORKERS and that limit. */
+int parallel_workers(void);
+
+/* Those of them that one job may use. */
+int parallel_share(const struct context *cx);
+
+void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared);
+
+/* Threads that stay for many rounds of tasks, each too short to start a thread for. Nobody waits
+ * for a thread that holds no task, so one that lacks a processor holds nothing up. */
+struct team {
+    int workers; /* with the caller, who is worker 0; the rest is private */
+    parallel_task *run;
+    void *shared;
+    _Atomic uint32_t unclaimed, unfinished; /* a bit for each task of the round */
+    _Atomic int next_worker, sleepers;
+    _Atomic bool dismissed;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t helpers[MAX_WORKERS];
+};
+
+void team_start(struct team *team, int workers);
+
+/* Runs 1 to MAX_TEAM_TASKS tasks. Unless it falls behind, worker w gets the tasks w, w + workers
+ * and so on, and finds their data in its cache. */
+void team_for(struct team *team, int tasks, parallel_task *run, void *shared);
+void team_stop(struct team *team);
+
+#endif

@@ -1,0 +1,167 @@
+#include "core/channels.h"
+
+#include "base/parallel.h"
+#include "core/phrase.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Each worker keeps four rows: the least and the most of each channel, a sum of zero times each
+ * value, which is NaN unless all are finite, and the sample in hand. */
+enum { SCANNED_VALUES = 1 << 18, SCAN_ROWS = 4, ROW_GAP = 16 /* keeps cache lines apart */ };
+
+struct scan {
+    const struct recording *recording;
+    int64_t piece_samples;
+    double *rows;
+};
+
+static double *scan_row(const struct scan *scan, int worker, int row) {
+    return scan->rows + (scan->recording->channels + ROW_GAP) * (SCAN_ROWS * worker + row);
+}
+
+static void scan_piece(void *shared, int64_t piece, int worker) {
+    const struct scan *scan = shared;
+    const struct recording *recording = scan->recording;
+    int64_t count = recording->channels, first = piece * scan->piece_samples;
+    int64_t end = first + scan->piece_samples < recording->samples ? first + scan->piece_samples
+                                                                   : recording->samples;
+    double *least = scan_row(scan, worker, 0), *most = scan_row(scan, worker, 1);
+    double *poison = scan_row(scan, worker, 2), *sample = scan_row(scan, worker, 3);
+    for (int64_t t = first; t < end; t++) {
+        fetch_sample(recording, t, sample);
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) {
+            double value = sample[i];
+            least[i] = value < least[i] ? value : least[i];
+            most[i] = value > most[i] ? value : most[i];
+            poison[i] += 0 * value;
+        }
+    }
+}
+
+/* Returns whether every value is finite. */
+static bool find_extremes(struct scan *scan, int workers, struct channel_statistics *channels) {
+    fetch_sample(scan->recording, 0, channels->least);
+    for (int64_t i = 0; i < channels->count; i++) {
+        channels->most[i] = channels->least[i];
+        for (int worker = 0; worker < workers; worker++)
+            scan_row(scan, worker, 0)[i] = scan_row(scan, worker, 1)[i] = channels->least[i];
+    }
+    parallel_for(workers, (scan->recording->samples - 1) / scan->piece_samples + 1, scan_piece,
+                 scan);
+    bool finite = true;
+    for (int worker = 0; worker < workers; worker++)
+        for (int64_t i = 0; i < channels->count; i++) {
+            channels->least[i] = fmin(channels->least[i], scan_row(scan, worker, 0)[i]);
+            channels->most[i] = fmax(channels->most[i], scan_row(scan, worker, 1)[i]);
+            finite &= !isnan(scan_row(scan, worker, 2)[i]);
+        }
+    return finite;
+}
+
+static enum status fail_not_finite(struct context *cx, const struct recording *recording,
+                                   double *sample) {
+    uint8_t *marks = context_alloc(cx, recording->samples, 1);
+    bool *affected = context_alloc(cx, recording->channels, sizeof *affected);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    struct phrase finding = {0};
+    int64_t values = 0, samples = 0;
+    for (int64_t t = 0; t < recording->samples; t++) {
+        fetch_sample(recording, t, sample);
+        for (int64_t i = 0; i < recording->channels; i++) {
+            if (isfinite(sample[i]))
+                continue;
+            if (values++ == 0)
+                phrase_add(&finding,
+                           "%s at channel %" PRId64 ", sample %" PRId64 " (counting from 1)",
+                           isnan(sample[i]) ? "a NaN" : "an infinity", channel_number(recording, i),
+                           t + 1);
+            marks[t] = affected[i] = true;
+        }
+        samples += marks[t];
+    }
+    if (values > 1) {
+        phrase_add(&finding, ", and such values on ");
+        phrase_add_channels(&finding, recording, affected);
+        phrase_add(&finding, " in ");
+        phrase_add_samples(&finding, recording, marks, 1);
+    }
+    return FAIL(cx, STATUS_DATA, "the data hold %s; %s", finding.text,
+                samples == recording->samples ? "leave out such channels with the key 'channels'"
+                                              : how_to_leave_out(recording));
+}
+
+/* MATLAB wrappers widen float32 data, which keep their rounding. */
+static bool has_float32_precision(const struct recording *recording, double *sample) {
+    if (recording->element_bytes == sizeof(float))
+        return true;
+    const uint64_t beyond_float32 = ((uint64_t)1 << (DBL_MANT_DIG - FLT_MANT_DIG)) - 1;
+    for (int64_t t = 0; t < recording->samples; t++) {
+        fetch_sample(recording, t, sample);
+        for (int64_t i = 0; i < recording->channels; i++) {
+            uint64_t bits;
+            memcpy(&bits, sample + i, sizeof bits);
+            if (bits & beyond_float32)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A few roundings of the value itself, and those of one sum over the channels. */
+static double relative_rounding(const struct recording *recording, double *sample) {
+    double epsilon = has_float32_precision(recording, sample) ? FLT_EPSILON : DBL_EPSILON;
+    return epsilon * sqrt((16 + 2 * (double)recording->channels) / 12);
+}
+
+enum status channels_scan(struct context *cx, const struct recording *recording,
+                          struct channel_statistics *channels) {
+    int64_t count = recording->channels;
+    *channels = (struct channel_statistics){
+        .count = count,
+        .least = context_doubles(cx, count),
+        .most = context_doubles(cx, count),
+        .mean = context_doubles(cx, count),
+        .deviation = context_doubles(cx, count),
+        .covariance = context_doubles(cx, count * count),
+    };
+    int workers = parallel_share(cx);
+    struct scan scan = {recording, SCANNED_VALUES / count,
+                        context_doubles(cx, (count + ROW_GAP) * SCAN_ROWS * workers)};
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    double *sample = scan_row(&scan, 0, 3);
+    channels->rounding = relative_rounding(recording, sample);
+    return find_extremes(&scan, workers, channels) ? STATUS_OK
+                                                   : fail_not_finite(cx, recording, sample);
+}
+
+enum status channels_finish(struct context *cx, const struct recording *recording,
+                            struct channel_statistics *channels) {
+    int64_t count = channels->count;
+    for (int64_t k = 0; k < count * count; k++)
+        channels->covariance[k] /= (double)(recording->samples - 1);
+    for (int64_t i = 0; i < count; i++) {
+        double variance = channels->covariance[i * count + i];
+        if (channels->least[i] != channels->most[i] && !isnormal(variance))
+            return FAIL(cx, STATUS_DATA,
+                        "channel %" PRId64 " spans %g to %g, too extreme to compute with; check "
+                        "the element type and the units",
+                        channel_number(recording, i), channels->least[i], channels->most[i]);
+        channels->deviation[i] = sqrt(variance);
+    }
+    return STATUS_OK;
+}
+
+double channels_share_in_sum(const struct channel_statistics *channels) {
+    double of_sum = 0, of_each = 0;
+    for (int64_t k = 0; k < channels->count * channels->count; k++)
+        of_sum += channels->covariance[k];
+    for (int64_t i = 0; i < channels->count; i++)
+        of_each += channels->deviation[i] * channels->deviation[i];
+    return of_sum / of_each;
+}

@@ -1,0 +1,22 @@
+/* The checks that every trained result gets, on the host. They warn, and change no matrix. */
+#ifndef CUDAICA_EXAMINATION_H
+#define CUDAICA_EXAMINATION_H
+
+#include "core/channels.h"
+#include "cudaica.h"
+
+/* Also fills in the result's `covariance` and `pseudo_inverse_error`. */
+enum status examine_result(struct context *cx, const struct job *job,
+                           const struct recording *recording,
+                           const struct channel_statistics *channels, struct decomposition *result);
+
+/* Warns of sub-Gaussian sources that a rule with fixed signs took for super-Gaussian. */
+enum status warn_of_sub_gaussian_sources(struct context *cx, bool extended,
+                                         const struct recording *recording,
+                                         const struct decomposition *result);
+
+/* How wrongly pinv(unmixing) rebuilds the worst channel, relative to that channel's deviation. */
+enum status find_pseudo_inverse_error(struct context *cx, const struct channel_statistics *channels,
+                                      const struct decomposition *result, double *error);
+
+#endif

@@ -1,0 +1,253 @@
+/* Whitening every sample would cost as much as a pass of training. So the whitened components are
+ * added up into a few probes, whose squares have the same sum on average. */
+#include "core/loudness.h"
+
+#include "base/linalg.h"
+#include "base/parallel.h"
+
+#include <stdlib.h>
+
+enum {
+    PROBES = 8,
+    BLOCK_SAMPLES = 16,
+    BRIDGED_BLOCKS = 2, /* a quiet gap this short does not end a stretch */
+    MEDIAN_BLOCKS = 255,
+    PIECE_VALUES = 1 << 18,
+    ROW_GAP = 16,
+    /* A block is loud at this multiple of the median energy, over all probes or in one. */
+    LOUD_IN_ALL = 4,
+    LOUD_IN_ONE = 12,
+    QUARTILE_SAMPLES = 63,
+    FAR_RANGES = 5, /* how many interquartile ranges are far from a channel's median */
+};
+
+struct survey {
+    const struct screening *screening;
+    unsigned skipped; /* the marks of samples that do not count */
+    int64_t blocks, piece_blocks;
+    double *probes;   /* channels x PROBES */
+    double *energies; /* blocks x (PROBES + 1): each probe's mean square, then their sum */
+    double *rows;     /* a block for each worker, and a gap that keeps cache lines apart */
+    double median[PROBES + 1];
+    /* A long step lifts the variance so far that it is not loud when whitened. So the channel
+     * whose deviation is farthest beyond its quartiles is watched too. */
+    int64_t watched;
+    double centre, reach; /* its median less its mean, and how far from that is far */
+    bool *is_far;         /* one per block */
+};
+
+/* Probes up to a block of samples, and leaves them centred in `rows`. A skipped one gives zeros. */
+static void probe(const struct survey *survey, int64_t first, int64_t count, double *rows,
+                  double *values) {
+    const struct screening *screening = survey->screening;
+    const double *mean = screening->rest.mean;
+    int64_t channels = screening->rest.count;
+    for (int64_t k = 0; k < count; k++) {
+        double *sample = rows + k * channels;
+        if (screening->marks[first + k] & survey->skipped) {
+            memset(sample, 0, (size_t)channels * sizeof *sample);
+            continue;
+        }
+        fetch_sample(screening->recording, first + k, sample);
+#pragma omp simd
+        for (int64_t i = 0; i < channels; i++)
+            sample[i] -= mean[i];
+    }
+    linalg_multiply(values, rows, survey->probes, count, channels, PROBES);
+}
+
+static double energy_of(const double *values) {
+    double energy = 0;
+    for (int p = 0; p < PROBES; p++)
+        energy += values[p] * values[p];
+    return energy;
+}
+
+static double energy_at(const struct survey *survey, int64_t t) {
+    double values[PROBES];
+    probe(survey, t, 1, survey->screening->chunk, values);
+    return energy_of(values);
+}
+
+static int64_t block_end(const struct survey *survey, int64_t block) {
+    int64_t end = (block + 1) * BLOCK_SAMPLES, samples = survey->screening->recording->samples;
+    return end < samples ? end : samples;
+}
+
+static void survey_piece(void *shared, int64_t piece, int worker) {
+    const struct survey *survey = shared;
+    int64_t channels = survey->screening->rest.count, start = piece * survey->piece_blocks;
+    double *rows = survey->rows + (BLOCK_SAMPLES * channels + ROW_GAP) * worker;
+    for (int64_t block = start; block < start + survey->piece_blocks && block < survey->blocks;
+         block++) {
+        double *energies = survey->energies + block * (PROBES + 1), values[BLOCK_SAMPLES * PROBES];
+        int64_t first = block * BLOCK_SAMPLES, count = block_end(survey, block) - first;
+        probe(survey, first, count, rows, values);
+        for (int64_t k = 0; k < count; k++) {
+#pragma omp simd
+            for (int p = 0; p < PROBES; p++)
+                energies[p] += values[k * PROBES + p] * values[k * PROBES + p] / BLOCK_SAMPLES;
+            if (fabs(rows[k * channels + survey->watched] - survey->centre) > survey->reach &&
+                !(survey->screening->marks[first + k] & survey->skipped))
+                survey->is_far[block] = true;
+        }
+        for (int p = 0; p < PROBES; p++)
+            energies[PROBES] += energies[p];
+    }
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static enum status choose_watched(struct survey *survey) {
+    const struct screening *screening = survey->screening;
+    int64_t channels = screening->rest.count, count = 0;
+    double *series = context_doubles(screening->cx, channels * QUARTILE_SAMPLES),
+           worst = FAR_RANGES;
+    if (!series)
+        return FAIL_MEMORY(screening->cx);
+    for (int64_t k = 0; k < QUARTILE_SAMPLES; k++) {
+        int64_t t = screening->recording->samples * k / QUARTILE_SAMPLES;
+        if (screening->marks[t] & MARK_SET_ASIDE)
+            continue;
+        fetch_sample(screening->recording, t, survey->rows);
+        for (int64_t i = 0; i < channels; i++)
+            series[i * QUARTILE_SAMPLES + count] = survey->rows[i];
+        count++;
+    }
+    survey->reach = INFINITY;
+    for (int64_t i = 0; i < channels; i++, series += QUARTILE_SAMPLES) {
+        qsort(series, (size_t)count, sizeof *series, ascending);
+        double range = series[3 * count / 4] - series[count / 4];
+        if (range > 0 && screening->rest.deviation[i] > worst * range) {
+            worst = screening->rest.deviation[i] / range;
+            survey->watched = i;
+            survey->centre = series[count / 2] - screening->rest.mean[i];
+            survey->reach = FAR_RANGES * range;
+        }
+    }
+    return STATUS_OK;
+}
+
+/* From evenly spread blocks. Lost samples would make the others seem loud. */
+static void find_medians(struct survey *survey) {
+    int64_t step = (survey->blocks - 1) / MEDIAN_BLOCKS + 1;
+    for (int p = 0; p <= PROBES; p++) {
+        double energies[MEDIAN_BLOCKS];
+        size_t count = 0;
+        for (int64_t block = 0; block < survey->blocks; block += step)
+            if (!(survey->screening->marks[block * BLOCK_SAMPLES] &
+                  (MARK_SET_ASIDE | MARK_UNIFORM)))
+                energies[count++] = survey->energies[block * (PROBES + 1) + p];
+        qsort(energies, count, sizeof *energies, ascending);
+        survey->median[p] = count ? energies[count / 2] : INFINITY;
+    }
+}
+
+static bool is_loud(const struct survey *survey, int64_t block) {
+    for (int p = 0; p <= PROBES; p++)
+        if (survey->energies[block * (PROBES + 1) + p] >
+            (p < PROBES ? LOUD_IN_ONE : LOUD_IN_ALL) * survey->median[p])
+            return true;
+    return survey->is_far[block];
+}
+
+/* Takes whole blocks, and trims each end to the first sample that is nearer the stretch's peak
+ * than the median, on a scale of ratios. */
+static struct stretch measure(const struct survey *survey, int64_t first, int64_t end) {
+    double products[PROBES * PROBES] = {0}, energy = 0, peak = 0, squares = 0;
+    for (int64_t t = first; t < end; t += BLOCK_SAMPLES) {
+        double values[BLOCK_SAMPLES * PROBES];
+        int64_t count = block_end(survey, t / BLOCK_SAMPLES) - t;
+        probe(survey, t, count, survey->rows, values);
+        for (const double *one = values; one < values + count * PROBES; one += PROBES) {
+            energy += energy_of(one);
+            peak = fmax(peak, energy_of(one));
+            for (int p = 0; p < PROBES; p++)
+                for (int q = 0; q < PROBES; q++)
+                    products[p * PROBES + q] += one[p] * one[q];
+        }
+    }
+    for (int k = 0; k < PROBES * PROBES; k++)
+        squares += products[k] * products[k];
+    double edge = fmin(peak, sqrt(peak * survey->median[PROBES]));
+    for (int k = 1; k < BLOCK_SAMPLES && first + 1 < end && energy_at(survey, first) < edge; k++)
+        first++;
+    for (int k = 1; k < BLOCK_SAMPLES && first + 1 < end && energy_at(survey, end - 1) < edge; k++)
+        end--;
+    return (struct stretch){first, end, energy / (double)survey->screening->rest_samples,
+                            energy * energy / squares};
+}
+
+static int by_energy(const void *left, const void *right) {
+    const struct stretch *a = left, *b = right;
+    int order = ascending(&b->energy, &a->energy);
+    return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+static int64_t gather(const struct survey *survey, struct stretch *stretches) {
+    int64_t count = 0;
+    for (int64_t block = 0; block < survey->blocks; block++) {
+        if (!is_loud(survey, block))
+            continue;
+        int64_t first = block;
+        for (int64_t next = block + 1; next < survey->blocks && next <= block + 1 + BRIDGED_BLOCKS;
+             next++)
+            if (is_loud(survey, next))
+                block = next;
+        stretches[count++] = measure(survey, first * BLOCK_SAMPLES, block_end(survey, block));
+    }
+    qsort(stretches, (size_t)count, sizeof *stretches, by_energy);
+    return count;
+}
+
+static double *make_probes(const struct screening *screening) {
+    int64_t channels = screening->rest.count;
+    const double *whitener = screening_whitener(screening);
+    double *probes = context_doubles(screening->cx, channels * PROBES);
+    for (int64_t k = 0; whitener && probes && k < screening->rest_rank.rank; k++)
+        for (int64_t i = 0; i < channels; i++)
+            probes[i * PROBES + k % PROBES] += whitener[k * channels + i];
+    return probes;
+}
+
+enum status loudness_of_marked(const struct screening *screening, enum mark mark,
+                               const double **loudness) {
+    struct survey survey = {.screening = screening, .probes = make_probes(screening)};
+    double *ratios = context_doubles(screening->cx, screening->recording->samples);
+    if (screening->cx->exhausted)
+        return FAIL_MEMORY(screening->cx);
+    for (int64_t t = 0; t < screening->recording->samples; t++)
+        if (screening->marks[t] & mark)
+            ratios[t] = energy_at(&survey, t) / (double)screening->rest_rank.rank;
+    *loudness = ratios;
+    return STATUS_OK;
+}
+
+enum status loud_stretches_find(const struct screening *screening, struct stretch **stretches,
+                                int64_t *count) {
+    struct context *cx = screening->cx;
+    int64_t channels = screening->rest.count;
+    int64_t blocks = (screening->recording->samples - 1) / BLOCK_SAMPLES + 1;
+    int workers = parallel_share(cx);
+    struct survey survey = {
+        .screening = screening,
+        .skipped = MARK_SET_ASIDE,
+        .blocks = blocks,
+        .piece_blocks = PIECE_VALUES / BLOCK_SAMPLES / channels + 1,
+        .probes = make_probes(screening),
+        .energies = context_doubles(cx, blocks * (PROBES + 1)),
+        .is_far = context_alloc(cx, blocks, sizeof(bool)),
+        .rows = context_doubles(cx, (BLOCK_SAMPLES * channels + ROW_GAP) * workers),
+    };
+    *stretches = context_alloc(cx, blocks / (BRIDGED_BLOCKS + 2) + 1, sizeof **stretches);
+    if (cx->exhausted)
+        return FAIL_MEMORY(cx);
+    TRY(choose_watched(&survey));
+    parallel_for(workers, (blocks - 1) / survey.piece_blocks + 1, survey_piece, &survey);
+    find_medians(&survey);
+    *count = gather(&survey, *stretches);
+    return STATUS_OK;
+}

@@ -1,0 +1,105 @@
+#include "core/phrase.h"
+
+#include "core/channels.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void phrase_add(struct phrase *phrase, const char *format, ...) {
+    size_t used = strlen(phrase->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
+    va_end(arguments);
+}
+
+static void list_channels(struct phrase *phrase, const struct recording *recording,
+                          const bool *chosen, bool wanted, int64_t unnamed) {
+    int named = 0;
+    for (int64_t i = 0; i < recording->channels && named < MOST_NAMED; i++) {
+        if (chosen[i] != wanted)
+            continue;
+        int64_t first = channel_number(recording, i), run = 1;
+        while (i + run < recording->channels && chosen[i + run] == wanted &&
+               channel_number(recording, i + run) == first + run)
+            run++;
+        phrase_add(phrase, "%s %" PRId64, named++ ? "," : "", first);
+        if (run > 1)
+            phrase_add(phrase, "%s%" PRId64, run > 2 ? " to " : ", ", first + run - 1);
+        unnamed -= run;
+        i += run - 1;
+    }
+    if (unnamed > 0)
+        phrase_add(phrase, " and %" PRId64 " more", unnamed);
+}
+
+int64_t phrase_add_channels(struct phrase *phrase, const struct recording *recording,
+                            const bool *chosen) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < recording->channels; i++)
+        count += chosen[i];
+    int64_t others = recording->channels - count;
+    if (others == 0) {
+        phrase_add(phrase, "all channels");
+    } else if (others <= MOST_NAMED && count > 4 * others) {
+        phrase_add(phrase, "all channels but");
+        list_channels(phrase, recording, chosen, false, others);
+    } else {
+        phrase_add(phrase, "%s", count == 1 ? "channel" : "channels");
+        list_channels(phrase, recording, chosen, true, count);
+    }
+    return count;
+}
+
+/* Seconds count from the first sample, and mean nothing across epochs. */
+static void add_stretch(struct phrase *phrase, const struct input *input, int64_t first,
+                        int64_t last) {
+    phrase_add(phrase, " %" PRId64, first + 1);
+    if (last > first)
+        phrase_add(phrase, " to %" PRId64, last + 1);
+    if (input->epochs > 1) {
+        int64_t from = first / input->frames + 1, to = last / input->frames + 1;
+        if (to > from)
+            phrase_add(phrase, " (epochs %" PRId64 " to %" PRId64 ")", from, to);
+        else
+            phrase_add(phrase, " (epoch %" PRId64 ")", from);
+    } else if (input->sample_rate > 0) {
+        phrase_add(phrase, " (%.3f", (double)first / input->sample_rate);
+        if (last > first)
+            phrase_add(phrase, " to %.3f", (double)last / input->sample_rate);
+        phrase_add(phrase, " s)");
+    }
+}
+
+int64_t phrase_add_samples(struct phrase *phrase, const struct recording *recording,
+                           const uint8_t *marks, unsigned mask) {
+    int64_t count = 0, stretches = 0;
+    for (int64_t t = 0; t < recording->samples; t++)
+        count += (marks[t] & mask) != 0;
+    phrase_add(phrase, "%s", count == 1 ? "sample" : "samples");
+    for (int64_t t = 0; t < recording->samples; t++) {
+        if (!(marks[t] & mask))
+            continue;
+        int64_t first = t;
+        while (t + 1 < recording->samples && marks[t + 1] & mask)
+            t++;
+        if (stretches++ >= MOST_NAMED)
+            continue;
+        phrase_add(phrase, "%s", stretches > 1 ? "," : "");
+        add_stretch(phrase, &recording->input, first, t);
+    }
+    if (stretches > MOST_NAMED)
+        phrase_add(phrase, " and those in %" PRId64 " more place%s (%" PRId64 " in all)",
+                   stretches - MOST_NAMED, stretches == MOST_NAMED + 1 ? "" : "s", count);
+    return count;
+}
+
+const char *how_to_leave_out(const struct recording *recording) {
+    return recording->input.epochs > 1
+               ? "leave out such epochs first (in EEGLAB, pop_select with 'notrial'; in MNE, "
+                 "Epochs.drop)"
+               : "leave out such samples first (in EEGLAB, pop_select with 'nopoint'; in MNE, a "
+                 "BAD annotation and get_data with reject_by_annotation='omit')";
+}

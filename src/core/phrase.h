@@ -1,0 +1,28 @@
+/* The parts of messages about the data: lists of channels and of samples. */
+#ifndef CUDAICA_PHRASE_H
+#define CUDAICA_PHRASE_H
+
+#include "formats/recording.h"
+
+enum { MOST_NAMED = 8, PHRASE_BYTES = 1024 };
+
+/* Starts as all zeros. What does not fit is cut off. */
+struct phrase {
+    char text[PHRASE_BYTES];
+};
+
+PRINTF_LIKE(2) void phrase_add(struct phrase *phrase, const char *format, ...);
+
+/* Adds "channel 7", "channels 1 to 16, 20" or "all channels but 2, 6". Returns how many. */
+int64_t phrase_add_channels(struct phrase *phrase, const struct recording *recording,
+                            const bool *chosen);
+
+/* Adds the samples whose mark has a bit of `mask`, as "samples 101 to 228 (1.00 to 2.27 s)".
+ * Returns how many. */
+int64_t phrase_add_samples(struct phrase *phrase, const struct recording *recording,
+                           const uint8_t *marks, unsigned mask);
+
+/* What to do about the samples that a message has named. */
+const char *how_to_leave_out(const struct recording *recording);
+
+#endif

@@ -1,0 +1,53 @@
+/* Block updates in one persistent kernel per segment: fused_kernel.cu, or wide_kernel.cu where that
+ * cannot hold the components. */
+#include "cuda/runtime/gpu_backend.h"
+
+enum { MOST_BLOCKS = 4096 }; /* keeps a launch to some tens of milliseconds */
+
+static bool is_wide(const struct gpu_backend *gpu) {
+    return gpu->training.padded > CLUSTER_MOST_COMPONENTS;
+}
+
+enum status gpu_runs_fused(struct context *cx, int card, bool *runs) {
+    CUDA_TRY(cx, cudaSetDevice(card));
+    CUDA_TRY(cx, fused_prepare(CLUSTER_MOST_COMPONENTS, runs));
+    return STATUS_OK;
+}
+
+enum status fused_engine_prepare(struct gpu_backend *gpu, bool *can_run) {
+    if (is_wide(gpu))
+        CUDA_TRY(gpu->base.cx, wide_prepare(can_run));
+    else
+        CUDA_TRY(gpu->base.cx, fused_prepare(gpu->training.padded, can_run));
+    *can_run &= !is_wide(gpu) || gpu_band_grid(gpu).ranks > 0;
+    return STATUS_OK;
+}
+
+/* Larger blocks have enough work for cuBLAS's larger tiles. */
+bool fused_engine_wins(const struct gpu_backend *gpu) {
+    return gpu->has_fast_doubles &&
+           block_values(&gpu->training) <= (is_wide(gpu) ? 400000 : 200000);
+}
+
+static enum status start(struct gpu_backend *gpu) {
+    return device_alloc(gpu, &gpu->engine_data,
+                        is_wide(gpu) ? wide_workspace_bytes(&gpu->training, gpu_band_grid(gpu))
+                                     : FUSED_EXCHANGE_BYTES);
+}
+
+static enum status run(struct gpu_backend *gpu, int buffer, int count, int64_t done) {
+    struct segment_blocks segment = {gpu->feed.buffers[buffer], count, done};
+    if (is_wide(gpu))
+        CUDA_TRY(gpu->base.cx, launch_wide(&gpu->training, gpu_band_grid(gpu), segment,
+                                           gpu->engine_data, gpu->stream));
+    else
+        CUDA_TRY(gpu->base.cx,
+                 launch_fused(&gpu->training, segment, gpu->engine_data, gpu->stream));
+    return STATUS_OK;
+}
+
+static void stop(struct gpu_backend *gpu) {
+    (void)gpu; /* the back end frees the workspace with the rest of its memory */
+}
+
+const struct engine fused_engine = {"fused", MOST_BLOCKS, start, run, stop};

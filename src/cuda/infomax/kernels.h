@@ -1,0 +1,92 @@
+/* The launchers of Infomax's kernels, and the state that they share with the host. */
+#ifndef CUDAICA_CUDA_INFOMAX_KERNELS_H
+#define CUDAICA_CUDA_INFOMAX_KERNELS_H
+
+#include "cuda/tensor/bands.h"
+
+BEGIN_C_LINKAGE
+
+#include "solvers/infomax/rule.h"
+
+/* The scalars of a pass, in device memory so that recorded graphs stay valid. */
+struct training_header {
+    double rate;
+    int64_t blocks; /* done; only the graph engine counts here */
+    struct sign_schedule schedule;
+    int blown_up;
+    unsigned votes; /* of the thread blocks that judge signs; zero between estimates */
+};
+
+/* A gathered block is padded_block x pitch, one sample per row; a slice of the pool likewise. */
+struct device_training {
+    struct infomax_plan plan;
+    int padded, pitch, padded_block, slice, padded_slice;
+    bool narrow; /* the blocks, the pool and the products; never the state */
+    struct training_header *header;
+    double *bias, *kurtosis, *signs; /* padded */
+    double *weights, *velocity;      /* padded x padded */
+    void *working_weights;           /* W as the products take it: `weights` itself unless narrow */
+    void *pool;                      /* POOL_SLICES slices */
+};
+
+/* The slice of the pool that an estimate after this block takes. */
+HOST_AND_DEVICE static inline int64_t pool_offset(const struct device_training *training,
+                                                  int64_t block_number) {
+    return pool_slice_after(block_number, training->plan.extended) * training->padded_slice *
+           training->pitch;
+}
+
+/* Gathered blocks, which follow `done` earlier ones. */
+struct segment_blocks {
+    const void *samples;
+    int count;
+    int64_t done;
+};
+
+cudaError_t launch_draw_shuffle(struct shuffle order, uint64_t seed, uint64_t subsequence,
+                                cudaStream_t stream);
+
+/* Copies the samples at blocks * length positions of an order, from `first` on and wrapping, into
+ * padded blocks. The padding is left as it is. */
+cudaError_t launch_gather(struct device_samples data, struct shuffle order, int64_t first,
+                          int length, int blocks, void *gathered,
+                          const struct device_training *layout, cudaStream_t stream);
+
+/* As cublas_multiply, for floats in whole tiles. */
+cudaError_t launch_small_product(void *product, struct device_matrix left,
+                                 struct device_matrix right, bool transposed, int rows, int inner,
+                                 int columns, cudaStream_t stream);
+
+/* The graph engine's steps between its matrix products. U, Z and A hold one component per row.
+ * With `late_signs`, Z is tanh U alone, and the update takes the steps from Z and from U, one
+ * above the other, and applies the signs itself. */
+cudaError_t launch_score(const struct device_training *training, void *projected, void *scores,
+                         bool late_signs, cudaStream_t stream);
+cudaError_t launch_update(const struct device_training *training, const void *step, bool late_signs,
+                          cudaStream_t stream);
+/* An estimate is parts of each row's sums of squares and fourth powers, and then their judgement.
+ * Where the device and the build allow, the sums come from the slice, a part per POWER_SUM_SAMPLES;
+ * elsewhere from its projection A, in one part. None of these acts unless an estimate is due. */
+enum { POWER_SUM_SAMPLES = 48 };
+cudaError_t power_sums_prepare(bool *can_run);
+cudaError_t launch_power_sums(const struct device_training *training, const void *slice,
+                              void *parts, cudaStream_t stream);
+cudaError_t launch_sum_projected(const struct device_training *training, const void *projected,
+                                 void *parts, cudaStream_t stream);
+cudaError_t launch_judge_signs(const struct device_training *training, const void *parts,
+                               int part_count, cudaStream_t stream);
+
+/* The fused engine's two kernels. `prepare` readies one, if this build and device can run it. */
+enum { CLUSTER_MOST_COMPONENTS = 128, FUSED_EXCHANGE_BYTES = 384 << 10 };
+cudaError_t fused_prepare(int padded, bool *can_run);
+cudaError_t launch_fused(const struct device_training *training, struct segment_blocks segment,
+                         void *exchange, cudaStream_t stream);
+
+cudaError_t wide_prepare(bool *can_run);
+size_t wide_workspace_bytes(const struct device_training *training, struct band_grid grid);
+cudaError_t launch_wide(const struct device_training *training, struct band_grid grid,
+                        struct segment_blocks segment, void *workspace, cudaStream_t stream);
+
+END_C_LINKAGE
+
+#endif

@@ -1,0 +1,160 @@
+/* One pass on the GPU: the state goes up, an engine runs every block, the state comes down. */
+#include "cuda/runtime/gpu_backend.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static enum status choose_engine(struct gpu_backend *gpu) {
+    struct context *cx = gpu->base.cx;
+    const struct device_training *training = &gpu->training;
+    bool fits = training->padded <= BAND_MOST_COMPONENTS, can_run = false;
+    if (fits && gpu->requested_engine != ENGINE_GRAPH)
+        TRY(fused_engine_prepare(gpu, &can_run));
+    if (gpu->requested_engine == ENGINE_FUSED && !fits)
+        return FAIL(cx, STATUS_GPU,
+                    "the fused engine takes at most %d components, not %" PRId64
+                    "; use --engine graph",
+                    BAND_MOST_COMPONENTS, training->plan.components);
+    if (gpu->requested_engine == ENGINE_FUSED && !can_run)
+        return FAIL(cx, STATUS_GPU,
+                    "the fused engine cannot run here: it needs a data-centre GPU of compute "
+                    "capability 9.0 or later, and code for that from CUDA 12.1 or later in the "
+                    "build; use --engine graph");
+    bool wins = fused_engine_wins(gpu);
+    bool fused = can_run && (wins || gpu->requested_engine == ENGINE_FUSED);
+    gpu->engine = fused ? &fused_engine : &graph_engine;
+    gpu->base.engine = gpu->engine->name;
+    gpu->training.narrow = gpu->works_narrow && !fused; /* that one knows only doubles */
+    return STATUS_OK;
+}
+
+/* The header and the arrays are one allocation, so that each way takes one copy. */
+enum { HEADER_DOUBLES = 32 };
+_Static_assert(sizeof(struct training_header) <= DOUBLES(HEADER_DOUBLES), "arrays follow it");
+
+static size_t state_bytes(const struct device_training *training) {
+    int64_t padded = training->padded, matrices = training->plan.momentum > 0 ? 2 : 1;
+    return DOUBLES(HEADER_DOUBLES + 3 * padded + matrices * padded * padded);
+}
+
+static void place_arrays(struct device_training *training, struct training_header *header) {
+    int64_t padded = training->padded;
+    training->header = header;
+    training->bias = (double *)header + HEADER_DOUBLES;
+    training->kurtosis = training->bias + padded;
+    training->signs = training->kurtosis + padded;
+    training->weights = training->signs + padded;
+    training->velocity = training->plan.momentum > 0 ? training->weights + padded * padded : NULL;
+}
+
+enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *plan) {
+    struct gpu_backend *gpu = (struct gpu_backend *)self;
+    struct device_training *training = &gpu->training;
+    *training = (struct device_training){
+        .plan = *plan,
+        .padded = (int)whole_tiles(plan->components),
+        .pitch = (int)whole_tiles(plan->components) + ROW_SKEW,
+        .padded_block = (int)whole_tiles(plan->block),
+        .slice = (int)pool_slice_samples(plan->samples),
+        .padded_slice = (int)whole_tiles(pool_slice_samples(plan->samples)),
+    };
+    TRY(choose_engine(gpu));
+    TRY(device_alloc(gpu, &training->header, state_bytes(training)));
+    place_arrays(training, training->header);
+    size_t element = real_bytes(training->narrow);
+    training->working_weights = training->weights;
+    if (training->narrow)
+        TRY(device_alloc(gpu, &training->working_weights,
+                         element * (size_t)training->padded * (size_t)training->padded));
+    TRY(pinned_alloc(gpu, &gpu->mirror, state_bytes(training)));
+    memset(gpu->mirror, 0, state_bytes(training));
+    if (plan->extended > 0) {
+        TRY(device_shuffle_alloc(gpu, &gpu->pool_order));
+        TRY(device_alloc(gpu, &training->pool,
+                         element * (size_t)training->pitch * POOL_SLICES *
+                             (size_t)training->padded_slice));
+    }
+    TRY(feed_start(gpu));
+    return gpu->engine->start(gpu);
+}
+
+enum direction { TO_MIRROR, FROM_MIRROR };
+
+static void mirror_arrays(struct gpu_backend *gpu, const struct infomax_state *state,
+                          enum direction direction) {
+    struct device_training mirror = gpu->training;
+    place_arrays(&mirror, gpu->mirror);
+    int64_t n = mirror.plan.components;
+    const struct {
+        double *plain, *padded;
+        int64_t rows;
+    } arrays[] = {
+        {state->bias, mirror.bias, 1},
+        {state->kurtosis, mirror.kurtosis, 1},
+        {state->signs, mirror.signs, 1},
+        {state->weights, mirror.weights, n},
+        {state->velocity, mirror.velocity, mirror.velocity ? n : 0},
+    };
+    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+        for (int64_t row = 0; row < arrays[k].rows; row++) {
+            double *plain = arrays[k].plain + row * n;
+            double *padded = arrays[k].padded + row * mirror.padded;
+            memcpy(direction == TO_MIRROR ? padded : plain, direction == TO_MIRROR ? plain : padded,
+                   DOUBLES(n));
+        }
+}
+
+static enum status narrow_weights(struct gpu_backend *gpu) {
+    int n = gpu->training.padded;
+    struct device_samples wide = {gpu->training.weights, n, n, n, false};
+    struct device_samples narrow = {gpu->training.working_weights, n, n, n, true};
+    CUDA_TRY(gpu->base.cx, launch_convert(wide, narrow, NULL, gpu->stream));
+    return STATUS_OK;
+}
+
+static enum status draw_pool(struct gpu_backend *gpu, const struct infomax_pass *pass) {
+    const struct device_training *training = &gpu->training;
+    CUDA_TRY(gpu->base.cx,
+             launch_draw_shuffle(gpu->pool_order, training->plan.seed,
+                                 shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL),
+                                 gpu->stream));
+    CUDA_TRY(gpu->base.cx, launch_gather(gpu->data, gpu->pool_order, 0, training->slice,
+                                         POOL_SLICES, training->pool, training, gpu->stream));
+    return STATUS_OK;
+}
+
+enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
+                             struct infomax_state *state) {
+    struct gpu_backend *gpu = (struct gpu_backend *)self;
+    const struct device_training *training = &gpu->training;
+    int64_t blocks = training->plan.samples / training->plan.block;
+
+    gpu->schedule = state->schedule;
+    *gpu->mirror = (struct training_header){
+        .rate = pass->rate, .blocks = state->blocks, .schedule = state->schedule};
+    mirror_arrays(gpu, state, TO_MIRROR);
+    CUDA_TRY(self->cx, cudaMemcpyAsync(training->header, gpu->mirror, state_bytes(training),
+                                       cudaMemcpyHostToDevice, gpu->stream));
+    if (training->narrow)
+        TRY(narrow_weights(gpu));
+    if (training->plan.extended > 0 && state->schedule.due <= state->blocks + blocks)
+        TRY(draw_pool(gpu, pass));
+
+    struct segment segment = {pass->restart, pass->pass, 0};
+    for (int buffer, count; segment.first_block < blocks; segment.first_block += count) {
+        TRY(feed_take(gpu, segment, &buffer, &count));
+        TRY(gpu->engine->run(gpu, buffer, count, state->blocks + segment.first_block));
+        TRY(feed_advance(gpu));
+    }
+
+    CUDA_TRY(self->cx, cudaMemcpyAsync(gpu->mirror, training->header, state_bytes(training),
+                                       cudaMemcpyDeviceToHost, gpu->stream));
+    CUDA_TRY(self->cx, cudaStreamSynchronize(gpu->stream));
+    mirror_arrays(gpu, state, FROM_MIRROR);
+    state->blocks += blocks;
+    state->schedule = gpu->mirror->schedule;
+    state->blown_up = gpu->mirror->blown_up != 0;
+    if (state->blown_up) /* NaN has spread into the padding, which a restart would not clear */
+        memset(gpu->mirror, 0, state_bytes(training));
+    return STATUS_OK;
+}

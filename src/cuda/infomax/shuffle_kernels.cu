@@ -1,0 +1,73 @@
+/* Draws a pass's order from cuRAND's Philox, and gathers samples in that order. */
+#include "cuda/infomax/kernels.h"
+#include "cuda/runtime/precision.cuh"
+
+#include <curand_kernel.h>
+
+namespace {
+
+/* Few, large blocks: the gather runs beside the training, and must leave it most multiprocessors.
+ */
+constexpr int GATHER_BLOCKS = 32, GATHER_THREADS = 1024, SAMPLES_PER_WARP = 8;
+
+__global__ void draw_shuffle(shuffle order, uint64_t seed, uint64_t subsequence) {
+    unsigned quad = blockIdx.x * blockDim.x + threadIdx.x;
+    if (quad >= SHUFFLE_ROUNDS / 4 * order.side)
+        return;
+    curandStatePhilox4_32_10_t generator;
+    curand_init(seed, subsequence, 4ULL * quad, &generator);
+    uint4 words = curand4(&generator);
+    reinterpret_cast<uint4 *>(order.table)[quad] = {
+        shuffle_entry(words.x, order.side), shuffle_entry(words.y, order.side),
+        shuffle_entry(words.z, order.side), shuffle_entry(words.w, order.side)};
+}
+
+template <class From, class To>
+__global__ void __launch_bounds__(GATHER_THREADS)
+    gather(device_samples data, shuffle order, int64_t first, int length, int count, To *gathered,
+           int pitch) {
+    int lane = threadIdx.x % 32, padded_length = int(whole_tiles(length));
+    int warp = threadIdx.x / 32 * gridDim.x + blockIdx.x, warps = gridDim.x * blockDim.x / 32;
+    for (int base = warp * SAMPLES_PER_WARP; base < count; base += warps * SAMPLES_PER_WARP) {
+        int mine = min(base + lane % SAMPLES_PER_WARP, count - 1);
+        int64_t source = shuffle_sample(&order, (first + mine) % order.samples) * data.pitch;
+        int row = mine / length * padded_length + mine % length;
+        for (int start = 0; start < data.width; start += 32) {
+            int column = start + lane;
+            From values[SAMPLES_PER_WARP];
+#pragma unroll
+            for (int k = 0; k < SAMPLES_PER_WARP; k++) {
+                const From *from = static_cast<From *>(data.values) + __shfl_sync(~0U, source, k);
+                values[k] = column < data.width ? from[column] : 0;
+            }
+#pragma unroll
+            for (int k = 0; k < SAMPLES_PER_WARP; k++) {
+                To *to = gathered + int64_t(__shfl_sync(~0U, row, k)) * pitch;
+                if (column < data.width && base + k < count)
+                    to[column] = To(values[k]);
+            }
+        }
+    }
+}
+
+} // namespace
+
+cudaError_t launch_draw_shuffle(shuffle order, uint64_t seed, uint64_t subsequence,
+                                cudaStream_t stream) {
+    constexpr int THREADS = 256;
+    unsigned blocks = unsigned(divide_up(SHUFFLE_ROUNDS / 4 * order.side, THREADS));
+    draw_shuffle<<<blocks, THREADS, 0, stream>>>(order, seed, subsequence);
+    return cudaGetLastError();
+}
+
+cudaError_t launch_gather(device_samples data, shuffle order, int64_t first, int length, int blocks,
+                          void *gathered, const device_training *layout, cudaStream_t stream) {
+    with_real(data.narrow, [&](auto source) {
+        with_real(layout->narrow, [&](auto target) {
+            gather<decltype(source)><<<GATHER_BLOCKS, GATHER_THREADS, 0, stream>>>(
+                data, order, first, length, length * blocks,
+                static_cast<decltype(target) *>(gathered), layout->pitch);
+        });
+    });
+    return cudaGetLastError();
+}

@@ -1,0 +1,210 @@
+/* The sums over all samples that Picard needs. Each chunk is read from the data once: by two
+ * kernels of ours where the card has the tensor cores for them, and else by one between two cuBLAS
+ * calls. */
+#include "cuda/runtime/blas.h"
+
+#include <string.h>
+
+enum {
+    CUBLAS_CHUNK_VALUES = 1 << 20,
+    TENSOR_CHUNK_VALUES = 3 << 19, /* one piece for each warp of 128 multiprocessors */
+    WARP_SAMPLES = MOST_PANELS * SQUARE,
+};
+
+struct density {
+    bool on_tensor_cores;
+    struct cublas cublas;
+    struct density_chunk chunk;
+    int column_part_count;
+    void *packed; /* a chunk of the samples, for those that our kernels cannot read in place */
+    double *sums;
+    double *mirror; /* pinned copy of `sums`: two padded matrices, then a padded row of pairs */
+};
+
+static int cublas_parts(int padded) {
+    return (int)divide_up(scatter_parts(padded), 2);
+}
+
+static int even_chunk(int padded, int64_t samples, int64_t most_values, int64_t step) {
+    int64_t chunks = divide_up(samples * padded, most_values);
+    return (int)(divide_up(divide_up(samples, chunks), step) * step);
+}
+
+static int cublas_chunk(int padded, int64_t samples) {
+    return even_chunk(padded, samples, CUBLAS_CHUNK_VALUES,
+                      (int64_t)cublas_parts(padded) * DENSITY_SAMPLES);
+}
+
+int64_t density_chunk_bytes(int64_t width, int64_t samples) {
+    int64_t tiled = whole_tiles(width), banded = divide_up(width, BAND) * BAND;
+    int64_t most_on_tensor_cores =
+        smaller(TENSOR_CHUNK_VALUES, banded * samples) + banded * WARP_SAMPLES;
+    return (int64_t)DOUBLES(
+        larger(4 * tiled * cublas_chunk((int)tiled, samples), 3 * most_on_tensor_cores));
+}
+
+static size_t sum_bytes(const struct density *density) {
+    return DOUBLES(density->chunk.padded) * 2 * (size_t)(density->chunk.padded + 1);
+}
+
+static size_t column_part_bytes(const struct density *density) {
+    return DOUBLES(density->chunk.padded) * 2 * (size_t)density->column_part_count;
+}
+
+static size_t chunk_bytes(const struct density_chunk *chunk) {
+    return real_bytes(chunk->narrow) * (size_t)chunk->padded * (size_t)chunk->samples;
+}
+
+static enum status start_tensor_cores(struct gpu_backend *gpu) {
+    struct density *density = gpu->density;
+    struct density_chunk *chunk = &density->chunk;
+    struct band_grid grid = gpu_band_grid(gpu);
+    chunk->narrow = gpu->data.narrow;
+    chunk->padded = grid.bands * BAND;
+    int64_t one_piece_each = (int64_t)chunk->padded * WARP_SAMPLES * BAND_WARPS * grid.ranks;
+    chunk->samples = even_chunk(chunk->padded, gpu->base.samples,
+                                smaller(TENSOR_CHUNK_VALUES, one_piece_each), WARP_SAMPLES);
+    chunk->parts = (int)larger(1, BAND_WARPS * gpu->multiprocessors / (grid.bands * grid.bands));
+    density->column_part_count = projection_parts(grid);
+    TRY(device_alloc(gpu, &chunk->left, chunk_bytes(chunk)));
+    TRY(device_alloc(gpu, &chunk->right, chunk_bytes(chunk)));
+    TRY(device_alloc(gpu, &density->packed, chunk_bytes(chunk)));
+    return STATUS_OK;
+}
+
+static enum status start_cublas(struct gpu_backend *gpu) {
+    struct density *density = gpu->density;
+    struct density_chunk *chunk = &density->chunk;
+    chunk->narrow = gpu->works_narrow;
+    chunk->padded = (int)whole_tiles(gpu->base.width);
+    chunk->samples = cublas_chunk(chunk->padded, gpu->base.samples);
+    chunk->parts = cublas_parts(chunk->padded);
+    density->column_part_count = chunk->samples / DENSITY_SAMPLES;
+    TRY(device_alloc(gpu, &chunk->left, 2 * chunk_bytes(chunk)));
+    TRY(device_alloc(gpu, &chunk->right, 2 * chunk_bytes(chunk)));
+    return cublas_start(gpu, &density->cublas, gpu->stream, chunk->narrow);
+}
+
+enum status gpu_plan_density(struct backend *self) {
+    struct gpu_backend *gpu = (struct gpu_backend *)self;
+    struct density *density = gpu->density = context_alloc(self->cx, 1, sizeof *density);
+    if (!density)
+        return FAIL_MEMORY(self->cx);
+    struct density_chunk *chunk = &density->chunk;
+
+    self->engine = "cublas"; /* the reports' name for Picard on any GPU */
+    if (gpu->has_fast_doubles && self->width <= BAND_MOST_COMPONENTS &&
+        gpu_band_grid(gpu).ranks > 0)
+        CUDA_TRY(self->cx, tensor_density_prepare(&density->on_tensor_cores));
+    TRY(density->on_tensor_cores ? start_tensor_cores(gpu) : start_cublas(gpu));
+
+    size_t matrix = (size_t)chunk->padded * (size_t)chunk->padded;
+    TRY(device_alloc(gpu, &chunk->weights, real_bytes(gpu->works_narrow) * matrix));
+    TRY(device_alloc(gpu, &chunk->product_parts,
+                     2 * real_bytes(chunk->narrow) * matrix * (size_t)chunk->parts));
+    TRY(device_alloc(gpu, &chunk->column_parts, column_part_bytes(density)));
+    TRY(device_alloc(gpu, &density->sums, sum_bytes(density)));
+    return pinned_alloc(gpu, &density->mirror, sum_bytes(density));
+}
+
+/* The mirror is free until the sums come back. */
+static enum status send_weights(struct gpu_backend *gpu, const double *weights) {
+    const struct density *density = gpu->density;
+    const struct density_chunk *chunk = &density->chunk;
+    int n = gpu->data.width, padded = chunk->padded;
+    size_t bytes = real_bytes(gpu->works_narrow) * (size_t)padded * (size_t)padded;
+    memset(density->mirror, 0, bytes);
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            int place = density->on_tensor_cores ? left_index(i, j, padded) : i * padded + j;
+            if (gpu->works_narrow)
+                ((float *)density->mirror)[place] = (float)weights[i * n + j];
+            else
+                density->mirror[place] = weights[i * n + j];
+        }
+    CUDA_TRY(gpu->base.cx, cudaMemcpyAsync(chunk->weights, density->mirror, bytes,
+                                           cudaMemcpyHostToDevice, gpu->stream));
+    return STATUS_OK;
+}
+
+static enum status pack(struct gpu_backend *gpu, struct device_samples *samples, void *to,
+                        bool narrow) {
+    struct device_samples packed = {to, samples->count, samples->width, gpu->density->chunk.padded,
+                                    narrow};
+    CUDA_TRY(gpu->base.cx, launch_convert(*samples, packed, NULL, gpu->stream));
+    *samples = packed;
+    return STATUS_OK;
+}
+
+static enum status add_on_tensor_cores(struct gpu_backend *gpu, struct device_samples samples,
+                                       bool adds) {
+    const struct density *density = gpu->density;
+    /* The kernel reads pairs, and each sample several times. */
+    if (samples.pitch % 2 != 0 || gpu->memory.streams)
+        TRY(pack(gpu, &samples, density->packed, samples.narrow));
+    CUDA_TRY(gpu->base.cx, launch_density_projection(density->chunk, gpu_band_grid(gpu), samples,
+                                                     adds, gpu->stream));
+    CUDA_TRY(gpu->base.cx,
+             launch_density_products(density->chunk, (int)samples.count, adds, gpu->stream));
+    return STATUS_OK;
+}
+
+/* The samples lie where their tanh will. Rows past the last sample get zeros there, which keeps
+ * them out of the products. */
+static enum status add_on_cublas(struct gpu_backend *gpu, struct device_samples samples,
+                                 bool adds) {
+    const struct density *density = gpu->density;
+    const struct density_chunk *chunk = &density->chunk;
+    int n = chunk->padded;
+    TRY(pack(gpu, &samples, chunk->left, chunk->narrow));
+    TRY(cublas_multiply(&density->cublas, chunk->right, (struct device_matrix){chunk->left, n},
+                        (struct device_matrix){chunk->weights, n}, true, chunk->samples, n, n));
+    CUDA_TRY(gpu->base.cx, launch_density(*chunk, (int)samples.count, adds, gpu->stream));
+    return cublas_sum_outer(&density->cublas, chunk->product_parts, chunk->left, chunk->right, n,
+                            chunk->samples / chunk->parts, 2 * chunk->parts, adds);
+}
+
+static enum status fetch_sums(struct gpu_backend *gpu) {
+    struct context *cx = gpu->base.cx;
+    const struct density *density = gpu->density;
+    const struct density_chunk *chunk = &density->chunk;
+    int64_t size = (int64_t)chunk->padded * chunk->padded;
+    for (int64_t k = 0; k < 2; k++)
+        CUDA_TRY(cx, launch_add_parts(
+                         real_at(chunk->product_parts, k * chunk->parts * size, chunk->narrow),
+                         chunk->narrow, chunk->parts, size, density->sums + k * size, gpu->stream));
+    CUDA_TRY(cx,
+             launch_add_parts(chunk->column_parts, false, density->column_part_count,
+                              2 * (int64_t)chunk->padded, density->sums + 2 * size, gpu->stream));
+    CUDA_TRY(cx, cudaMemcpyAsync(density->mirror, density->sums, sum_bytes(density),
+                                 cudaMemcpyDeviceToHost, gpu->stream));
+    CUDA_TRY(cx, cudaStreamSynchronize(gpu->stream));
+    return STATUS_OK;
+}
+
+enum status gpu_density(struct backend *self, const double *weights, struct density_sums *sums) {
+    struct gpu_backend *gpu = (struct gpu_backend *)self;
+    const struct density *density = gpu->density;
+    TRY(send_weights(gpu, weights));
+    for (int64_t first = 0; first < self->samples; first += density->chunk.samples) {
+        struct device_samples samples = samples_from(gpu->data, first, density->chunk.samples);
+        TRY((density->on_tensor_cores ? add_on_tensor_cores : add_on_cublas)(gpu, samples,
+                                                                             first > 0));
+    }
+    TRY(fetch_sums(gpu));
+
+    int64_t n = self->width, padded = density->chunk.padded;
+    const double *pairs = density->mirror + 2 * padded * padded;
+    for (int64_t i = 0; i < n; i++) {
+        memcpy(sums->tanh_by_value + i * n, density->mirror + i * padded, DOUBLES(n));
+        memcpy(sums->slope_by_square + i * n, density->mirror + (padded + i) * padded, DOUBLES(n));
+        sums->log_cosh[i] = pairs[2 * i];
+        sums->slope[i] = pairs[2 * i + 1];
+    }
+    return STATUS_OK;
+}
+
+void density_stop(struct gpu_backend *gpu) {
+    if (gpu->density)
+        cublas_stop(&gpu->density->cublas);
+}

@@ -1,0 +1,151 @@
+/* The products for Picard's gradient and Hessian, both at once, on the tensor cores of sm_90 and
+ * later. They take tanh v and v as density_projection_kernel.cu leaves them. */
+#include "cuda/picard/kernels.h"
+
+#if __CUDA_ARCH__ >= 900
+#include "cuda/tensor/split_product.cuh"
+#include "cuda/tensor/warp_product.cuh"
+#endif
+
+namespace {
+
+#if __CUDA_ARCH__ >= 900
+/* A warp takes BAND x BAND of both products, over one part of the samples. */
+struct product_task {
+    const density_chunk chunk;
+    const int bands = chunk.padded / BAND, number = blockIdx.x * BAND_WARPS + warp_number();
+    const int down = number / bands % bands, across = number % bands, part = number / bands / bands;
+
+    template <class Real> __device__ Real *corner(int product) const {
+        int row = ((product * chunk.parts + part) * bands + down) * BAND;
+        return static_cast<Real *>(chunk.product_parts) + row * chunk.padded + across * BAND;
+    }
+};
+
+template <class Visit> __device__ void for_each_tile(Visit visit) {
+#pragma unroll
+    for (int k = 0; k < 2 * BAND_TILES * BAND_SQUARES; k++)
+        visit(k % 2, k / 2 % BAND_TILES, k / 2 / BAND_TILES);
+}
+
+/* One step of the narrow products' inner sum: two panels of samples. */
+struct narrow_step {
+    narrow_tile tanhs[BAND_TILES][2], values[BAND_TILES][2];
+
+    __device__ narrow_step(const product_task &task, int step) {
+        const density_chunk &chunk = task.chunk;
+#pragma unroll
+        for (int k = 0; k < 2 * BAND_TILES; k++) {
+            int tile = k / 2, panel = 2 * step + k % 2;
+            tanhs[tile][k % 2] =
+                narrow_tile_at(chunk.left, chunk.samples, task.down * BAND_TILES + tile, panel);
+            values[tile][k % 2] =
+                narrow_tile_at(chunk.right, chunk.samples, task.across * BAND_TILES + tile, panel);
+        }
+    }
+
+    __device__ void add_product(narrow_tile (&sums)[BAND_TILES][BAND_SQUARES]) const {
+        split_square left[BAND_TILES], right[BAND_TILES];
+#pragma unroll
+        for (int k = 0; k < 2 * BAND_TILES; k++) {
+            left[k / 2].set(k % 2, tanhs[k / 2][k % 2]);
+            right[k / 2].set(k % 2, values[k / 2][k % 2]);
+        }
+#pragma unroll
+        for (int k = 0; k < BAND_TILES * BAND_SQUARES; k++) {
+            int tile = k / BAND_SQUARES, square = k % BAND_SQUARES;
+            multiply_add(sums[tile][square], left[tile], right[square / 2], square % 2);
+        }
+    }
+
+    __device__ void take_slopes_and_squares() {
+#pragma unroll
+        for (int k = 0; k < 2 * BAND_TILES; k++) {
+            narrow_tile &y = tanhs[k / 2][k % 2], &v = values[k / 2][k % 2];
+            y = {1 - y.x * y.x, 1 - y.y * y.y, 1 - y.z * y.z, 1 - y.w * y.w};
+            v = {v.x * v.x, v.y * v.y, v.z * v.z, v.w * v.w};
+        }
+    }
+};
+#endif
+
+__global__ void __launch_bounds__(BAND_THREADS, 1)
+    sum_products(density_chunk chunk, int count, bool adds) {
+#if __CUDA_ARCH__ >= 900
+    product_task task{chunk};
+    if (task.part >= chunk.parts)
+        return;
+    band_product<BAND_SQUARES> products[2];
+    auto sums = [&](int which) { return view_rows(task.corner<double>(which), chunk.padded); };
+    if (adds)
+        for_each_tile([&](int which, int tile, int panel) {
+            products[which].tiles[tile][panel] = sums(which).load_right(tile, panel);
+        });
+    for_each_step<BAND_SQUARES>(
+        view_squares(chunk.left, chunk.samples).from(task.down * BAND_SQUARES),
+        view_squares(chunk.right, chunk.samples).from(task.across * BAND_SQUARES),
+        span{0, squares_in(count)}.part(task.part, chunk.parts),
+        [&](step_factors<BAND_SQUARES> step) {
+            products[0].add(step);
+#pragma unroll
+            for (int k = 0; k < BAND_SQUARES; k++) {
+                double2 y = step.left[k], v = step.right[k];
+                step.left[k] = {fma(-y.x, y.x, 1.0), fma(-y.y, y.y, 1.0)};
+                step.right[k] = {v.x * v.x, v.y * v.y};
+            }
+            products[1].add(step);
+        });
+    for_each_tile([&](int which, int tile, int panel) {
+        sums(which).store_right(tile, panel, products[which].tiles[tile][panel]);
+    });
+#endif
+}
+
+__global__ void __launch_bounds__(BAND_THREADS, 1)
+    sum_narrow_products(density_chunk chunk, int count, bool adds) {
+#if __CUDA_ARCH__ >= 900
+    static_assert(MOST_PANELS % 2 == 0, "the projection must fill the last step with zeros");
+    product_task task{chunk};
+    if (task.part >= chunk.parts)
+        return;
+    narrow_tile products[2][BAND_TILES][BAND_SQUARES] = {};
+    span steps = span{0, (squares_in(count) + 1) / 2}.part(task.part, chunk.parts);
+    narrow_step next(task, steps.first);
+#pragma unroll 2
+    for (int step = steps.first; step < steps.end; step++) {
+        narrow_step now = next;
+        next = narrow_step(task, min(step + 1, steps.end - 1));
+        now.add_product(products[0]);
+        now.take_slopes_and_squares();
+        now.add_product(products[1]);
+    }
+
+    /* Earlier chunks' sums come in last, since each addition to them costs precision. */
+    auto pair = [&](int which, int tile, int panel, int half) -> float2 & {
+        float *row =
+            task.corner<float>(which) + (tile * TILE + half * SQUARE + lane_g()) * chunk.padded;
+        return reinterpret_cast<float2 *>(row + panel * SQUARE)[lane_t()];
+    };
+    if (adds)
+        for_each_tile([&](int which, int tile, int panel) {
+            float2 upper = pair(which, tile, panel, 0), lower = pair(which, tile, panel, 1);
+            add_to(products[which][tile][panel], {upper.x, upper.y, lower.x, lower.y});
+        });
+    for_each_tile([&](int which, int tile, int panel) {
+        narrow_tile sum = products[which][tile][panel];
+        pair(which, tile, panel, 0) = {sum.x, sum.y};
+        pair(which, tile, panel, 1) = {sum.z, sum.w};
+    });
+#endif
+}
+
+} // namespace
+
+cudaError_t launch_density_products(density_chunk chunk, int count, bool adds,
+                                    cudaStream_t stream) {
+    int bands = chunk.padded / BAND;
+    unsigned blocks = unsigned(divide_up(bands * bands * chunk.parts, BAND_WARPS));
+    auto kernel = chunk.narrow ? sum_narrow_products : sum_products;
+    kernel<<<blocks, BAND_THREADS, 0, stream>>>(chunk, count, adds);
+    return cudaGetLastError();
+}

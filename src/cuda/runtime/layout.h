@@ -1,0 +1,53 @@
+/* How matrices and samples lie in device memory, for the kernels and the host alike. */
+#ifndef CUDAICA_CUDA_RUNTIME_LAYOUT_H
+#define CUDAICA_CUDA_RUNTIME_LAYOUT_H
+
+#include "base/linkage.h"
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Components and blocks are padded with zeros to a multiple of TILE: it is the tensor cores' tile,
+ * and cuBLAS is five times slower on odd shapes. ROW_SKEW more values per sample keep both ways of
+ * reading a tile free of shared-memory bank conflicts. */
+enum { TILE = 16, ROW_SKEW = 4 };
+
+HOST_AND_DEVICE static inline int64_t divide_up(int64_t count, int64_t part) {
+    return (count + part - 1) / part;
+}
+
+HOST_AND_DEVICE static inline int64_t whole_tiles(int64_t count) {
+    return divide_up(count, TILE) * TILE;
+}
+
+/* "Narrow" values are float, and the others double. */
+static inline size_t real_bytes(bool narrow) {
+    return narrow ? sizeof(float) : sizeof(double);
+}
+
+static inline void *real_at(const void *values, int64_t index, bool narrow) {
+    return (char *)values + index * (int64_t)real_bytes(narrow);
+}
+
+struct device_matrix {
+    const void *values; /* row-major */
+    int pitch;
+};
+
+/* `count` samples of `width` values, `pitch` values apart. */
+struct device_samples {
+    void *values;
+    int64_t count;
+    int width, pitch;
+    bool narrow;
+};
+
+static inline struct device_samples samples_from(struct device_samples all, int64_t first,
+                                                 int64_t most) {
+    all.values = real_at(all.values, first * all.pitch, all.narrow);
+    all.count = all.count - first < most ? all.count - first : most;
+    return all;
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* The layouts of the products on the tensor cores, which the host prepares. */
+#ifndef CUDAICA_CUDA_TENSOR_BANDS_H
+#define CUDAICA_CUDA_TENSOR_BANDS_H
+
+#include "cuda/runtime/layout.h"
+
+/* The kernels that fill the GPU with one product give each warp a band of rows and up to
+ * MOST_PANELS panels of SQUARE columns. */
+enum { SQUARE = 8, BAND = 32, MOST_PANELS = 6 };
+enum { BAND_WARPS = 8, BAND_THREADS = 32 * BAND_WARPS, BANDS_AT_ONCE = 2 };
+enum { BAND_MOST_COMPONENTS = 384 }; /* past this, cuBLAS is faster */
+
+/* `ranks` thread blocks for each band. */
+struct band_grid {
+    int bands, ranks;
+};
+
+HOST_AND_DEVICE static inline int squares_in(int count) {
+    return (count + SQUARE - 1) / SQUARE;
+}
+
+/* Their right factors are row-major squares in row-major order. A left factor differs in that a
+ * pair of values is of one column, and of rows SQUARE apart. */
+HOST_AND_DEVICE static inline int right_index(int row, int column, int columns) {
+    return (row / SQUARE * columns + column / SQUARE * SQUARE + row % SQUARE) * SQUARE +
+           column % SQUARE;
+}
+
+static inline int left_index(int row, int column, int columns) {
+    return right_index(row / TILE * TILE + column % 2 * SQUARE + row % SQUARE,
+                       column / 2 * 2 + row / SQUARE % 2, columns);
+}
+
+/* In how many parts such a kernel leaves its sums over projected samples. */
+HOST_AND_DEVICE static inline int projection_parts(struct band_grid grid) {
+    return BANDS_AT_ONCE * grid.ranks;
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* How a whole band_grid shares out W times many samples, and leaves two sums for each component.
+ * Sign estimates and Picard differ in what they sum. */
+#pragma once
+
+#include "cuda/tensor/warp_product.cuh"
+
+/* A thread block's warps take several bands and several shares of the samples, so that L1 serves
+ * most reads of both. */
+struct projection_task {
+    static constexpr int SHARES_AT_ONCE = BAND_WARPS / BANDS_AT_ONCE;
+
+    const band_grid grid;
+    const int warp = warp_number(), slot = warp % BANDS_AT_ONCE;
+    const int band = (blockIdx.x * BANDS_AT_ONCE + slot) % grid.bands;
+    const int part = (blockIdx.x * BANDS_AT_ONCE + slot) / grid.bands;
+    const int share = part * SHARES_AT_ONCE + warp / BANDS_AT_ONCE,
+              shares = BAND_WARPS * grid.ranks;
+    double2 sum{}; /* of the band's row t * SQUARE + g */
+
+    /* Takes this lane's terms of the band's row `square` * SQUARE + g. */
+    __device__ void add(int square, double2 terms) {
+        terms = sum_over_lanes(terms, 1, 4);
+        if (lane_t() == square)
+            sum = sum + terms;
+    }
+
+    /* Stores in, or adds to, `parts`: a row of pairs for each of projection_parts(grid). */
+    __device__ void leave_sums(double2 *parts, bool adds) const {
+        __shared__ double2 sums[BAND_WARPS][BAND];
+        double2 &place = parts[(part * grid.bands + band) * BAND + lane_number()];
+        double2 total = adds && warp == slot ? place : double2{};
+        sums[warp][lane_t() * SQUARE + lane_g()] = sum;
+        __syncthreads();
+        if (warp != slot)
+            return;
+#pragma unroll
+        for (int from = 0; from < SHARES_AT_ONCE; from++)
+            total = total + sums[from * BANDS_AT_ONCE + slot][lane_number()];
+        place = total;
+    }
+};

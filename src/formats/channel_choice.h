@@ -1,0 +1,10 @@
+/* The key `channels`; doc/eeglab-sets.md defines its lists. */
+#ifndef CUDAICA_CHANNEL_CHOICE_H
+#define CUDAICA_CHANNEL_CHOICE_H
+
+#include "formats/recording.h"
+
+/* Sets the recording's `channels` and `used` from its input. */
+enum status channels_choose(struct context *cx, const char *list, struct recording *recording);
+
+#endif

@@ -1,0 +1,13 @@
+/* The labels, types and locations of a set's channels. */
+#ifndef CUDAICA_SET_SENSORS_H
+#define CUDAICA_SET_SENSORS_H
+
+#include "formats/recording.h"
+
+#include <matio.h>
+
+/* Leaves the input without sensors unless `chanlocs` has one for each of its channels. */
+enum status set_take_sensors(struct context *cx, const char *path, matvar_t *chanlocs,
+                             matvar_t *chaninfo, struct input *input);
+
+#endif

@@ -1,0 +1,30 @@
+/* A format of recordings. A new one is a file with one of these, and a row in recording.c. */
+#ifndef CUDAICA_READER_H
+#define CUDAICA_READER_H
+
+#include "formats/recording.h"
+
+struct reader {
+    const char *name;                 /* as messages call such a file */
+    bool describes_itself;            /* else the job's keys give the shape */
+    bool (*claims)(const char *path); /* by its name alone; null for raw floats */
+
+    /* Fills in `input` and `element_bytes` for the job's DataFile, without reading the samples. */
+    enum status (*describe)(struct context *cx, const struct job *job, struct recording *recording);
+
+    /* Fills in `values` with the channels used, and `allocation` if that must be freed. */
+    enum status (*read)(struct context *cx, struct recording *recording);
+
+    /* See recording_usual_companion. Null for a format of one file. */
+    const char *(*usual_companion)(struct context *cx, const char *path);
+};
+
+extern const struct reader set_reader, raw_reader;
+
+/* Reads a samples_file that holds nothing but floats, in the input's layout. */
+enum status reader_read_floats(struct context *cx, struct recording *recording);
+
+/* Copies the channels used from `count` samples of all channels; `to` may be `from`. */
+void reader_keep_used(const struct recording *recording, const void *from, int64_t count, void *to);
+
+#endif

@@ -1,0 +1,58 @@
+/* The samples as they were stored, in host memory. */
+#ifndef CUDAICA_RECORDING_H
+#define CUDAICA_RECORDING_H
+
+#include "job/job.h"
+
+/* What a file says of one channel. Its texts are empty where unknown. */
+struct sensor {
+    const char *label, *type;
+    bool located;
+    double right, front; /* seen from above: 0 at the vertex, 0.5 at the ears and the nose */
+};
+
+enum layout { LAYOUT_BY_SAMPLE, LAYOUT_BY_CHANNEL, LAYOUT_IN_SET };
+
+/* All that DataFile holds, whichever channels are used. */
+struct input {
+    int64_t channels, frames, epochs;
+    double sample_rate;       /* in Hz; 0 if unknown */
+    struct sensor *sensors;   /* one per channel, or null */
+    const char *samples_file; /* DataFile, or a set's companion */
+    enum layout layout;
+};
+
+/* The channels that are used. */
+struct recording {
+    int64_t channels, samples;
+    size_t element_bytes; /* 4 for float32, 8 for float64 */
+    void *values;         /* channel i of sample t is element i + channels * t */
+    int64_t *used;        /* each channel's index in the input, ascending; null if all are used */
+    struct input input;
+    void *allocation; /* what recording_release frees */
+    const struct reader *reader;
+};
+
+/* Whether the path's name is that of a format which gives its own shape, and so needs no script. */
+bool recording_describes_itself(const char *path);
+
+/* Where such a recording usually keeps its samples, if not in itself; else null. Opens nothing. */
+const char *recording_usual_companion(struct context *cx, const char *path);
+
+/* Finds the shape and the element type without reading the samples, so that a job can be
+ * refused before it spends time on them. A shape that the file gives goes into the job. */
+enum status recording_describe(struct context *cx, struct job *job, struct recording *recording);
+enum status recording_read(struct context *cx, struct recording *recording);
+
+/* Must follow recording_read, whatever that returned. */
+void recording_release(struct recording *recording);
+
+/* The CRC-32 of `values`. */
+uint32_t recording_checksum(const struct recording *recording);
+
+static inline double recording_value(const struct recording *recording, int64_t element) {
+    return recording->element_bytes == sizeof(float) ? ((const float *)recording->values)[element]
+                                                     : ((const double *)recording->values)[element];
+}
+
+#endif

@@ -1,0 +1,231 @@
+#include "formats/staged_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40 }; /* as in Linux */
+
+static enum status fail_writing(struct context *cx, const char *key, const char *path) {
+    return FAIL(cx, STATUS_OUTPUT, "cannot write %s %s: %s", key, path, strerror(errno));
+}
+
+static enum status fail_file(struct context *cx, const struct staged_file *file) {
+    return fail_writing(cx, file->key, file->path);
+}
+
+/* realpath does not follow a link to a file that is yet to be written. */
+static enum status follow_dangling_links(struct context *cx, const char **path) {
+    char target[PATH_MAX];
+    for (int links = 0; links < MAX_LINKS; links++) {
+        int length = (int)readlink(*path, target, sizeof target);
+        if (length <= 0)
+            break;
+        const char *slash = *target == '/' ? NULL : strrchr(*path, '/');
+        *path = context_format(cx, "%.*s%.*s", slash ? (int)(slash - *path) + 1 : 0, *path, length,
+                               target);
+        if (!*path)
+            return FAIL_MEMORY(cx);
+    }
+    return STATUS_OK;
+}
+
+enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved) {
+    char real[PATH_MAX];
+    if (realpath(path, real)) {
+        *resolved = context_format(cx, "%s", real);
+        return *resolved ? STATUS_OK : FAIL_MEMORY(cx);
+    }
+    if (errno != ENOENT || path[strlen(path) - 1] == '/')
+        return fail_writing(cx, key, path);
+    TRY(follow_dangling_links(cx, &path));
+    char *folder = context_format(cx, "%s", path);
+    if (!folder)
+        return FAIL_MEMORY(cx);
+    if (!realpath(dirname(folder), real))
+        return fail_writing(cx, key, path);
+    const char *slash = strrchr(path, '/');
+    *resolved = context_format(cx, "%s/%s", real, slash ? slash + 1 : path);
+    return *resolved ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
+/* A nameless file leaves nothing behind if the process is killed. NFS and others lack them. */
+static enum status open_temporary(struct context *cx, struct staged_file *file, int *descriptor) {
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        return fail_file(cx, file);
+    int folder_length = (int)(strrchr(file->destination, '/') - file->destination) + 1;
+    char *folder = context_format(cx, "%.*s", folder_length, file->destination);
+    file->temporary =
+        context_format(cx, "%.*s.cudaica-%016" PRIx64, folder_length, file->destination, unique);
+    file->earlier = context_format(cx, "%.*s.cudaica-%016" PRIx64 "-old-%.200s", folder_length,
+                                   file->destination, unique, file->destination + folder_length);
+    if (!folder || !file->temporary || !file->earlier)
+        return FAIL_MEMORY(cx);
+    *descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (*descriptor < 0) {
+        *descriptor = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        file->temporary_exists = *descriptor >= 0;
+    }
+    return *descriptor < 0 ? fail_file(cx, file) : STATUS_OK;
+}
+
+enum status staged_open(struct context *cx, struct staged_file *file, const char *key,
+                        const char *path) {
+    *file = (struct staged_file){.key = key, .path = path};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) { /* renaming onto /dev/null would destroy it */
+        file->stream = fopen(path, "wbe");
+        return file->stream ? STATUS_OK : fail_file(cx, file);
+    }
+    if (exists && access(path, W_OK) != 0 && errno != ENOENT) /* another run may be replacing it */
+        return fail_file(cx, file);
+
+    int descriptor;
+    TRY(staged_resolve(cx, key, path, &file->destination));
+    TRY(open_temporary(cx, file, &descriptor));
+    if (exists)
+        (void)fchmod(descriptor, old.st_mode & 0777); /* some file systems have no modes */
+    file->stream = fdopen(descriptor, "wb");
+    if (!file->stream) {
+        close(descriptor);
+        return FAIL_MEMORY(cx);
+    }
+    return STATUS_OK;
+}
+
+enum status staged_check(struct context *cx, const char *key, const char *path) {
+    struct staged_file trial;
+    enum status status = staged_open(cx, &trial, key, path);
+    staged_close(&trial);
+    return status;
+}
+
+enum status staged_write(struct context *cx, struct staged_file *file, const void *data,
+                         size_t bytes) {
+    return fwrite(data, 1, bytes, file->stream) == bytes ? STATUS_OK : fail_file(cx, file);
+}
+
+static enum status flush_to_disk(struct context *cx, struct staged_file *file) {
+    if (fflush(file->stream) != 0 || ferror(file->stream) ||
+        (file->destination && fsync(fileno(file->stream)) != 0))
+        return fail_file(cx, file);
+    return STATUS_OK;
+}
+
+static const char *descriptor_path(struct context *cx, const struct staged_file *file) {
+    return context_format(cx, "/proc/self/fd/%d", fileno(file->stream));
+}
+
+enum status staged_contents(struct context *cx, struct staged_file *file, const char **path) {
+    TRY(flush_to_disk(cx, file));
+    *path = file->temporary_exists ? file->temporary : descriptor_path(cx, file);
+    return *path ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
+static enum status give_temporary_name(struct context *cx, struct staged_file *file) {
+    const char *nameless = descriptor_path(cx, file);
+    if (!nameless)
+        return FAIL_MEMORY(cx);
+    if (linkat(AT_FDCWD, nameless, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0)
+        return fail_file(cx, file);
+    file->temporary_exists = true;
+    return STATUS_OK;
+}
+
+/* In the order of their paths, so that no two runs wait for each other. */
+enum status staged_lock(struct context *cx, struct staged_file *files, int count) {
+    for (const char *previous = "";;) {
+        struct staged_file *next = NULL;
+        for (struct staged_file *file = files; file < files + count; file++)
+            if (file->destination && strcmp(file->destination, previous) > 0 &&
+                (!next || strcmp(file->destination, next->destination) < 0))
+                next = file;
+        if (!next)
+            return STATUS_OK;
+        if (!next->lock.path)
+            TRY(file_lock_take(cx, &next->lock, next->destination));
+        previous = next->destination;
+    }
+}
+
+static enum status move_earlier_aside(struct context *cx, struct staged_file *file) {
+    file->earlier_exists = rename(file->destination, file->earlier) == 0;
+    return file->earlier_exists || errno == ENOENT ? STATUS_OK : fail_file(cx, file);
+}
+
+static enum status put_in_place(struct context *cx, struct staged_file *files, int count) {
+    for (struct staged_file *file = files; file < files + count; file++)
+        if (file->destination && !file->temporary_exists)
+            TRY(give_temporary_name(cx, file));
+    for (int i = count - 1; i >= 0 && count > 1; i--) /* one file alone is replaced in one step */
+        if (files[i].destination)
+            TRY(move_earlier_aside(cx, &files[i]));
+    for (struct staged_file *file = files; file < files + count; file++) {
+        if (file->destination && rename(file->temporary, file->destination) != 0)
+            return fail_file(cx, file);
+        file->is_in_place = file->destination != NULL;
+        file->temporary_exists = false;
+    }
+    return STATUS_OK;
+}
+
+/* It stops at its first failure, since going on would mix the two runs. */
+static bool put_earlier_back(const struct staged_file *files, int count) {
+    for (int i = count - 1; i >= 0; i--)
+        if (files[i].is_in_place && unlink(files[i].destination) != 0)
+            return false;
+    for (int i = 0; i < count; i++)
+        if (files[i].earlier_exists && rename(files[i].earlier, files[i].destination) != 0)
+            return false;
+    return true;
+}
+
+static void drop_hidden_files(struct staged_file *file) {
+    if (file->temporary_exists)
+        unlink(file->temporary);
+    file->temporary_exists = false;
+    file_lock_release(&file->lock);
+}
+
+static enum status replace(struct context *cx, struct staged_file *files, int count) {
+    enum status status = put_in_place(cx, files, count);
+    if (status != STATUS_OK && !put_earlier_back(files, count))
+        context_set_failure(cx, "%s; earlier results are kept as hidden .cudaica-*-old-* files",
+                            cx->failure);
+    for (struct staged_file *file = files; file < files + count; file++) {
+        if (status == STATUS_OK && file->earlier_exists)
+            unlink(file->earlier);
+        drop_hidden_files(file);
+    }
+    return status;
+}
+
+enum status staged_commit(struct context *cx, struct staged_file *files, int count) {
+    for (int i = 0; i < count; i++)
+        if (files[i].stream)
+            TRY(flush_to_disk(cx, &files[i]));
+    if (count > 1)
+        TRY(staged_lock(cx, files, count));
+    if (cx->postpone_signals)
+        cx->postpone_signals(true);
+    enum status status = replace(cx, files, count);
+    if (cx->postpone_signals)
+        cx->postpone_signals(false);
+    return status;
+}
+
+void staged_close(struct staged_file *file) {
+    if (file->stream)
+        fclose(file->stream);
+    drop_hidden_files(file);
+    *file = (struct staged_file){0};
+}

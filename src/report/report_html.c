@@ -1,0 +1,270 @@
+#include "report/report.h"
+
+#include "core/channels.h"
+#include "job/keys.h"
+#include "report/html.h"
+#include "report/scalp_map.h"
+#include "report/verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static const char *plural(int64_t count, const char *ending) {
+    return count == 1 ? "" : ending;
+}
+
+static void put_warnings(struct context *cx, FILE *page, bool notes) {
+    bool any = false;
+    for (const struct warning *warning = cx->warnings; warning; warning = warning->next) {
+        if (warning->is_remark != notes)
+            continue;
+        fprintf(page, "%s<li>%s", any ? "" : "<ul>\n", notes ? "Note: " : "");
+        html_text(cx, page, warning->text);
+        fputs("</li>\n", page);
+        any = true;
+    }
+    fputs(any ? "</ul>\n" : "", page);
+}
+
+static void put_verdict(struct context *cx, FILE *page, const struct report *report) {
+    static const char *const classes[] = {"good", "doubtful", "bad"};
+    const struct decomposition *result = report->result;
+    const struct training_outcome *training = &result->training;
+    fprintf(page,
+            "<section class=\"verdict %s\">\n<h2>%s</h2>\n<p>%" PRId64 " component%s from %" PRId64
+            " channels of rank %" PRId64 ", after %" PRId64 " pass%s over %" PRId64
+            " samples.</p>\n",
+            classes[verdict_of(cx, result)], verdict_reason(cx, result), result->components,
+            plural(result->components, "s"), result->channels, result->rank, training->passes,
+            plural(training->passes, "es"), result->samples);
+    put_warnings(cx, page, false);
+    put_warnings(cx, page, true);
+    if (training->stalled)
+        fputs("<p>More passes would not help. Raise tolerance if the gradient is near it; "
+              "otherwise remove bad channels and stretches of noise.</p>\n",
+              page);
+    else if (!training->converged)
+        fputs("<p>Some components may still be changing. Raise maxsteps, or remove bad channels "
+              "and stretches of noise.</p>\n",
+              page);
+    fputs("</section>\n", page);
+}
+
+static void put_figures(struct context *cx, FILE *page, const struct decomposition *result) {
+    fputs("<dl>\n", page);
+    if (isfinite(result->quality.mir))
+        fprintf(page,
+                "<div><dt>Mutual information removed</dt><dd>%.2f bits per sample</dd></div>\n",
+                result->quality.mir);
+    if (isfinite(result->quality.separation))
+        fprintf(page, "<div><dt>Separation</dt><dd>%.2f bits per sample</dd></div>\n",
+                result->quality.separation);
+    fprintf(page,
+            "<div><dt>Final gradient</dt><dd>%.2g</dd></div>\n"
+            "<div><dt>Samples per squared component</dt><dd>%.1f</dd></div>\n"
+            "<div><dt>Restarts</dt><dd>%" PRId64 "</dd></div>\n"
+            "<div><dt>Training</dt><dd>%.1f s on ",
+            result->quality.gradient,
+            (double)result->samples / (double)(result->components * result->components),
+            result->training.restarts, result->seconds[STAGE_TRAIN]);
+    html_text(cx, page, result->device);
+    fputs("</dd></div>\n</dl>\n", page);
+}
+
+static enum status put_plots(struct context *cx, FILE *page, const struct report *report) {
+    const struct decomposition *result = report->result;
+    int64_t passes = result->training.passes;
+    bool picard = report->job->algorithm == ALGORITHM_PICARD;
+    double *figures = context_doubles(cx, passes);
+    if (!figures)
+        return FAIL_MEMORY(cx);
+    for (int64_t pass = 0; pass < passes; pass++) {
+        const struct pass_progress *progress = &result->training.history[pass];
+        figures[pass] = picard ? progress->gradient : progress->change;
+    }
+    fputs("<h2>Convergence and rank</h2>\n<div class=\"plots\">\n", page);
+    if (passes > 0)
+        html_plot(page, &(struct html_plot){picard ? "Largest entry of the gradient"
+                                                   : "Squared change in the weights",
+                                            "pass", figures, passes, passes,
+                                            picard ? report->job->tolerance : report->job->stop,
+                                            picard ? "tolerance" : "stop"});
+    html_plot(page, &(struct html_plot){
+                        .title = result->rank < result->channels
+                                     ? "Eigenvalues of the correlation matrix; grey beyond the rank"
+                                     : "Eigenvalues of the correlation matrix",
+                        .counted = "eigenvalue",
+                        .values = result->eigenvalues,
+                        .count = result->channels,
+                        .faded_from = result->rank,
+                    });
+    fputs("</div>\n", page);
+    return STATUS_OK;
+}
+
+static enum status put_maps(struct context *cx, FILE *page, const struct scalp_maps *maps,
+                            const struct decomposition *result) {
+    fputs("<p class=\"note\">Seen from above, nose up. Red is positive and blue negative, each map "
+          "on its own scale; a component's sign is arbitrary. Percentages are shares of the "
+          "variance.</p>\n",
+          page);
+    scalp_maps_define(page, maps);
+    fputs("<div class=\"maps\">\n", page);
+    for (int64_t k = 0; k < result->components; k++) {
+        fputs("<figure>", page);
+        TRY(scalp_map_draw(cx, page, maps, result, k));
+        fprintf(page,
+                "<figcaption><b>IC %" PRId64 "</b> %.1f%%<br>kurtosis %.1f</figcaption></figure>\n",
+                k + 1, 100 * result->variance_shares[k], result->quality.kurtosis[k]);
+    }
+    fputs("</div>\n", page);
+    return STATUS_OK;
+}
+
+static void put_channel(struct context *cx, FILE *page, const struct input *input, int64_t number) {
+    fprintf(page, "%" PRId64, number);
+    if (input->sensors && *input->sensors[number - 1].label) {
+        fputs("&nbsp;(", page);
+        html_text(cx, page, input->sensors[number - 1].label);
+        fputc(')', page);
+    }
+}
+
+static int64_t strongest_channel(const struct decomposition *result, int64_t component) {
+    const double *map = result->mixing + component;
+    int64_t strongest = 0;
+    for (int64_t i = 1; i < result->channels; i++)
+        if (fabs(map[i * result->components]) > fabs(map[strongest * result->components]))
+            strongest = i;
+    return strongest;
+}
+
+static void put_component_table(struct context *cx, FILE *page, const struct report *report,
+                                bool open) {
+    const struct decomposition *result = report->result;
+    fprintf(page,
+            "<details%s><summary>Table of "
+            "components</summary>\n<table>\n<tr><th>IC</th><th>Variance</th>"
+            "<th>Kurtosis</th><th>Modelled as</th><th>Strongest channel</th></tr>\n",
+            open ? " open" : "");
+    for (int64_t k = 0; k < result->components; k++) {
+        fprintf(page,
+                "<tr><td>%" PRId64 "</td><td>%.2f%%</td><td>%.2f</td><td>%s-Gaussian</td><td>",
+                k + 1, 100 * result->variance_shares[k], result->quality.kurtosis[k],
+                result->signs[k] < 0 ? "sub" : "super");
+        put_channel(cx, page, &report->recording->input,
+                    channel_number(report->recording, strongest_channel(result, k)));
+        fputs("</td></tr>\n", page);
+    }
+    fputs("</table>\n</details>\n", page);
+}
+
+static enum status put_components(struct context *cx, FILE *page, const struct report *report) {
+    struct scalp_maps maps;
+    TRY(scalp_maps_plan(cx, report->recording, report->result, &maps));
+    fputs("<h2>Components</h2>\n", page);
+    if (maps.spline)
+        TRY(put_maps(cx, page, &maps, report->result));
+    else
+        fputs("<p class=\"note\">There are no scalp maps: they need an EEGLAB set with channel "
+              "locations.</p>\n",
+              page);
+    put_component_table(cx, page, report, !maps.spline);
+    return STATUS_OK;
+}
+
+static void put_methods(FILE *page, const struct report *report) {
+    const struct job *job = report->job;
+    const struct decomposition *result = report->result;
+    int64_t n = result->components, passes = result->training.passes;
+    fprintf(page,
+            "<h2>For a methods section</h2>\n<blockquote>The data (%" PRId64 " channels, %" PRId64
+            " samples",
+            result->channels, result->samples);
+    if (report->recording->input.sample_rate > 0)
+        fprintf(page, " at %g Hz", report->recording->input.sample_rate);
+    fputs(") were ", page);
+    if (n < result->channels)
+        fprintf(page, "reduced by principal component analysis to %" PRId64 " dimension%s%s and ",
+                n, plural(n, "s"), n == result->rank ? ", their effective rank," : "");
+    fprintf(
+        page, "decomposed into %" PRId64 " independent component%s by %s", n, plural(n, "s"),
+        job->extended
+            ? "extended Infomax (Bell &amp; Sejnowski, 1995; Lee, Girolami &amp; Sejnowski, 1999)"
+            : "Infomax (Bell &amp; Sejnowski, 1995)");
+    bool picard = job->algorithm == ALGORITHM_PICARD;
+    if (picard)
+        fputs(" with the Picard solver (Ablin, Cardoso &amp; Gramfort, 2018), as implemented "
+              "in " PACKAGE_STRING " (non-orthogonal",
+              page);
+    else
+        fprintf(page,
+                ", as implemented in " PACKAGE_STRING
+                " (initial learning rate %g, blocks of %" PRId64 " samples, random seed %" PRId64,
+                job->lrate, job->blocksize, job->seed);
+    fprintf(page,
+            "%s%s); training %s after %" PRId64 " pass%s, %s the %s fell below %g.</blockquote>\n",
+            job->precision == PRECISION_MIXED ? ", mixed precision" : "",
+            job->weights_in_file ? ", starting from earlier weights" : "",
+            result->training.converged ? "converged" : "was stopped", passes, plural(passes, "es"),
+            result->training.converged ? "when" : "before",
+            picard ? "largest entry of the relative gradient" : "squared change in the weights",
+            picard ? job->tolerance : job->stop);
+}
+
+static void put_row(struct context *cx, FILE *page, const char *name, const char *value) {
+    fprintf(page, "<tr><th>%s</th><td>", name);
+    html_text(cx, page, value);
+    fputs("</td></tr>\n", page);
+}
+
+static void put_channel_list(struct context *cx, FILE *page, const struct recording *recording,
+                             bool used) {
+    fprintf(page, "<tr><th>Channels %s</th><td>", used ? "used" : "left out");
+    int64_t next = 0, listed = 0;
+    for (int64_t number = 1; number <= recording->input.channels; number++) {
+        bool is_used = next < recording->channels && channel_number(recording, next) == number;
+        next += is_used;
+        if (is_used == used) {
+            fputs(listed++ ? ", " : "", page);
+            put_channel(cx, page, &recording->input, number);
+        }
+    }
+    fputs(listed ? "</td></tr>\n" : "none</td></tr>\n", page);
+}
+
+static void put_provenance(struct context *cx, FILE *page, const struct report *report) {
+    fputs("<h2>Input and settings</h2>\n<table>\n", page);
+    put_row(cx, page, "Samples", report->recording->input.samples_file);
+    fprintf(page, "<tr><th>Checksum</th><td>crc32:%08" PRIx32 "</td></tr>\n",
+            report->result->quality.checksum);
+    put_channel_list(cx, page, report->recording, true);
+    put_channel_list(cx, page, report->recording, false);
+    put_row(cx, page, "Program", PACKAGE_STRING);
+    put_row(cx, page, "Engine", report->result->engine);
+    fputs("</table>\n<details><summary>All settings</summary>\n<table>\n", page);
+    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
+        char buffer[KEY_TEXT_BYTES];
+        const char *text = key_text(report->job, key, buffer);
+        if (text && key_applies(report->job, key) && key->offset != offsetof(struct job, savestep))
+            put_row(cx, page, key->names[0], text);
+    }
+    fputs("</table>\n</details>\n", page);
+}
+
+enum status report_write_html(struct context *cx, const struct report *report, FILE *stream) {
+    const char *path = report->job->data_file, *slash = strrchr(path, '/');
+    const char *title = context_format(cx, "ICA of %s", slash ? slash + 1 : path);
+    if (!title)
+        return FAIL_MEMORY(cx);
+    html_begin(cx, stream, title);
+    put_verdict(cx, stream, report);
+    put_figures(cx, stream, report->result);
+    TRY(put_plots(cx, stream, report));
+    TRY(put_components(cx, stream, report));
+    put_methods(stream, report);
+    put_provenance(cx, stream, report);
+    html_end(stream);
+    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}

@@ -1,0 +1,183 @@
+/* Users' programs read these fields. New ones may be added; none may change or go. */
+#include "report/report.h"
+
+#include "base/text.h"
+#include "core/channels.h"
+#include "job/keys.h"
+#include "report/verdict.h"
+#include "solvers/training.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { SCHEMA_VERSION = 1 };
+
+/* Jansson takes a null value or container as a failure, so one check at the end is enough. */
+static void put(struct context *cx, json_t *object, const char *name, json_t *value) {
+    cx->exhausted |= json_object_set_new(object, name, value) != 0;
+}
+
+static void append(struct context *cx, json_t *array, json_t *value) {
+    cx->exhausted |= json_array_append_new(array, value) != 0;
+}
+
+static json_t *text(struct context *cx, const char *bytes) {
+    return bytes ? json_string(text_as_utf8(cx, bytes)) : json_null();
+}
+
+static json_t *number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *numbers(struct context *cx, const double *values, int64_t count) {
+    json_t *array = json_array();
+    for (int64_t i = 0; i < count; i++)
+        append(cx, array, number(values[i]));
+    return array;
+}
+
+static json_t *datatype(bool wide) {
+    return json_string(wide ? "float64" : "float32");
+}
+
+static json_t *list_warnings(struct context *cx, bool only_notes) {
+    json_t *array = json_array();
+    for (const struct warning *warning = cx->warnings; warning; warning = warning->next)
+        if (warning->is_remark || !only_notes)
+            append(cx, array, text(cx, warning->text));
+    return array;
+}
+
+static json_t *describe_input(struct context *cx, const struct report *report) {
+    const struct recording *recording = report->recording;
+    const struct input *input = &recording->input;
+    char checksum[32];
+    snprintf(checksum, sizeof checksum, "crc32:%08" PRIx32, report->result->quality.checksum);
+    json_t *object = json_object();
+    put(cx, object, "file", text(cx, report->job->data_file));
+    put(cx, object, "samples_file", text(cx, input->samples_file));
+    put(cx, object, "channels", json_integer(input->channels));
+    put(cx, object, "frames", json_integer(input->frames));
+    put(cx, object, "epochs", json_integer(input->epochs));
+    put(cx, object, "samples", json_integer(recording->samples));
+    put(cx, object, "sample_rate", number(input->sample_rate > 0 ? input->sample_rate : NAN));
+    put(cx, object, "datatype", datatype(recording->element_bytes == sizeof(double)));
+    put(cx, object, "checksum", json_string(checksum));
+    return object;
+}
+
+static void put_channels(struct context *cx, json_t *root, const struct recording *recording) {
+    json_t *used = json_array(), *labels = recording->input.sensors ? json_array() : json_null();
+    for (int64_t i = 0; i < recording->channels; i++) {
+        append(cx, used, json_integer(channel_number(recording, i)));
+        if (recording->input.sensors)
+            append(cx, labels, text(cx, channel_sensor(recording, i)->label));
+    }
+    put(cx, root, "channels_used", used);
+    put(cx, root, "channel_labels", labels);
+}
+
+static void put_components(struct context *cx, json_t *root, const struct decomposition *result) {
+    json_t *signs = json_array();
+    for (int64_t k = 0; k < result->components; k++)
+        append(cx, signs, json_integer(result->signs[k] < 0 ? -1 : 1));
+    put(cx, root, "variance_shares", numbers(cx, result->variance_shares, result->components));
+    put(cx, root, "kurtosis", numbers(cx, result->quality.kurtosis, result->components));
+    put(cx, root, "signs", signs);
+}
+
+static json_t *setting(struct context *cx, const struct job *job, const struct key *key) {
+    char buffer[KEY_TEXT_BYTES], *end;
+    const char *said = key_applies(job, key) ? key_text(job, key, buffer) : NULL;
+    if (!said || (key->type != KEY_INTEGER && key->type != KEY_BYTES && key->type != KEY_REAL))
+        return text(cx, said);
+    double value = strtod(said, &end);
+    if (end == said)
+        return text(cx, said);
+    return key->type == KEY_REAL ? number(value) : json_integer((json_int_t)value);
+}
+
+static json_t *list_settings(struct context *cx, const struct job *job) {
+    json_t *object = json_object();
+    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
+        if (key->offset != offsetof(struct job, savestep))
+            put(cx, object, key->names[0], setting(cx, job, key));
+    return object;
+}
+
+static json_t *list_history(struct context *cx, const struct job *job,
+                            const struct training_outcome *training) {
+    json_t *object = json_object(), *rates = json_array(), *changes = json_array();
+    for (int64_t pass = 0; pass < training->passes; pass++) {
+        append(cx, rates, number(training->history[pass].rate));
+        append(cx, changes, number(training->history[pass].change));
+    }
+    put(cx, object, "lrate", rates);
+    put(cx, object, "change", changes);
+    bool picard = job->algorithm == ALGORITHM_PICARD;
+    json_t *gradients = picard ? json_array() : json_null();
+    for (int64_t pass = 0; picard && pass < training->passes; pass++)
+        append(cx, gradients, number(training->history[pass].gradient));
+    put(cx, object, "gradient", gradients);
+    return object;
+}
+
+/* The writing of files is still under way, so it has no entry. */
+static json_t *list_seconds(struct context *cx, const struct decomposition *result) {
+    json_t *object = json_object();
+    double total = result->quality.seconds;
+    for (int stage = 0; stage < STAGE_WRITE; stage++) {
+        put(cx, object, stage_names[stage], number(result->seconds[stage]));
+        total += result->seconds[stage];
+    }
+    put(cx, object, "report", number(result->quality.seconds));
+    put(cx, object, "total", number(total));
+    return object;
+}
+
+static void put_outcome(struct context *cx, json_t *root, const struct decomposition *result) {
+    const struct training_outcome *training = &result->training;
+    put(cx, root, "verdict", json_string(verdict_name(verdict_of(cx, result))));
+    put(cx, root, "rank", json_integer(result->rank));
+    put(cx, root, "components", json_integer(result->components));
+    put(cx, root, "passes", json_integer(training->passes));
+    put(cx, root, "restarts", json_integer(training->restarts));
+    put(cx, root, "converged", json_boolean(training->converged));
+    put(cx, root, "stop_reason", json_string(training_stop_reason(training)));
+    put(cx, root, "final_change",
+        number(training->passes ? training->history[training->passes - 1].change : NAN));
+    put(cx, root, "final_gradient", number(result->quality.gradient));
+    put(cx, root, "mir", number(result->quality.mir));
+    put(cx, root, "separation", number(result->quality.separation));
+}
+
+enum status report_write_json(struct context *cx, const struct report *report, FILE *stream) {
+    const struct decomposition *result = report->result;
+    json_t *root = json_object();
+    put(cx, root, "schema_version", json_integer(SCHEMA_VERSION));
+    put(cx, root, "program", json_string(PACKAGE_NAME));
+    put(cx, root, "version", json_string(PACKAGE_VERSION));
+    put_outcome(cx, root, result);
+    put(cx, root, "warnings", list_warnings(cx, false));
+    put(cx, root, "notes", list_warnings(cx, true));
+    put(cx, root, "seed", json_integer(report->job->seed));
+    put(cx, root, "device", text(cx, result->device));
+    put(cx, root, "on_gpu", json_boolean(result->on_gpu));
+    put(cx, root, "engine", text(cx, result->engine));
+    put(cx, root, "output_datatype", datatype(report->job->doublewrite));
+    put(cx, root, "input", describe_input(cx, report));
+    put(cx, root, "settings", list_settings(cx, report->job));
+    put(cx, root, "seconds", list_seconds(cx, result));
+    put_channels(cx, root, report->recording);
+    put(cx, root, "channel_means", numbers(cx, result->mean, result->channels));
+    put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));
+    put_components(cx, root, result);
+    put(cx, root, "history", list_history(cx, report->job, &result->training));
+
+    bool dumped = json_dumpf(root, stream, JSON_INDENT(2)) == 0;
+    json_decref(root);
+    fputc('\n', stream);
+    return cx->exhausted || (!dumped && !ferror(stream)) ? FAIL_MEMORY(cx) : STATUS_OK;
+}

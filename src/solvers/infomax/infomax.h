@@ -1,0 +1,24 @@
+/* The Infomax schedule: annealing, stopping and restarts, for every back end. */
+#ifndef CUDAICA_INFOMAX_H
+#define CUDAICA_INFOMAX_H
+
+#include "core/backend.h"
+#include "cudaica.h"
+
+/* What `lrate auto` stands for. */
+double infomax_suitable_rate(int64_t channels, int64_t samples);
+
+struct infomax_plan infomax_plan_for(const struct job *job, int64_t components, int64_t samples);
+
+enum status infomax_state_alloc(struct context *cx, int64_t components,
+                                struct infomax_state *state);
+void infomax_state_reset(const struct infomax_plan *plan, const double *start,
+                         struct infomax_state *state);
+
+/* Trains from the weights `start` on a back end that has been given the plan. */
+enum status infomax_train(struct context *cx, const struct job *job,
+                          const struct infomax_plan *plan, struct backend *backend,
+                          const double *start, struct infomax_state *state,
+                          struct training_outcome *outcome);
+
+#endif

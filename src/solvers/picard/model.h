@@ -1,0 +1,48 @@
+/* Picard's loss, relative gradient and Hessian approximation; doc/algorithm.md has the symbols. */
+#ifndef CUDAICA_PICARD_MODEL_H
+#define CUDAICA_PICARD_MODEL_H
+
+#include "core/backend.h"
+
+struct picard_model {
+    struct backend *backend;
+    int64_t n;
+    bool extended;
+    double *signs;
+    double *covariance, *scratch; /* n x n */
+};
+
+/* The means at one W. They do not depend on the signs, which can change without a new pass. */
+struct picard_point {
+    double *weights;
+    struct density_sums means; /* of v = u, or of v = u / 2 in the logistic model */
+    double *products;          /* E[u u'] */
+};
+
+enum status picard_model_start(struct context *cx, struct backend *backend, bool extended,
+                               double *signs, struct picard_model *model);
+void picard_point_alloc(struct context *cx, int64_t n, struct picard_point *point);
+
+/* Reads the data once, to fill in the point from its weights. */
+enum status picard_evaluate(const struct picard_model *model, struct picard_point *point);
+
+/* Returns whether any sign changed. */
+bool picard_choose_signs(const struct picard_model *model, const struct picard_point *point);
+
+/* The rise of the loss, without its determinant, from one point to another. */
+double picard_density_rise(const struct picard_model *model, const struct picard_point *from,
+                           const struct picard_point *to);
+
+void picard_gradient(const struct picard_model *model, const struct picard_point *point,
+                     double *gradient);
+
+/* Multiplies a matrix, in place, by the inverse of the Hessian approximation. */
+void picard_precondition(const struct picard_model *model, const struct picard_point *point,
+                         double *matrix);
+
+/* Judges a point at which a solver's own test has passed. If one Newton step would still gain much,
+ * it warns, with the cure given, and returns true. */
+bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,
+                        const char *cure);
+
+#endif

@@ -1,0 +1,29 @@
+#include "solvers/training.h"
+
+enum status training_record(struct context *cx, struct training_outcome *outcome,
+                            const struct pass_progress *progress) {
+    if (outcome->passes >= outcome->history_room) {
+        outcome->history_room = 2 * outcome->passes + 512;
+        struct pass_progress *longer = context_alloc(cx, outcome->history_room, sizeof *longer);
+        if (!longer)
+            return FAIL_MEMORY(cx);
+        for (int64_t pass = 0; pass < outcome->passes; pass++)
+            longer[pass] = outcome->history[pass];
+        outcome->history = longer;
+    }
+    outcome->history[outcome->passes++] = *progress;
+    if (cx->observer.pass)
+        cx->observer.pass(cx->observer.user, progress);
+    return STATUS_OK;
+}
+
+int64_t training_count_sub_gaussian(const double *signs, int64_t components) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < components; i++)
+        count += signs[i] < 0;
+    return count;
+}
+
+const char *training_stop_reason(const struct training_outcome *outcome) {
+    return outcome->converged ? "converged" : outcome->stalled ? "line search failed" : "maxsteps";
+}
