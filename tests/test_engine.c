@@ -167,7 +167,7 @@ static const char *reason_to_skip(struct context *cx) {
         gpu_choose_card(cx, &facts, DEVICE_AUTO, 0, &card) != STATUS_OK)
         return NULL;
     if (card == DEVICE_CPU)
-        return cx->failure;
+        return cx->messages.failure;
     if (tested == ENGINE_FUSED && gpu_runs_fused(cx, 0, &runs_fused) == STATUS_OK && !runs_fused)
         return "this build or GPU has no fused engine";
     return NULL;
@@ -191,14 +191,15 @@ int main(int argc, char **argv) {
         double difference = -1;
         bool failed = run_trial(&cx, trial, &difference) != STATUS_OK;
         printf("trial %zu, %d x %d: %.1e%s%s\n", i, trial->channels, trial->samples, difference,
-               failed ? " FAILED: " : "", failed ? cx.failure : "");
+               failed ? " FAILED: " : "", failed ? cx.messages.failure : "");
         fflush(stdout);
         failures += failed;
         context_release(&cx);
     }
     for (size_t i = 0; i < sizeof blow_ups / sizeof *blow_ups && !brief; i++) {
         if (recover_from_blow_ups(&cx, &blow_ups[i]) != STATUS_OK) {
-            printf("restarts with %d channels FAILED: %s\n", blow_ups[i].channels, cx.failure);
+            printf("restarts with %d channels FAILED: %s\n", blow_ups[i].channels,
+                   cx.messages.failure);
             failures++;
         }
         context_release(&cx);

@@ -104,8 +104,8 @@ static enum status compare(struct context *cx, struct plain *p, int64_t precisio
     int64_t n = p->n;
     double mean[MOST], matrix[MOST * MOST] = {0};
     TRY(mixture_make(cx, n, p->plan.samples, &mixture));
-    TRY(cpu_backend_open(cx, &(struct job){.precision = precision}, &mixture.recording, &cpu));
-    TRY(cpu->ops->load(cpu, &mixture.recording, mean));
+    TRY(cpu_backend_open(cx, &(struct options){.precision = precision}, &mixture.data, &cpu));
+    TRY(cpu->ops->load(cpu, &mixture.data, mean));
     for (int i = 0; i < n; i++)
         matrix[i * n + i] = 0.67 / sqrt((double)n); /* to about the sphered data's scale */
     TRY(cpu->ops->transform(cpu, matrix, n));
@@ -158,7 +158,7 @@ int main(void) {
             plain.n = (int)plans[i].components;
             bool failed = compare(&cx, &plain, precision) != STATUS_OK;
             printf("plan %zu, %s: %s\n", i, precision == PRECISION_MIXED ? "mixed" : "double",
-                   failed ? cx.failure : "agrees");
+                   failed ? cx.messages.failure : "agrees");
             failures += failed;
             context_release(&cx);
         }

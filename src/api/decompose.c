@@ -3,6 +3,7 @@
 #include "base/linalg.h"
 #include "core/examination.h"
 #include "core/ordering.h"
+#include "core/quality.h"
 #include "core/screening.h"
 #include "solvers/infomax/infomax.h"
 #include "solvers/picard/picard.h"
@@ -15,65 +16,83 @@ void stage_finish(struct decomposition *result, enum stage stage, double *clock)
     *clock = now;
 }
 
-static enum status centre(struct context *cx, const struct recording *recording,
-                          struct backend *backend, struct channel_statistics *channels) {
-    TRY(channels_scan(cx, recording, channels));
-    TRY(backend->ops->load(backend, recording, channels->mean));
+static enum status centre(struct context *cx, const struct data *data, struct backend *backend,
+                          struct channel_statistics *channels) {
+    TRY(channels_scan(cx, data, channels));
+    TRY(backend->ops->load(backend, data, channels->mean));
     TRY(backend->ops->scatter(backend, channels->covariance));
-    return channels_finish(cx, recording, channels);
+    return channels_finish(cx, data, channels);
 }
 
-static enum status sphere(struct context *cx, const struct job *job,
-                          const struct recording *recording, struct backend *backend,
-                          const struct channel_statistics *channels, struct training_space *space,
-                          struct decomposition *result) {
-    struct rank rank;
+static enum status sphere(struct context *cx, const struct options *options,
+                          struct preparation *prepared) {
+    const struct channel_statistics *channels = &prepared->channels;
+    struct training_space *space = &prepared->space;
     struct screening screening;
     int64_t pca;
-    TRY(rank_find(cx, channels, &rank));
-    TRY(screen_samples(cx, recording, channels, &rank, &screening));
-    TRY(rank_choose_pca(cx, job->pca, &screening, channels, &rank, &pca));
-    TRY(training_space_find(cx, channels, &rank, pca, job->sphering, space));
-    if (job->weights_in_file)
-        TRY(training_space_start_from(cx, space, job->weights_in_file));
-    result->rank = rank.rank;
-    result->eigenvalues = rank.correlation.values;
-    result->components = space->components;
-    return backend->ops->transform(backend, space->project, space->components);
+    TRY(rank_find(cx, channels, &prepared->rank));
+    TRY(screen_samples(cx, prepared->data, channels, &prepared->rank, &screening));
+    prepared->has_spoiling_samples = screening.rest_samples < prepared->data->samples;
+    TRY(rank_choose_pca(cx, options->pca, &screening, channels, &prepared->rank, &pca));
+    TRY(training_space_find(cx, channels, &prepared->rank, pca, options->sphering, space));
+    return prepared->backend->ops->transform(prepared->backend, space->project, space->components);
 }
 
-enum status decompose(struct context *cx, const struct job *job, const struct recording *recording,
-                      struct backend *backend, struct decomposition *result) {
+enum status decompose_prepare(struct context *cx, const struct options *options,
+                              const struct data *data, struct backend *backend,
+                              struct preparation *prepared) {
+    double began = monotonic_seconds();
+    *prepared = (struct preparation){.data = data, .backend = backend};
+    TRY(centre(cx, data, backend, &prepared->channels));
+    TRY(sphere(cx, options, prepared));
+    prepared->seconds = monotonic_seconds() - began;
+    return STATUS_OK;
+}
+
+static void begin_result(const struct preparation *prepared, struct decomposition *result) {
+    result->channels = prepared->data->channels;
+    result->samples = prepared->data->samples;
+    result->components = prepared->space.components;
+    result->device = prepared->backend->device;
+    result->on_gpu = prepared->backend->on_gpu;
+    result->mean = prepared->channels.mean;
+    result->rank = prepared->rank.rank;
+    result->eigenvalues = prepared->rank.correlation.values;
+    result->seconds[STAGE_SPHERE] = prepared->seconds;
+}
+
+enum status decompose_train(struct context *cx, const struct options *options,
+                            const struct preparation *prepared, const struct hooks *hooks,
+                            struct decomposition *result) {
     double clock = monotonic_seconds();
-    linalg_use_one_thread();
-    result->channels = recording->channels;
-    result->samples = recording->samples;
-    result->device = backend->device;
-    result->on_gpu = backend->on_gpu;
-
-    struct channel_statistics channels;
-    struct training_space space;
-    TRY(centre(cx, recording, backend, &channels));
-    result->mean = channels.mean;
-    TRY(sphere(cx, job, recording, backend, &channels, &space, result));
-    stage_finish(result, STAGE_SPHERE, &clock);
-
-    struct infomax_plan plan = infomax_plan_for(job, space.components, recording->samples);
-    bool picard = job->algorithm == ALGORITHM_PICARD;
+    struct backend *backend = prepared->backend;
+    struct training training = {cx,
+                                options,
+                                hooks,
+                                backend,
+                                .has_spoiling_samples = prepared->has_spoiling_samples,
+                                .outcome = &result->training};
+    begin_result(prepared, result);
+    TRY(training_space_start(cx, &prepared->space, &options->start, &training.start));
+    struct infomax_plan plan = infomax_plan_for(options, result->components, result->samples);
+    bool picard = options->algorithm == ALGORITHM_PICARD;
     TRY(picard ? backend->ops->plan_density(backend) : backend->ops->plan_infomax(backend, &plan));
     result->engine = backend->engine;
-    if (cx->observer.training)
-        cx->observer.training(cx->observer.user, job, result);
+    if (hooks->begin)
+        hooks->begin(hooks->user, result);
     stage_finish(result, STAGE_START, &clock);
 
     struct infomax_state state;
-    TRY(picard ? picard_train(cx, job, backend, space.start, &state, &result->training)
-               : infomax_train(cx, job, &plan, backend, space.start, &state, &result->training));
+    TRY(picard ? picard_train(&training, &state) : infomax_train(&training, &plan, &state));
     stage_finish(result, STAGE_TRAIN, &clock);
 
-    TRY(order_components(cx, backend, &channels, &space, &state, job->posact != 0, result));
-    TRY(examine_result(cx, job, recording, &channels, result));
+    TRY(order_components(cx, backend, &prepared->channels, &prepared->space, &state,
+                         options->posact != 0, result));
+    TRY(examine_result(cx, options, prepared->data, &prepared->channels, result));
     result->device_bytes = backend->device_bytes;
     stage_finish(result, STAGE_ORDER, &clock);
+    if (options->quality)
+        TRY(quality_measure(cx, options, prepared->data, result));
+    stage_finish(result, STAGE_WRITE, &clock);
     return STATUS_OK;
 }

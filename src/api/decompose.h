@@ -1,14 +1,30 @@
-/* A recording in memory to its components: centre, sphere, train, order. */
-#ifndef CUDAICA_DECOMPOSE_H
-#define CUDAICA_DECOMPOSE_H
+/* Samples in memory to their components: centre and sphere them, then train, order and judge. */
+#ifndef CUDAICA_API_DECOMPOSE_H
+#define CUDAICA_API_DECOMPOSE_H
 
-#include "core/backend.h"
-#include "cudaica.h"
+#include "core/sphering.h"
+#include "solvers/training.h"
 
-/* The job must have been fitted to the recording's shape, and the back end just opened for it.
- * Afterwards the back end holds the activations. */
-enum status decompose(struct context *cx, const struct job *job, const struct recording *recording,
-                      struct backend *backend, struct decomposition *result);
+/* What is known of the samples once the back end holds them sphered. */
+struct preparation {
+    const struct data *data;
+    struct backend *backend;
+    struct channel_statistics channels;
+    struct rank rank;
+    struct training_space space;
+    bool has_spoiling_samples;
+    double seconds;
+};
+
+/* The options must have been fitted to the data's shape, and the back end just opened for them. */
+enum status decompose_prepare(struct context *cx, const struct options *options,
+                              const struct data *data, struct backend *backend,
+                              struct preparation *prepared);
+
+/* Afterwards the back end holds the activations. */
+enum status decompose_train(struct context *cx, const struct options *options,
+                            const struct preparation *prepared, const struct hooks *hooks,
+                            struct decomposition *result);
 
 /* Adds the time since `*clock` to a stage, and restarts the clock. */
 void stage_finish(struct decomposition *result, enum stage stage, double *clock);

@@ -29,30 +29,28 @@ enum status check_allotment(struct context *cx, double needed_bytes,
 
 /* What a job holds besides its samples, roughly: the program, the samples drawn to check the
  * result, and square matrices, of which each part of a sum over the samples has its own. */
-static double working_bytes(const struct job *job, double channels, double samples) {
+static double working_bytes(const struct options *options, double channels, double samples) {
     const double program = 16e6, drawn = fmin(samples, 8192),
                  parts = fmin(32, samples / channels / 32);
-    double matrices = job->algorithm == ALGORITHM_PICARD ? 60 + 3 * parts : 20 + parts;
+    double matrices = options->algorithm == ALGORITHM_PICARD ? 60 + 3 * parts : 20 + parts;
     return program + (drawn + matrices * channels) * channels * sizeof(double);
 }
 
-double host_bytes_needed(const struct job *job, const struct recording *shape,
+double host_bytes_needed(const struct options *options, const struct data *shape,
                          size_t copy_element_bytes) {
     double channels = (double)shape->channels, samples = (double)shape->samples;
     double values = channels * samples, element = (double)shape->element_bytes;
-    /* Of a set that holds its samples, the channels left out are read too. */
-    double read = shape->input.layout == LAYOUT_IN_SET ? (double)shape->input.channels : channels;
-    double needed = read * samples * element + values * (double)copy_element_bytes +
-                    working_bytes(job, channels, samples);
+    double needed = fmax(values * element, (double)shape->reading_bytes) +
+                    values * (double)copy_element_bytes + working_bytes(options, channels, samples);
     /* The time courses that quality.c holds at once. */
-    if (job->report_file || job->html_file || job->wants_quality)
+    if (options->quality)
         needed += fmin(values * sizeof(float), 0.4 * values * element + 32e6);
     return needed;
 }
 
-enum status check_host_memory(struct context *cx, const struct job *job,
-                              const struct recording *shape, size_t copy_element_bytes) {
-    double needed = host_bytes_needed(job, shape, copy_element_bytes);
+enum status check_host_memory(struct context *cx, const struct options *options,
+                              const struct data *shape, size_t copy_element_bytes) {
+    double needed = host_bytes_needed(options, shape, copy_element_bytes);
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > installed)
         return FAIL(cx, STATUS_SYSTEM,
@@ -64,27 +62,28 @@ enum status check_host_memory(struct context *cx, const struct job *job,
     return check_allotment(cx, needed, &memory);
 }
 
-static enum status open_cpu(struct context *cx, const struct job *job,
-                            const struct recording *shape, struct backend **backend) {
-    TRY(check_host_memory(cx, job, shape,
-                          job->precision == PRECISION_MIXED ? sizeof(float) : sizeof(double)));
-    return cpu_backend_open(cx, job, shape, backend);
+static enum status open_cpu(struct context *cx, const struct options *options,
+                            const struct data *shape, struct backend **backend) {
+    TRY(check_host_memory(cx, options, shape,
+                          options->precision == PRECISION_MIXED ? sizeof(float) : sizeof(double)));
+    return cpu_backend_open(cx, options, shape, backend);
 }
 
-enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
-                         struct backend **backend) {
-    if (job->device == DEVICE_CPU)
-        return open_cpu(cx, job, shape, backend);
+enum status backend_open(struct context *cx, const struct options *options,
+                         const struct data *shape, struct backend **backend) {
+    if (options->device == DEVICE_CPU)
+        return open_cpu(cx, options, shape, backend);
 
     struct gpu_facts facts;
     int card;
-    TRY(check_host_memory(cx, job, shape, 0));
-    TRY(gpu_find_facts(cx, job->device >= 0 ? job->device : EVERY_CARD, &facts));
-    TRY(gpu_choose_card(cx, &facts, job_device_wanted(job), gpu_least_bytes(job, shape), &card));
+    TRY(check_host_memory(cx, options, shape, 0));
+    TRY(gpu_find_facts(cx, options->device >= 0 ? options->device : EVERY_CARD, &facts));
+    TRY(gpu_choose_card(cx, &facts, options_device_wanted(options), gpu_least_bytes(options, shape),
+                        &card));
     if (card == DEVICE_CPU) {
-        context_remark(cx, "running on the CPU, because %s", cx->failure);
-        return open_cpu(cx, job, shape, backend);
+        context_note(cx, "running on the CPU, because %s", cx->messages.failure);
+        return open_cpu(cx, options, shape, backend);
     }
     TRY(gpu_release_cards(cx, &facts, card));
-    return gpu_backend_open(cx, &facts, card, job, shape, backend);
+    return gpu_backend_open(cx, &facts, card, options, shape, backend);
 }

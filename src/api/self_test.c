@@ -22,7 +22,7 @@ enum status mixture_make(struct context *cx, int64_t channels, int64_t samples,
     double *sources = context_doubles(cx, channels * samples);
     double *mixed = context_doubles(cx, channels * samples);
     mixture->mixing = context_doubles(cx, channels * channels);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t k = 0; k < channels * channels; k++) /* the diagonal keeps it well conditioned */
         mixture->mixing[k] = uniform(0, k) + (k % (channels + 1) ? 0 : 2 * sqrt((double)channels));
@@ -34,29 +34,32 @@ enum status mixture_make(struct context *cx, int64_t channels, int64_t samples,
     for (int64_t i = 0; i < channels; i++)
         for (int64_t t = 0; t < samples; t++)
             values[t * channels + i] = (float)(mixed[i * samples + t] + (double)i);
-    mixture->recording = (struct recording){
-        .channels = channels, .samples = samples, .element_bytes = sizeof(float), .values = values};
+    mixture->data = (struct data){
+        channels, samples, sizeof(float), values, .channel_stride = 1, .sample_stride = channels};
     return STATUS_OK;
 }
 
 enum status mixture_decompose(struct context *cx, const struct mixture *mixture,
                               const char *settings, int64_t device, int64_t engine,
                               struct decomposition *result) {
-    const struct recording *recording = &mixture->recording;
+    const struct data *data = &mixture->data;
     struct job job = {.dialect = DIALECT_NO_SCRIPT};
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         if (key->required) /* files and shape, which nothing here reads */
             TRY(key_set(cx, &job, key, "2", GIVEN_AS_OPTION));
     TRY(script_parse(cx, &job, settings, strlen(settings), "the self-test"));
     TRY(job_complete(cx, &job));
-    TRY(job_fit_to_shape(cx, &job, recording->channels, recording->samples));
-    job.device = device;
-    job.engine = engine;
+    TRY(job_fit_to_shape(cx, &job, data->channels, data->samples));
+    job.options.device = device;
+    job.options.engine = engine;
 
     struct backend *backend;
+    struct preparation prepared;
     *result = (struct decomposition){0};
-    TRY(backend_open(cx, &job, recording, &backend));
-    enum status status = decompose(cx, &job, recording, backend, result);
+    TRY(backend_open(cx, &job.options, data, &backend));
+    enum status status = decompose_prepare(cx, &job.options, data, backend, &prepared);
+    if (status == STATUS_OK)
+        status = decompose_train(cx, &job.options, &prepared, &(struct hooks){0}, result);
     backend->ops->close(backend);
     return status;
 }
@@ -74,7 +77,7 @@ enum status mixture_distance(struct context *cx, const struct mixture *mixture,
                              const struct decomposition *result, double *distance) {
     int64_t n = result->channels;
     double *unmixing = context_doubles(cx, n * n), *product = context_doubles(cx, n * n);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     linalg_multiply(unmixing, result->weights, result->sphere, n, n, n);
     linalg_multiply(product, unmixing, mixture->mixing, n, n, n);
@@ -132,7 +135,7 @@ enum status self_test_run(struct context *cx, int64_t device, int64_t engine,
     enum status status = measure(&quiet, device, engine, figures);
     context_release(&quiet);
     if (status != STATUS_OK)
-        return FAIL(cx, status, "%s", quiet.failure);
+        return FAIL(cx, status, "%s", quiet.messages.failure);
     if (figures->difference <= SELF_TEST_MOST_DIFFERENCE &&
         figures->distance <= SELF_TEST_MOST_DISTANCE)
         return STATUS_OK;

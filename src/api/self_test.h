@@ -2,12 +2,12 @@
 #ifndef CUDAICA_SELF_TEST_H
 #define CUDAICA_SELF_TEST_H
 
-#include "cudaica.h"
-#include "formats/recording.h"
+#include "core/data.h"
+#include "core/decomposition.h"
 
 struct mixture {
-    struct recording recording; /* float32, with offsets */
-    double *mixing;             /* channels x channels */
+    struct data data; /* float32, with offsets */
+    double *mixing;   /* channels x channels */
 };
 
 /* Every fourth source is sub-Gaussian, and the others are super-Gaussian. */

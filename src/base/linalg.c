@@ -83,7 +83,7 @@ enum status linalg_invert(struct context *cx, double *matrix, int64_t size, bool
     int n = (int)size;
     double *by_row = context_doubles(cx, size), *by_column = context_doubles(cx, size);
     lapack_int *pivots = context_alloc(cx, size, sizeof *pivots);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     double unused[3], conditioning;
     *singular = true;

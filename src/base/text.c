@@ -21,7 +21,7 @@ static char *convert(struct context *cx, const struct encoding *from, const stru
         return NULL;
     iconv_t converter = iconv_open(to->name, from->name);
     if ((intptr_t)converter == -1) {
-        cx->exhausted = true;
+        cx->arena.exhausted = true;
         return NULL;
     }
     char *in = (char *)source, *out = converted;

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_BATCH_H
 #define CUDAICA_BATCH_H
 
-#include "cudaica.h"
+#include "job/run.h"
 
 /* A script or a set, or a list of them. */
 struct batch_source {
@@ -52,9 +52,8 @@ struct batch_entry {
 /* Never called from two threads at once. */
 struct batch_observer {
     void *user;
-    void (*note)(void *user, const struct batch_entry *entry, const char *text);
-    void (*warning)(void *user, const struct batch_entry *entry, const char *text);
-    void (*remark)(void *user, const struct batch_entry *entry, const char *text);
+    void (*message)(void *user, const struct batch_entry *entry, enum message_kind kind,
+                    const char *text);
     void (*pass)(void *user, int running);
     void (*finished)(void *user, const struct batch_entry *entry);
 };

@@ -39,7 +39,7 @@ static enum status add_use(struct ledger *ledger, const char *user, const char *
     /* /dev/null can be shared, and a path that leads nowhere fails its own job. */
     if (!path || !*path || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)) ||
         staged_resolve(cx, "", path, &resolved) != STATUS_OK)
-        return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+        return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
     struct use *use = context_alloc(cx, 1, sizeof *use);
     if (!use)
         return FAIL_MEMORY(cx);
@@ -52,13 +52,6 @@ static enum status add_use(struct ledger *ledger, const char *user, const char *
     return STATUS_OK;
 }
 
-/* A set's samples are usually in the .fdt of the same name; opening the set would take long. */
-static const char *usual_companion(struct context *cx, const char *path) {
-    if (!path || !path_is_set(path))
-        return NULL;
-    return context_format(cx, "%.*s.fdt", (int)(strrchr(path, '.') - path), path);
-}
-
 static enum status add_job(struct ledger *ledger, const struct batch_entry *entry, bool writes) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         if (key->type == (writes ? KEY_OUTPUT : KEY_INPUT))
@@ -66,7 +59,9 @@ static enum status add_job(struct ledger *ledger, const struct batch_entry *entr
     if (writes)
         return STATUS_OK;
     TRY(add_use(ledger, entry->name, entry->name, false));
-    return add_use(ledger, entry->name, usual_companion(ledger->cx, entry->job.data_file), false);
+    const char *path = entry->job.data_file;
+    return add_use(ledger, entry->name, path ? recording_usual_companion(ledger->cx, path) : NULL,
+                   false);
 }
 
 /* Writers go first, so that every reader meets the writer of its file. */

@@ -8,7 +8,7 @@
 static int64_t cards_to_try(const struct batch *batch, bool *some_want_cpu) {
     int64_t tried = DEVICE_CPU;
     for (int64_t i = 0; i < batch->count && !batch->request->merge; i++) {
-        int64_t device = batch->share[i]->job.device;
+        int64_t device = batch->share[i]->job.options.device;
         if (batch->share[i]->row.state == JOB_FAILED)
             continue;
         if (device == DEVICE_CPU)
@@ -23,10 +23,10 @@ static enum status survey_cards(struct context *cx, const struct job *keys, int6
                                 struct gpu_facts *facts, struct machine *machine) {
     int best = DEVICE_GPU;
     TRY(gpu_find_facts(cx, wanted, facts));
-    if (wanted == EVERY_CARD || wanted == keys->device)
-        TRY(gpu_choose_card(cx, facts, job_device_wanted(keys), 0, &best));
+    if (wanted == EVERY_CARD || wanted == keys->options.device)
+        TRY(gpu_choose_card(cx, facts, options_device_wanted(&keys->options), 0, &best));
     if (best == DEVICE_CPU)
-        context_remark(cx, "running on the CPU, because %s", cx->failure);
+        context_note(cx, "running on the CPU, because %s", cx->messages.failure);
     machine->card_count = facts->card_count;
     machine->cards = context_alloc(cx, machine->card_count, sizeof *machine->cards);
     if (!machine->cards)
@@ -34,7 +34,7 @@ static enum status survey_cards(struct context *cx, const struct job *keys, int6
     for (int card = 0; card < machine->card_count; card++) {
         machine->cards[card] = schedule_venue_of(&facts->cards[card]);
         if (wanted == EVERY_CARD && gpu_check_card(cx, facts, card, 0) != STATUS_OK)
-            context_warn(cx, "%s; the batch goes on without it", cx->failure);
+            context_warn(cx, "%s; the batch goes on without it", cx->messages.failure);
     }
     return STATUS_OK;
 }

@@ -51,11 +51,11 @@ static enum status plan_job(const struct batch *batch, const char *set_folder,
         return FAIL_MEMORY(cx);
     entry->record_file = context_format(cx, "%s.json", stem);
     entry->checkpoint_file = context_format(cx, "%s.checkpoint", stem);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     *job = *batch->keys;
-    job->wants_quality = true;
-    if (path_is_set(entry->name)) {
+    job->options.quality = job->in_batch = true;
+    if (recording_describes_itself(entry->name)) {
         job->dialect = DIALECT_NO_SCRIPT;
         TRY(job_take_set(cx, job, entry->name, set_folder));
         entry->mixing_is_implied = !batch->keys->mixing_file;
@@ -102,7 +102,7 @@ enum status batch_plan(struct context *cx, const struct batch_request *request,
     batch->html_file = context_format(cx, "%scudaica-summary.html", folder);
     batch->records_folder = context_format(cx, "%s.cudaica-batch/", folder);
     batch->listed = context_alloc(cx, count, sizeof *batch->listed);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(make_folders(cx, batch->records_folder));
 
@@ -110,7 +110,7 @@ enum status batch_plan(struct context *cx, const struct batch_request *request,
         struct batch_entry *entry = &batch->listed[batch->listed_count++];
         entry->name = file->path;
         if (plan_job(batch, given ? folder : NULL, entry) != STATUS_OK)
-            entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.failure};
+            entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.messages.failure};
     }
     TRY(clashes_check(cx, batch));
     if (!request->shards)

@@ -33,27 +33,11 @@ struct task {
     struct job job;
 };
 
-static void pass_on_note(void *user, const char *text) {
+static void pass_on_message(void *user, enum message_kind kind, const char *text) {
     struct task *task = user;
     struct pool *pool = task->pool;
     pthread_mutex_lock(&pool->lock);
-    pool->observer->note(pool->observer->user, task->entry, text);
-    pthread_mutex_unlock(&pool->lock);
-}
-
-static void pass_on_warning(void *user, const char *text) {
-    struct task *task = user;
-    struct pool *pool = task->pool;
-    pthread_mutex_lock(&pool->lock);
-    pool->observer->warning(pool->observer->user, task->entry, text);
-    pthread_mutex_unlock(&pool->lock);
-}
-
-static void pass_on_remark(void *user, const char *text) {
-    struct task *task = user;
-    struct pool *pool = task->pool;
-    pthread_mutex_lock(&pool->lock);
-    pool->observer->remark(pool->observer->user, task->entry, text);
+    pool->observer->message(pool->observer->user, task->entry, kind, text);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -61,7 +45,7 @@ static void pass_on_training(void *user, const struct job *job,
                              const struct decomposition *so_far) {
     struct task *task = user;
     (void)job;
-    context_note(&task->cx, "Training on %s, engine %s", so_far->device, so_far->engine);
+    context_log(&task->cx, "Training on %s, engine %s", so_far->device, so_far->engine);
 }
 
 static void pass_on_pass(void *user, const struct pass_progress *progress) {
@@ -101,9 +85,9 @@ static void give_room_back(struct pool *pool, const struct demand *demand, int p
 static enum status find_device(struct context *cx, const struct gpu_facts *facts,
                                const struct job *job, int *device) {
     *device = DEVICE_CPU;
-    if (job->device != DEVICE_CPU)
-        TRY(gpu_choose_card(cx, facts, job_device_wanted(job), 0, device));
-    if (*device != DEVICE_CPU && job->device < 0)
+    if (job->options.device != DEVICE_CPU)
+        TRY(gpu_choose_card(cx, facts, options_device_wanted(&job->options), 0, device));
+    if (*device != DEVICE_CPU && job->options.device < 0)
         *device = DEVICE_GPU;
     return STATUS_OK;
 }
@@ -111,7 +95,7 @@ static enum status find_device(struct context *cx, const struct gpu_facts *facts
 static void note_failure(struct task *task, enum status status) {
     task->entry->row = (struct batch_row){
         .state = status == STATUS_INTERRUPTED ? JOB_INTERRUPTED : JOB_FAILED,
-        .message = context_format(&task->entry->cx, "%s", task->cx.failure),
+        .message = context_format(&task->entry->cx, "%s", task->cx.messages.failure),
     };
 }
 
@@ -128,7 +112,8 @@ static void note_result(struct task *task, const struct decomposition *result, d
         .device = context_format(kept, "%s", result->device),
         .verdict = verdict_name(verdict_of(&task->cx, result)),
     };
-    for (const struct warning *warning = task->cx.warnings; warning; warning = warning->next) {
+    for (const struct warning *warning = task->cx.messages.warnings; warning;
+         warning = warning->next) {
         row.message = row.message ? context_format(kept, "%s | %s", row.message, warning->text)
                                   : context_format(kept, "%s", warning->text);
         row.warnings++;
@@ -158,11 +143,11 @@ static int find_place(struct task *task, const struct recording *shape, struct d
     int place = wait_for_room(task->pool, demand);
     if (place != CARDS_ARE_LOST)
         return place;
-    if (job_device_wanted(&task->job) != DEVICE_AUTO) {
+    if (options_device_wanted(&task->job.options) != DEVICE_AUTO) {
         context_warn(&task->cx, "not started, because its GPU has failed; run the batch again");
         return place;
     }
-    context_remark(&task->cx, "running on the CPU, because the GPU has failed");
+    context_note(&task->cx, "running on the CPU, because the GPU has failed");
     *demand = schedule_demand_of(&task->pool->machine, shape, DEVICE_CPU, 0);
     return wait_for_room(task->pool, demand);
 }
@@ -176,8 +161,9 @@ static void train(struct task *task, const struct recording *shape, struct deman
         return;
     if (!context_must_stop(cx)) {
         double began = monotonic_seconds();
-        task->job.device = place;
-        enum status status = cudaica_run(cx, &task->job, &result);
+        task->job.options.device = place;
+        const struct watcher watcher = {task, pass_on_training, pass_on_pass};
+        enum status status = job_run(cx, &task->job, &watcher, &result);
         if (status == STATUS_OK)
             note_result(task, &result, monotonic_seconds() - began);
         else
@@ -194,15 +180,18 @@ static enum status find_demand(struct task *task, struct context *cx, struct job
     int device;
     TRY(find_device(cx, &task->pool->facts, fitted, &device));
     pthread_mutex_lock(&task->pool->lock);
-    *demand =
-        schedule_demand_of(&task->pool->machine, shape, device, gpu_bytes_needed(fitted, shape));
+    *demand = schedule_demand_of(
+        &task->pool->machine, shape, device,
+        gpu_bytes_needed(&fitted->options,
+                         &(struct data){.channels = shape->channels, .samples = shape->samples}));
     pthread_mutex_unlock(&task->pool->lock);
     return STATUS_OK;
 }
 
 static void pass_on_warnings(struct task *task, const struct context *earlier) {
-    for (const struct warning *warning = earlier->warnings; warning; warning = warning->next)
-        (warning->is_remark ? context_remark : context_warn)(&task->cx, "%s", warning->text);
+    for (const struct warning *warning = earlier->messages.warnings; warning;
+         warning = warning->next)
+        context_say(&task->cx, warning_kind(warning), "%s", warning->text);
 }
 
 static enum status spare_namesakes(struct task *task, struct context *survey,
@@ -215,9 +204,9 @@ static enum status spare_namesakes(struct task *task, struct context *survey,
         record_check_namesakes(survey, batch, task->entry, identity) == STATUS_OK)
         return STATUS_OK;
     if (!batch->request->force)
-        return FAIL(&task->cx, STATUS_OUTPUT, "%s", survey->failure);
-    context_remark(&task->cx, "--force replaces %s, the result of another recording of this name",
-                   task->job.weights_out_file);
+        return FAIL(&task->cx, STATUS_OUTPUT, "%s", survey->messages.failure);
+    context_note(&task->cx, "--force replaces %s, the result of another recording of this name",
+                 task->job.weights_out_file);
     return STATUS_OK;
 }
 
@@ -227,11 +216,11 @@ static enum status settle(struct task *task, struct context *survey, json_t **id
     struct job fitted = entry->job;
     struct recording shape;
     struct demand demand;
-    TRY(recording_describe(survey, &fitted, &shape));
+    TRY(job_describe_input(survey, &fitted, &shape));
     TRY(job_fit_to_shape(survey, &fitted, shape.channels, shape.samples));
     *identity = record_identity(survey, &entry->job, shape.input.samples_file);
     bool recalled = record_recall(survey, entry, *identity);
-    if (survey->exhausted || !task->cx.output_digests)
+    if (survey->arena.exhausted || !task->job.output_digests)
         return FAIL_MEMORY(survey);
     if (task->pool->batch->request->merge)
         return STATUS_OK;
@@ -248,30 +237,27 @@ static enum status settle(struct task *task, struct context *survey, json_t **id
     else
         note_failure(task, status);
     if (entry->row.state != JOB_PENDING &&
-        record_write(survey, entry, *identity, task->cx.output_digests) != STATUS_OK)
-        context_warn(&task->cx, "%s, so a rerun will repeat this job", survey->failure);
+        record_write(survey, entry, *identity, task->job.output_digests) != STATUS_OK)
+        context_warn(&task->cx, "%s, so a rerun will repeat this job", survey->messages.failure);
     return STATUS_OK;
 }
 
 static void attend_to(struct pool *pool, struct batch_entry *entry) {
     struct task task = {.pool = pool, .entry = entry, .job = entry->job};
-    struct context survey = {.stop_requested = pool->command->stop_requested,
-                             .postpone_signals = pool->command->postpone_signals,
-                             .in_batch = true};
+    struct context survey = {.stop = pool->command->stop};
     json_t *identity = NULL;
     task.cx = survey;
-    task.cx.observer = (struct observer){&task,          pass_on_note,     pass_on_warning,
-                                         pass_on_remark, pass_on_training, pass_on_pass};
+    task.cx.messages.listener = (struct listener){pass_on_message, &task};
     task.cx.workers = pool->cores_per_job;
-    task.cx.output_digests = json_object();
+    task.job.output_digests = json_object();
     if (entry->row.state == JOB_FAILED) {
         pass_on_warnings(&task, &entry->cx);
     } else if (!context_must_stop(&survey) && settle(&task, &survey, &identity) != STATUS_OK) {
-        context_set_failure(&entry->cx, "%s", survey.failure);
-        entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.failure};
+        context_set_failure(&entry->cx, "%s", survey.messages.failure);
+        entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.messages.failure};
     }
     json_decref(identity);
-    json_decref(task.cx.output_digests);
+    json_decref(task.job.output_digests);
     context_release(&survey);
     context_release(&task.cx);
 }
@@ -318,8 +304,8 @@ enum status batch_run(struct context *cx, struct batch *batch,
     pool.cores_per_job = (allotted_cores() + width - 1) / width;
     if (batch->request->force)
         forget_earlier_runs(batch);
-    context_note(cx, "%" PRId64 " recording%s, up to %d at a time", batch->count,
-                 batch->count == 1 ? "" : "s", width);
+    context_log(cx, "%" PRId64 " recording%s, up to %d at a time", batch->count,
+                batch->count == 1 ? "" : "s", width);
     linalg_use_one_thread();
     /* A thread that cannot start leaves its share to the others. */
     while (started + 1 < width && pthread_create(&threads[started], NULL, work, &pool) == 0)

@@ -18,8 +18,9 @@ static json_t *digests(struct context *cx, const struct job *job, enum key_type 
     json_t *object = json_object();
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         if (key->type == type && !key->incidental && key_path(job, key))
-            cx->exhausted |= json_object_set_new(object, key->names[0],
-                                                 fingerprint_of_file(cx, key_path(job, key))) != 0;
+            cx->arena.exhausted |=
+                json_object_set_new(object, key->names[0],
+                                    fingerprint_of_file(cx, key_path(job, key))) != 0;
     return object;
 }
 
@@ -27,7 +28,7 @@ static json_t *digests(struct context *cx, const struct job *job, enum key_type 
 static json_t *output_digests(struct context *cx, const struct job *job) {
     struct context unstoppable = {0};
     json_t *object = digests(&unstoppable, job, KEY_OUTPUT);
-    cx->exhausted |= unstoppable.exhausted;
+    cx->arena.exhausted |= unstoppable.arena.exhausted;
     context_release(&unstoppable);
     return object;
 }
@@ -38,7 +39,7 @@ json_t *record_identity(struct context *cx, const struct job *asked, const char 
         json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, asked), "inputs",
                   digests(cx, asked, KEY_INPUT), "samples",
                   has_companion ? fingerprint_of_file(cx, samples_file) : json_null());
-    cx->exhausted |= !identity;
+    cx->arena.exhausted |= !identity;
     return identity;
 }
 
@@ -68,7 +69,7 @@ static bool read_row(struct context *cx, json_t *record, struct batch_row *row) 
     for (int known = VERDICT_SOUND; known <= VERDICT_POOR && verdict; known++)
         if (strcmp(verdict, verdict_name((enum verdict)known)) == 0)
             row->verdict = verdict_name((enum verdict)known);
-    return !cx->exhausted;
+    return !cx->arena.exhausted;
 }
 
 static bool outputs_are_whole(struct context *cx, const struct batch_entry *entry,

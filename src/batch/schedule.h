@@ -4,6 +4,7 @@
 #define CUDAICA_SCHEDULE_H
 
 #include "core/gpu.h"
+#include "formats/recording.h"
 
 /* Training up to 64 components occupies about a quarter of a large GPU, so four jobs fill it while
  * a fifth reads or writes. */

@@ -168,7 +168,7 @@ static enum status write_both(struct context *cx, const struct batch *batch,
     TRY(staged_open(cx, &files[1], "the summary", batch->html_file));
     put_csv(cx, files[0].stream, batch);
     put_page(cx, &files[1], batch);
-    return cx->exhausted ? FAIL_MEMORY(cx) : staged_commit(cx, files, 2);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : staged_commit(cx, files, 2);
 }
 
 enum status summary_write(struct context *cx, const struct batch *batch) {

@@ -63,18 +63,14 @@ static void show_progress(struct display *display, int running) {
     display->bar_is_showing = display->on_terminal;
 }
 
-static void show_note(void *user, const struct batch_entry *entry, const char *text) {
+static void show_message(void *user, const struct batch_entry *entry, enum message_kind kind,
+                         const char *text) {
     struct display *display = user;
-    if (!display->quiet && entry->job.verbose != VERBOSE_OFF)
+    if (kind != MESSAGE_LOG)
+        say(display, stderr, kind == MESSAGE_NOTE ? "cudaica: note: " : "cudaica: warning: ", entry,
+            text);
+    else if (!display->quiet && entry->job.verbose != VERBOSE_OFF)
         say(display, stdout, "", entry, text);
-}
-
-static void show_warning(void *user, const struct batch_entry *entry, const char *text) {
-    say(user, stderr, "cudaica: warning: ", entry, text);
-}
-
-static void show_remark(void *user, const struct batch_entry *entry, const char *text) {
-    say(user, stderr, "cudaica: note: ", entry, text);
 }
 
 static void show_pass(void *user, int running) {
@@ -158,8 +154,7 @@ static enum status run_and_report(struct context *cx, struct batch *batch) {
         .on_terminal = keys->verbose == VERBOSE_ON && isatty(STDOUT_FILENO),
         .began = monotonic_seconds(),
     };
-    struct batch_observer observer = {&display,    show_note, show_warning,
-                                      show_remark, show_pass, show_finished};
+    struct batch_observer observer = {&display, show_message, show_pass, show_finished};
     display.shown = display.began;
     TRY(batch_run(cx, batch, &observer));
     clear_bar(&display);
@@ -194,21 +189,22 @@ static enum status open_log(struct context *cx, const struct batch *batch) {
     return log_open(cx, log);
 }
 
-static enum status plan_and_run(struct context *cx, struct options *options, struct batch *batch) {
-    enum status planned = batch_plan(cx, &options->batch, &options->job, batch);
+static enum status plan_and_run(struct context *cx, struct arguments *arguments,
+                                struct batch *batch) {
+    enum status planned = batch_plan(cx, &arguments->batch, &arguments->job, batch);
     TRY(open_log(cx, batch));
     TRY(planned);
     streams_warn_of_unread_script(cx);
-    if (options->dry_run)
+    if (arguments->dry_run)
         return print_list(cx, batch);
     interrupt_gently(cx);
     return run_and_report(cx, batch);
 }
 
-enum status batch_command(struct context *cx, struct options *options) {
+enum status batch_command(struct context *cx, struct arguments *arguments) {
     struct batch batch;
-    TRY(default_own_keys(cx, &options->job));
-    enum status status = plan_and_run(cx, options, &batch);
+    TRY(default_own_keys(cx, &arguments->job));
+    enum status status = plan_and_run(cx, arguments, &batch);
     batch_release(&batch);
     return status;
 }

@@ -2,8 +2,8 @@
 #ifndef CUDAICA_BATCH_COMMAND_H
 #define CUDAICA_BATCH_COMMAND_H
 
-#include "cli/options.h"
+#include "cli/arguments.h"
 
-enum status batch_command(struct context *cx, struct options *options);
+enum status batch_command(struct context *cx, struct arguments *arguments);
 
 #endif

@@ -20,21 +20,13 @@ static void clear_bar(struct console *console) {
     fflush(stdout);
 }
 
-static void show_note(void *user, const char *text) {
+static void show_message(void *user, enum message_kind kind, const char *text) {
     struct console *console = user;
     clear_bar(console);
-    if (console->job->verbose != VERBOSE_OFF)
+    if (kind != MESSAGE_LOG)
+        fprintf(stderr, "cudaica: %s: %s\n", kind == MESSAGE_NOTE ? "note" : "warning", text);
+    else if (console->job->verbose != VERBOSE_OFF)
         puts(text);
-}
-
-static void show_warning(void *user, const char *text) {
-    clear_bar(user);
-    fprintf(stderr, "cudaica: warning: %s\n", text);
-}
-
-static void show_remark(void *user, const char *text) {
-    clear_bar(user);
-    fprintf(stderr, "cudaica: note: %s\n", text);
 }
 
 void console_error(struct console *console, const char *text) {
@@ -65,7 +57,7 @@ static void show_settings(void *user, const struct job *job, const struct decomp
 }
 
 static bool runs_picard(const struct console *console) {
-    return console->job->algorithm == ALGORITHM_PICARD;
+    return console->job->options.algorithm == ALGORITHM_PICARD;
 }
 
 /* The figure that must fall below its limit for training to stop. */
@@ -78,8 +70,9 @@ static double estimate_passes_left(struct console *console, const struct pass_pr
     const int64_t window = sizeof console->earlier_figures / sizeof *console->earlier_figures;
     double *earlier = &console->earlier_figures[progress->pass % window];
     double figure = watched(console, progress);
-    double limit = runs_picard(console) ? console->job->tolerance : console->job->stop;
-    double left = (double)(console->job->maxsteps - progress->pass);
+    double limit =
+        runs_picard(console) ? console->job->options.tolerance : console->job->options.stop;
+    double left = (double)(console->job->options.maxsteps - progress->pass);
     if (progress->pass > window && figure < *earlier && limit > 0) {
         double slope = log(*earlier / figure) / (double)window;
         left = fmin(left, fmax(0, log(figure / limit) / slope));
@@ -116,15 +109,18 @@ static void show_pass(void *user, const struct pass_progress *progress) {
         else
             printf("pass %" PRId64 ": lrate %.4e, change %.4e, angle %.1f", progress->pass,
                    progress->rate, progress->change, progress->angle);
-        if (console->job->extended)
+        if (console->job->options.extended)
             printf(", sub-Gaussian %" PRId64, progress->sub_gaussian);
         putchar('\n');
     }
 }
 
-struct observer console_observer(struct console *console) {
-    return (struct observer){console,     show_note,     show_warning,
-                             show_remark, show_settings, show_pass};
+struct listener console_listener(struct console *console) {
+    return (struct listener){show_message, console};
+}
+
+struct watcher console_watcher(struct console *console) {
+    return (struct watcher){console, show_settings, show_pass};
 }
 
 void console_summary(struct console *console, const struct decomposition *result,
@@ -136,7 +132,7 @@ void console_summary(struct console *console, const struct decomposition *result
                                                     : "reached maxsteps",
            training->passes);
     if (!runs_picard(console))
-        printf(", seed %" PRId64, console->job->seed);
+        printf(", seed %" PRId64, console->job->options.seed);
     printf(" (verdict: %s)\n", verdict_name(verdict));
     if (console->job->verbose == VERBOSE_OFF)
         return;

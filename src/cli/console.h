@@ -3,6 +3,7 @@
 #ifndef CUDAICA_CONSOLE_H
 #define CUDAICA_CONSOLE_H
 
+#include "job/run.h"
 #include "report/verdict.h"
 
 /* Starts as all zeros, plus the job. */
@@ -14,7 +15,8 @@ struct console {
     double earlier_figures[32]; /* of the latest passes, by pass number, for the estimate */
 };
 
-struct observer console_observer(struct console *console);
+struct listener console_listener(struct console *console);
+struct watcher console_watcher(struct console *console);
 void console_summary(struct console *console, const struct decomposition *result,
                      enum verdict verdict);
 void console_error(struct console *console, const char *text);

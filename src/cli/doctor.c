@@ -20,11 +20,11 @@ static void count_failure(struct doctor *doctor, enum status status) {
     if (doctor->status != STATUS_OK || status == STATUS_OK)
         return;
     doctor->status = status;
-    doctor->problem = context_format(doctor->cx, "%s", doctor->cx->failure);
+    doctor->problem = context_format(doctor->cx, "%s", doctor->cx->messages.failure);
 }
 
 static const char *problem_of(const struct doctor *doctor, enum status status) {
-    return status == STATUS_OK ? NULL : doctor->cx->failure;
+    return status == STATUS_OK ? NULL : doctor->cx->messages.failure;
 }
 
 static json_t *cuda_version(int version) {
@@ -88,8 +88,8 @@ static enum status examine(struct doctor *doctor, int64_t device) {
     if (!doctor->findings)
         return FAIL_MEMORY(cx);
 
-    const struct job small_job = {.blocksize = 100};
-    const struct recording small_shape = {.channels = 32, .samples = 30000};
+    const struct options small_job = {.blocksize = 100};
+    const struct data small_shape = {.channels = 32, .samples = 30000};
     int64_t needed_bytes = gpu_least_bytes(&small_job, &small_shape);
     int chosen = DEVICE_CPU;
     if (device != DEVICE_CPU)
@@ -153,7 +153,7 @@ static void print_text(const json_t *findings) {
 enum status doctor_run(struct context *cx, const struct job *job, bool as_json) {
     bool device_given = job->given[key_find("device") - job_keys] != NOT_GIVEN;
     struct doctor doctor = {.cx = cx};
-    enum status status = examine(&doctor, device_given ? job->device : DEVICE_AUTO);
+    enum status status = examine(&doctor, device_given ? job->options.device : DEVICE_AUTO);
     if (status == STATUS_OK && as_json) {
         json_dumpf(doctor.findings, stdout, JSON_INDENT(2));
         putchar('\n');

@@ -1,6 +1,7 @@
 /* A signal may land on any thread, including those of OpenBLAS and CUDA, so a thread's mask cannot
  * hold it back. Handlers can. */
 #include "cli/interrupt.h"
+#include "formats/staged_file.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -44,7 +45,7 @@ static void handle(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
-void interrupt_between_results(struct context *cx) {
+void interrupt_between_results(void) {
     static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                 SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
@@ -52,7 +53,7 @@ void interrupt_between_results(struct context *cx) {
         if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
             handle(fatal[i], end_when_safe);
     }
-    cx->postpone_signals = postpone_signals;
+    staged_guard_commits(postpone_signals);
 }
 
 static void remember(int number) {
@@ -61,7 +62,8 @@ static void remember(int number) {
         end_when_safe(number);
 }
 
-static bool was_signalled(void) {
+static bool was_signalled(void *unused) {
+    (void)unused;
     return signalled;
 }
 
@@ -69,5 +71,5 @@ void interrupt_gently(struct context *cx) {
     handle(SIGTERM, remember);
     handle(SIGUSR1, remember);
     handle(SIGINT, remember);
-    cx->stop_requested = was_signalled;
+    cx->stop.is_requested = was_signalled;
 }

@@ -4,14 +4,6 @@
 
 #include <cblas.h>
 
-void centre_samples(const struct recording *recording, const double *mean, int64_t first,
-                    int64_t count, double *centred) {
-    const struct recording held = *recording; /* a copy, so that the loop vectorises */
-    for (int64_t t = 0, c = held.channels; t < count; t++)
-        for (int64_t i = 0; i < c; i++)
-            centred[t * c + i] = recording_value(&held, (first + t) * c + i) - mean[i];
-}
-
 void unmix_samples(const double *unmixing, int64_t rows, int64_t channels, const double *centred,
                    int64_t count, double *activations) {
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)count, (int)rows, (int)channels, 1,

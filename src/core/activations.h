@@ -3,11 +3,8 @@
 #ifndef CUDAICA_ACTIVATIONS_H
 #define CUDAICA_ACTIVATIONS_H
 
-#include "cudaica.h"
-#include "formats/recording.h"
-
-void centre_samples(const struct recording *recording, const double *mean, int64_t first,
-                    int64_t count, double *centred);
+#include "core/data.h"
+#include "core/decomposition.h"
 
 /* activations (count x rows) = centred (count x channels) * unmixing' */
 void unmix_samples(const double *unmixing, int64_t rows, int64_t channels, const double *centred,

@@ -3,7 +3,8 @@
 #define CUDAICA_BACKEND_H
 
 #include "base/allotment.h"
-#include "formats/recording.h"
+#include "core/data.h"
+#include "core/options.h"
 #include "solvers/infomax/rule.h"
 
 struct side_sums {
@@ -25,7 +26,7 @@ struct backend;
 struct backend_ops {
     /* Holds the samples less each channel's mean, which it returns. The recording must last until
      * the first transform. */
-    enum status (*load)(struct backend *self, const struct recording *recording, double *mean);
+    enum status (*load)(struct backend *self, const struct data *data, double *mean);
     /* width x width sums of products. */
     enum status (*scatter)(struct backend *self, double *sums);
     /* Replaces each sample x by matrix * x; the matrix is rows x width, with rows <= width. */
@@ -55,23 +56,23 @@ struct backend {
 
 /* Opens the device that the job asks for, and checks that a recording of this shape fits. From
  * then until `close`, the calling thread is within linalg_enter. */
-enum status backend_open(struct context *cx, const struct job *job, const struct recording *shape,
-                         struct backend **backend);
+enum status backend_open(struct context *cx, const struct options *options,
+                         const struct data *shape, struct backend **backend);
 
 /* An estimate of a job's peak. The back end's own copy of the samples takes `copy_element_bytes` of
  * host memory for each value. */
-double host_bytes_needed(const struct job *job, const struct recording *shape,
+double host_bytes_needed(const struct options *options, const struct data *shape,
                          size_t copy_element_bytes);
 
 /* Refuses a job that the host could not hold. */
-enum status check_host_memory(struct context *cx, const struct job *job,
-                              const struct recording *shape, size_t copy_element_bytes);
+enum status check_host_memory(struct context *cx, const struct options *options,
+                              const struct data *shape, size_t copy_element_bytes);
 
 /* Refuses a need past an enforced limit, and warns of one past what is free. */
 enum status check_allotment(struct context *cx, double needed_bytes,
                             const struct memory_allotment *memory);
 
-enum status cpu_backend_open(struct context *cx, const struct job *job,
-                             const struct recording *shape, struct backend **backend);
+enum status cpu_backend_open(struct context *cx, const struct options *options,
+                             const struct data *shape, struct backend **backend);
 
 #endif

@@ -13,25 +13,25 @@
 enum { SCANNED_VALUES = 1 << 18, SCAN_ROWS = 4, ROW_GAP = 16 /* keeps cache lines apart */ };
 
 struct scan {
-    const struct recording *recording;
+    const struct data *data;
     int64_t piece_samples;
     double *rows;
 };
 
 static double *scan_row(const struct scan *scan, int worker, int row) {
-    return scan->rows + (scan->recording->channels + ROW_GAP) * (SCAN_ROWS * worker + row);
+    return scan->rows + (scan->data->channels + ROW_GAP) * (SCAN_ROWS * worker + row);
 }
 
 static void scan_piece(void *shared, int64_t piece, int worker) {
     const struct scan *scan = shared;
-    const struct recording *recording = scan->recording;
-    int64_t count = recording->channels, first = piece * scan->piece_samples;
-    int64_t end = first + scan->piece_samples < recording->samples ? first + scan->piece_samples
-                                                                   : recording->samples;
+    const struct data *data = scan->data;
+    int64_t count = data->channels, first = piece * scan->piece_samples;
+    int64_t end =
+        first + scan->piece_samples < data->samples ? first + scan->piece_samples : data->samples;
     double *least = scan_row(scan, worker, 0), *most = scan_row(scan, worker, 1);
     double *poison = scan_row(scan, worker, 2), *sample = scan_row(scan, worker, 3);
     for (int64_t t = first; t < end; t++) {
-        fetch_sample(recording, t, sample);
+        fetch_sample(data, t, sample);
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) {
             double value = sample[i];
@@ -44,14 +44,13 @@ static void scan_piece(void *shared, int64_t piece, int worker) {
 
 /* Returns whether every value is finite. */
 static bool find_extremes(struct scan *scan, int workers, struct channel_statistics *channels) {
-    fetch_sample(scan->recording, 0, channels->least);
+    fetch_sample(scan->data, 0, channels->least);
     for (int64_t i = 0; i < channels->count; i++) {
         channels->most[i] = channels->least[i];
         for (int worker = 0; worker < workers; worker++)
             scan_row(scan, worker, 0)[i] = scan_row(scan, worker, 1)[i] = channels->least[i];
     }
-    parallel_for(workers, (scan->recording->samples - 1) / scan->piece_samples + 1, scan_piece,
-                 scan);
+    parallel_for(workers, (scan->data->samples - 1) / scan->piece_samples + 1, scan_piece, scan);
     bool finite = true;
     for (int worker = 0; worker < workers; worker++)
         for (int64_t i = 0; i < channels->count; i++) {
@@ -62,47 +61,45 @@ static bool find_extremes(struct scan *scan, int workers, struct channel_statist
     return finite;
 }
 
-static enum status fail_not_finite(struct context *cx, const struct recording *recording,
-                                   double *sample) {
-    uint8_t *marks = context_alloc(cx, recording->samples, 1);
-    bool *affected = context_alloc(cx, recording->channels, sizeof *affected);
-    if (cx->exhausted)
+static enum status fail_not_finite(struct context *cx, const struct data *data, double *sample) {
+    uint8_t *marks = context_alloc(cx, data->samples, 1);
+    bool *affected = context_alloc(cx, data->channels, sizeof *affected);
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     struct phrase finding = {0};
     int64_t values = 0, samples = 0;
-    for (int64_t t = 0; t < recording->samples; t++) {
-        fetch_sample(recording, t, sample);
-        for (int64_t i = 0; i < recording->channels; i++) {
+    for (int64_t t = 0; t < data->samples; t++) {
+        fetch_sample(data, t, sample);
+        for (int64_t i = 0; i < data->channels; i++) {
             if (isfinite(sample[i]))
                 continue;
             if (values++ == 0)
-                phrase_add(&finding,
-                           "%s at channel %" PRId64 ", sample %" PRId64 " (counting from 1)",
-                           isnan(sample[i]) ? "a NaN" : "an infinity", channel_number(recording, i),
-                           t + 1);
+                phrase_add(
+                    &finding, "%s at channel %" PRId64 ", sample %" PRId64 " (counting from 1)",
+                    isnan(sample[i]) ? "a NaN" : "an infinity", channel_number(data, i), t + 1);
             marks[t] = affected[i] = true;
         }
         samples += marks[t];
     }
     if (values > 1) {
         phrase_add(&finding, ", and such values on ");
-        phrase_add_channels(&finding, recording, affected);
+        phrase_add_channels(&finding, data, affected);
         phrase_add(&finding, " in ");
-        phrase_add_samples(&finding, recording, marks, 1);
+        phrase_add_samples(&finding, data, marks, 1);
     }
     return FAIL(cx, STATUS_DATA, "the data hold %s; %s", finding.text,
-                samples == recording->samples ? "leave out such channels with the key 'channels'"
-                                              : how_to_leave_out(recording));
+                samples == data->samples ? "leave out such channels with the key 'channels'"
+                                         : how_to_leave_out(data));
 }
 
 /* MATLAB wrappers widen float32 data, which keep their rounding. */
-static bool has_float32_precision(const struct recording *recording, double *sample) {
-    if (recording->element_bytes == sizeof(float))
+static bool has_float32_precision(const struct data *data, double *sample) {
+    if (data->element_bytes == sizeof(float))
         return true;
     const uint64_t beyond_float32 = ((uint64_t)1 << (DBL_MANT_DIG - FLT_MANT_DIG)) - 1;
-    for (int64_t t = 0; t < recording->samples; t++) {
-        fetch_sample(recording, t, sample);
-        for (int64_t i = 0; i < recording->channels; i++) {
+    for (int64_t t = 0; t < data->samples; t++) {
+        fetch_sample(data, t, sample);
+        for (int64_t i = 0; i < data->channels; i++) {
             uint64_t bits;
             memcpy(&bits, sample + i, sizeof bits);
             if (bits & beyond_float32)
@@ -113,14 +110,14 @@ static bool has_float32_precision(const struct recording *recording, double *sam
 }
 
 /* A few roundings of the value itself, and those of one sum over the channels. */
-static double relative_rounding(const struct recording *recording, double *sample) {
-    double epsilon = has_float32_precision(recording, sample) ? FLT_EPSILON : DBL_EPSILON;
-    return epsilon * sqrt((16 + 2 * (double)recording->channels) / 12);
+static double relative_rounding(const struct data *data, double *sample) {
+    double epsilon = has_float32_precision(data, sample) ? FLT_EPSILON : DBL_EPSILON;
+    return epsilon * sqrt((16 + 2 * (double)data->channels) / 12);
 }
 
-enum status channels_scan(struct context *cx, const struct recording *recording,
+enum status channels_scan(struct context *cx, const struct data *data,
                           struct channel_statistics *channels) {
-    int64_t count = recording->channels;
+    int64_t count = data->channels;
     *channels = (struct channel_statistics){
         .count = count,
         .least = context_doubles(cx, count),
@@ -130,28 +127,27 @@ enum status channels_scan(struct context *cx, const struct recording *recording,
         .covariance = context_doubles(cx, count * count),
     };
     int workers = parallel_share(cx);
-    struct scan scan = {recording, SCANNED_VALUES / count,
+    struct scan scan = {data, SCANNED_VALUES / count,
                         context_doubles(cx, (count + ROW_GAP) * SCAN_ROWS * workers)};
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     double *sample = scan_row(&scan, 0, 3);
-    channels->rounding = relative_rounding(recording, sample);
-    return find_extremes(&scan, workers, channels) ? STATUS_OK
-                                                   : fail_not_finite(cx, recording, sample);
+    channels->rounding = relative_rounding(data, sample);
+    return find_extremes(&scan, workers, channels) ? STATUS_OK : fail_not_finite(cx, data, sample);
 }
 
-enum status channels_finish(struct context *cx, const struct recording *recording,
+enum status channels_finish(struct context *cx, const struct data *data,
                             struct channel_statistics *channels) {
     int64_t count = channels->count;
     for (int64_t k = 0; k < count * count; k++)
-        channels->covariance[k] /= (double)(recording->samples - 1);
+        channels->covariance[k] /= (double)(data->samples - 1);
     for (int64_t i = 0; i < count; i++) {
         double variance = channels->covariance[i * count + i];
         if (channels->least[i] != channels->most[i] && !isnormal(variance))
             return FAIL(cx, STATUS_DATA,
                         "channel %" PRId64 " spans %g to %g, too extreme to compute with; check "
                         "the element type and the units",
-                        channel_number(recording, i), channels->least[i], channels->most[i]);
+                        channel_number(data, i), channels->least[i], channels->most[i]);
         channels->deviation[i] = sqrt(variance);
     }
     return STATUS_OK;

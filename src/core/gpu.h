@@ -61,11 +61,11 @@ enum status gpu_cublas_version(struct context *cx, int *version);
 enum status gpu_runs_fused(struct context *cx, int card, bool *runs);
 
 /* The device memory that a job takes where there is plenty, and the least it can stream with. */
-int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape);
-int64_t gpu_least_bytes(const struct job *job, const struct recording *shape);
+int64_t gpu_bytes_needed(const struct options *options, const struct data *shape);
+int64_t gpu_least_bytes(const struct options *options, const struct data *shape);
 
 enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
-                             const struct job *job, const struct recording *shape,
+                             const struct options *options, const struct data *shape,
                              struct backend **backend);
 
 /* Both succeed, or fail with the cause and its cure. */
@@ -74,7 +74,7 @@ enum status gpu_check_card(struct context *cx, const struct gpu_facts *facts, in
                            int64_t needed_bytes);
 
 /* Adds the cures to the context's failure, which says that the samples could not be pinned. */
-enum status gpu_explain_no_streaming(struct context *cx, const struct job *job);
+enum status gpu_explain_no_streaming(struct context *cx, const struct options *options);
 
 /* Turns the job's `device` into a card's number, or into DEVICE_CPU where it may fall back; the
  * context's failure then says why it did. */

@@ -90,16 +90,18 @@ enum status gpu_check_card(struct context *cx, const struct gpu_facts *facts, in
     if (check_state(cx, facts, &facts->cards[card], needed_bytes) == STATUS_OK)
         return STATUS_OK;
     enum card_state state = facts->cards[card].state;
-    return FAIL(cx, STATUS_GPU, "GPU %d (%s) %s%s", card, facts->cards[card].name, cx->failure,
+    return FAIL(cx, STATUS_GPU, "GPU %d (%s) %s%s", card, facts->cards[card].name,
+                cx->messages.failure,
                 state == CARD_FULL || state == CARD_FAULTY ? address_limit_hint(facts) : "");
 }
 
-enum status gpu_explain_no_streaming(struct context *cx, const struct job *job) {
+enum status gpu_explain_no_streaming(struct context *cx, const struct options *options) {
     return FAIL(cx, STATUS_GPU,
                 "%s, which streaming the samples needs; WSL2 in particular allows little. To hold "
                 "them on the GPU instead, %s%sor use fewer samples; otherwise use -d cpu",
-                cx->failure, job->maxmemory ? "raise maxmemory, " : "free its memory, ",
-                job->precision == PRECISION_MIXED ? "" : "halve them with 'precision mixed', ");
+                cx->messages.failure,
+                options->maxmemory ? "raise maxmemory, " : "free its memory, ",
+                options->precision == PRECISION_MIXED ? "" : "halve them with 'precision mixed', ");
 }
 
 /* The usable card with the most free memory or, to explain a failure, the first. */

@@ -56,20 +56,20 @@ static void mark_within(uint8_t *marks, int64_t from, int64_t to, int64_t first,
 /* A cheap test that clears most pieces of sound data. A uniform or held sample shows on any two
  * channels, and a stuck run holds two samples that are half its length apart. */
 static bool may_have_lost(const struct search *search, int64_t first, int64_t end, double *rows) {
-    const struct recording *recording = search->screening->recording;
+    const struct data *data = search->screening->data;
     const struct principal_axes *varying = &search->screening->rest_rank.correlation;
-    int64_t count = recording->channels;
+    int64_t count = data->channels;
     double last = NAN, *sample = rows, *earlier = rows + count;
     for (int64_t t = first; t < end; t++) {
         double one, other;
-        fetch_values(recording, t, varying->channel[0], 1, &one);
-        fetch_values(recording, t, varying->channel[varying->count > 1], 1, &other);
+        fetch_values(data, t, varying->channel[0], 1, &one);
+        fetch_values(data, t, varying->channel[varying->count > 1], 1, &other);
         if (one == other || one == last)
             return true;
         last = one;
         if ((t - first) % (STUCK_SAMPLES / 2))
             continue;
-        fetch_sample(recording, t, sample);
+        fetch_sample(data, t, sample);
         for (int64_t i = 0; i < count; i++) {
             if (t > first && sample[i] == earlier[i] && search->varies[i])
                 return true;
@@ -94,7 +94,7 @@ static void search_piece(void *shared, int64_t piece, int worker) {
     const struct screening *screening = search->screening;
     const double *least = screening->rest.least, *most = screening->rest.most;
     const double *varies = search->varies;
-    int64_t count = screening->rest.count, samples = screening->recording->samples;
+    int64_t count = screening->rest.count, samples = screening->data->samples;
     int64_t first = piece * search->piece_samples, end = first + search->piece_samples;
     double *rows = search->rows + count * WORKER_ROWS * worker, *repeats = rows + 2 * count;
     int64_t from = first ? first - STUCK_SAMPLES : 0;
@@ -107,7 +107,7 @@ static void search_piece(void *shared, int64_t piece, int worker) {
     for (int64_t t = from; t < to; t++) {
         double *sample = rows + t % 2 * count, *last = rows + (t + 1) % 2 * count;
         double same = 0, longest = 0, at_limit = 0;
-        fetch_sample(screening->recording, t, sample);
+        fetch_sample(screening->data, t, sample);
 #pragma omp simd reduction(+ : same, at_limit) reduction(max : longest)
         for (int64_t i = 0; i < count; i++) {
             double value = sample[i], weight = varies[i], repeated = value == last[i] ? weight : 0;
@@ -140,12 +140,12 @@ static enum status mark_lost_samples(const struct screening *screening, bool *po
         .rows = context_doubles(cx, count * WORKER_ROWS * workers),
         .limits_coincide = limits_coincide(&screening->rest),
     };
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t i = 0; i < count; i++)
         search.varies[i] = !channel_is_flat(&screening->rest, i);
-    parallel_for(workers, (screening->recording->samples - 1) / search.piece_samples + 1,
-                 search_piece, &search);
+    parallel_for(workers, (screening->data->samples - 1) / search.piece_samples + 1, search_piece,
+                 &search);
     *possible = search.searched;
     return STATUS_OK;
 }
@@ -164,18 +164,18 @@ static void see_value(struct common_value *common, double value) {
 
 static void describe_uniform(const struct screening *screening, int64_t marked,
                              struct phrase *phrase) {
-    const struct recording *recording = screening->recording;
+    const struct data *data = screening->data;
     struct common_value common = {0};
-    for (int64_t t = 0; t < recording->samples; t++)
+    for (int64_t t = 0; t < data->samples; t++)
         if (screening->marks[t] & MARK_UNIFORM) {
-            fetch_sample(recording, t, screening->chunk);
+            fetch_sample(data, t, screening->chunk);
             see_value(&common, screening->chunk[screening->rest_rank.correlation.channel[0]]);
         }
     if (marked == 1 && common.value != 0) {
         phrase_add(phrase, "every channel has a spike of %g at ", common.value);
-        phrase_add_samples(phrase, recording, screening->marks, MARK_UNIFORM);
+        phrase_add_samples(phrase, data, screening->marks, MARK_UNIFORM);
     } else {
-        phrase_add_samples(phrase, recording, screening->marks, MARK_UNIFORM);
+        phrase_add_samples(phrase, data, screening->marks, MARK_UNIFORM);
         phrase_add(phrase, " %s ", marked == 1 ? "is" : "are");
         if (common.differs || common.value == 0)
             phrase_add(phrase, "%s", common.differs ? "the same" : "zero");
@@ -189,19 +189,19 @@ static void describe_uniform(const struct screening *screening, int64_t marked,
 /* Calls a channel stuck where it is zero, at a limit, or the same as in the sample before. */
 static enum status describe_stuck(const struct screening *screening, struct phrase *phrase) {
     struct context *cx = screening->cx;
-    const struct recording *recording = screening->recording;
-    int64_t count = recording->channels;
+    const struct data *data = screening->data;
+    int64_t count = data->channels;
     double *times = context_doubles(cx, count), most_times = 0;
     bool *stuck = context_alloc(cx, count, sizeof *stuck);
     struct common_value *values = context_alloc(cx, count, sizeof *values), common = {0};
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     double *sample = screening->chunk, *last = sample + count;
-    for (int64_t t = 0; t < recording->samples; t++) {
+    for (int64_t t = 0; t < data->samples; t++) {
         if (!(screening->marks[t] & MARK_STUCK))
             continue;
-        fetch_sample(recording, t, sample);
-        fetch_sample(recording, t ? t - 1 : 1, last);
+        fetch_sample(data, t, sample);
+        fetch_sample(data, t ? t - 1 : 1, last);
         for (int64_t i = 0; i < count; i++)
             if (!channel_is_flat(&screening->rest, i) &&
                 (sample[i] == 0 || sample[i] == last[i] ||
@@ -216,13 +216,13 @@ static enum status describe_stuck(const struct screening *screening, struct phra
             see_value(&common, values[i].value);
         common.differs |= stuck[i] && values[i].differs;
     }
-    bool one = phrase_add_channels(phrase, recording, stuck) == 1;
+    bool one = phrase_add_channels(phrase, data, stuck) == 1;
     phrase_add(phrase, " %s ", one ? "is" : "are");
     if (common.differs || common.value == 0)
         phrase_add(phrase, "%s in ", common.differs ? "stuck" : "zero");
     else
         phrase_add(phrase, "stuck at %g in ", common.value);
-    phrase_add_samples(phrase, recording, screening->marks, MARK_STUCK);
+    phrase_add_samples(phrase, data, screening->marks, MARK_STUCK);
     phrase_add(phrase, ", as when an amplifier drops out or saturates");
     return STATUS_OK;
 }
@@ -236,15 +236,15 @@ static enum status describe(const struct screening *screening, enum mark mark, i
         return STATUS_OK;
     }
     phrase_add(phrase, "no channel changes in ");
-    phrase_add_samples(phrase, screening->recording, screening->marks, mark);
+    phrase_add_samples(phrase, screening->data, screening->marks, mark);
     phrase_add(phrase, ", as when a recorder repeats the last sample in place of lost ones");
     return STATUS_OK;
 }
 
 static enum status judge(struct screening *screening, enum mark mark) {
-    const struct recording *recording = screening->recording;
+    const struct data *data = screening->data;
     int64_t marked = 0, run = 0, longest = 0;
-    for (int64_t t = 0; t < recording->samples; t++) {
+    for (int64_t t = 0; t < data->samples; t++) {
         run = screening->marks[t] & mark ? run + 1 : 0;
         marked += run > 0;
         longest = run > longest ? run : longest;
@@ -255,17 +255,17 @@ static enum status judge(struct screening *screening, enum mark mark) {
     bool harmful;
     TRY(screening_inflates(screening, mark, HARMFUL_INFLATION, 1, &harmful));
     bool beyond_chance = mark == MARK_STUCK ? longest >= NOTED_STUCK_SAMPLES
-                                            : longest * recording->channels >= STUCK_SAMPLES;
+                                            : longest * data->channels >= STUCK_SAMPLES;
     if (!harmful && !beyond_chance)
         return STATUS_OK;
     struct phrase finding = {0};
     TRY(describe(screening, mark, marked, &finding));
     if (!harmful) {
-        context_remark(screening->cx, "%s; this adds little to the data's variance", finding.text);
+        context_note(screening->cx, "%s; this adds little to the data's variance", finding.text);
         return STATUS_OK;
     }
     context_warn(screening->cx, "%s; this will distort the components, so %s", finding.text,
-                 how_to_leave_out(recording));
+                 how_to_leave_out(data));
     return screening_set_aside(screening, mark);
 }
 

@@ -47,7 +47,7 @@ static enum status weigh(const struct screening *screening, const struct stretch
                (!broad || 3 * energy > (double)directions * (1 - 1 / factor));
     if (!*harmful)
         return STATUS_OK;
-    int64_t samples = screening->recording->samples;
+    int64_t samples = screening->data->samples;
     for (int64_t k = 0; k < count; k++) {
         struct stretch wide = stretches[k];
         int64_t fringe = broad ? 0 : NEAR_SAMPLES + (wide.end - wide.first) / 2;
@@ -103,7 +103,7 @@ static bool mark_fringes(const struct screening *screening, const struct stretch
         struct stretch joined = stretches[k];
         bool is_fringe = false;
         int64_t from = joined.first - NEAR_SAMPLES, to = joined.end + NEAR_SAMPLES;
-        for (int64_t t = from > 0 ? from : 0; t < to && t < screening->recording->samples; t++)
+        for (int64_t t = from > 0 ? from : 0; t < to && t < screening->data->samples; t++)
             if (screening->marks[t] & MARK_DOMINANT) {
                 is_fringe = true;
                 joined.first = t < joined.first ? t : joined.first;
@@ -117,7 +117,7 @@ static bool mark_fringes(const struct screening *screening, const struct stretch
 }
 
 static void close_gaps(const struct screening *screening) {
-    for (int64_t t = 0, last = -1; t < screening->recording->samples; t++) {
+    for (int64_t t = 0, last = -1; t < screening->data->samples; t++) {
         if (!(screening->marks[t] & MARK_DOMINANT))
             continue;
         while (last >= 0 && t - last <= NEAR_SAMPLES && ++last < t)
@@ -131,7 +131,7 @@ static void close_gaps(const struct screening *screening) {
 static enum status unmark_faint(const struct screening *screening) {
     const double *loudness;
     TRY(loudness_of_marked(screening, MARK_DOMINANT, &loudness));
-    int64_t samples = screening->recording->samples;
+    int64_t samples = screening->data->samples;
     double sum = 0, marked = 0;
     for (int64_t t = 0; t < samples; t++) {
         sum += loudness[t];
@@ -147,16 +147,16 @@ static enum status unmark_faint(const struct screening *screening) {
 /* Names the channels too, if few stand out. */
 static enum status warn_of_dominant(const struct screening *screening) {
     struct context *cx = screening->cx;
-    const struct recording *recording = screening->recording;
+    const struct data *data = screening->data;
     const struct channel_statistics *rest = &screening->rest;
     double *squares = context_doubles(cx, rest->count), most = 0;
     bool *loud = context_alloc(cx, rest->count, sizeof *loud);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    for (int64_t t = 0; t < recording->samples; t++) {
+    for (int64_t t = 0; t < data->samples; t++) {
         if (!(screening->marks[t] & MARK_DOMINANT))
             continue;
-        fetch_sample(recording, t, screening->chunk);
+        fetch_sample(data, t, screening->chunk);
         for (int64_t i = 0; i < rest->count; i++) {
             double distance = screening->chunk[i] - rest->mean[i];
             squares[i] += distance ? pow(distance / rest->deviation[i], 2) : 0;
@@ -169,14 +169,14 @@ static enum status warn_of_dominant(const struct screening *screening) {
         loud_count += loud[i];
     }
     struct phrase finding = {0};
-    bool one = phrase_add_samples(&finding, recording, screening->marks, MARK_DOMINANT) == 1;
+    bool one = phrase_add_samples(&finding, data, screening->marks, MARK_DOMINANT) == 1;
     phrase_add(&finding, " %s the data", one ? "dominates" : "dominate");
     if (loud_count <= rest->count / 2) {
         phrase_add(&finding, ", above all on ");
-        phrase_add_channels(&finding, recording, loud);
+        phrase_add_channels(&finding, data, loud);
     }
     context_warn(cx, "%s; this will distort the components, so %s", finding.text,
-                 how_to_leave_out(recording));
+                 how_to_leave_out(data));
     return STATUS_OK;
 }
 
@@ -206,7 +206,7 @@ static struct spike find_spike(const struct screening *screening) {
         }
     }
     for (int64_t t = 0; spike.channel >= 0 && spike.sample < 0; t++) {
-        fetch_sample(screening->recording, t, screening->chunk);
+        fetch_sample(screening->data, t, screening->chunk);
         if (!(screening->marks[t] & MARK_SET_ASIDE) &&
             screening->chunk[spike.channel] == spike.value)
             spike.sample = t;
@@ -223,8 +223,8 @@ static void warn_of_spike(const struct screening *screening, struct spike spike)
     context_warn(screening->cx,
                  "channel %" PRId64 " %s at sample %" PRId64 ", which holds %.0f%% of its "
                  "variance; this will distort the components, so %s",
-                 channel_number(screening->recording, spike.channel), what.text, spike.sample + 1,
-                 100 * spike.share, how_to_leave_out(screening->recording));
+                 channel_number(screening->data, spike.channel), what.text, spike.sample + 1,
+                 100 * spike.share, how_to_leave_out(screening->data));
 }
 
 /* Goes in rounds, because the worst stretch hides the others. */

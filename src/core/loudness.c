@@ -48,7 +48,7 @@ static void probe(const struct survey *survey, int64_t first, int64_t count, dou
             memset(sample, 0, (size_t)channels * sizeof *sample);
             continue;
         }
-        fetch_sample(screening->recording, first + k, sample);
+        fetch_sample(screening->data, first + k, sample);
 #pragma omp simd
         for (int64_t i = 0; i < channels; i++)
             sample[i] -= mean[i];
@@ -70,7 +70,7 @@ static double energy_at(const struct survey *survey, int64_t t) {
 }
 
 static int64_t block_end(const struct survey *survey, int64_t block) {
-    int64_t end = (block + 1) * BLOCK_SAMPLES, samples = survey->screening->recording->samples;
+    int64_t end = (block + 1) * BLOCK_SAMPLES, samples = survey->screening->data->samples;
     return end < samples ? end : samples;
 }
 
@@ -109,10 +109,10 @@ static enum status choose_watched(struct survey *survey) {
     if (!series)
         return FAIL_MEMORY(screening->cx);
     for (int64_t k = 0; k < QUARTILE_SAMPLES; k++) {
-        int64_t t = screening->recording->samples * k / QUARTILE_SAMPLES;
+        int64_t t = screening->data->samples * k / QUARTILE_SAMPLES;
         if (screening->marks[t] & MARK_SET_ASIDE)
             continue;
-        fetch_sample(screening->recording, t, survey->rows);
+        fetch_sample(screening->data, t, survey->rows);
         for (int64_t i = 0; i < channels; i++)
             series[i * QUARTILE_SAMPLES + count] = survey->rows[i];
         count++;
@@ -216,10 +216,10 @@ static double *make_probes(const struct screening *screening) {
 enum status loudness_of_marked(const struct screening *screening, enum mark mark,
                                const double **loudness) {
     struct survey survey = {.screening = screening, .probes = make_probes(screening)};
-    double *ratios = context_doubles(screening->cx, screening->recording->samples);
-    if (screening->cx->exhausted)
+    double *ratios = context_doubles(screening->cx, screening->data->samples);
+    if (screening->cx->arena.exhausted)
         return FAIL_MEMORY(screening->cx);
-    for (int64_t t = 0; t < screening->recording->samples; t++)
+    for (int64_t t = 0; t < screening->data->samples; t++)
         if (screening->marks[t] & mark)
             ratios[t] = energy_at(&survey, t) / (double)screening->rest_rank.rank;
     *loudness = ratios;
@@ -230,7 +230,7 @@ enum status loud_stretches_find(const struct screening *screening, struct stretc
                                 int64_t *count) {
     struct context *cx = screening->cx;
     int64_t channels = screening->rest.count;
-    int64_t blocks = (screening->recording->samples - 1) / BLOCK_SAMPLES + 1;
+    int64_t blocks = (screening->data->samples - 1) / BLOCK_SAMPLES + 1;
     int workers = parallel_share(cx);
     struct survey survey = {
         .screening = screening,
@@ -243,7 +243,7 @@ enum status loud_stretches_find(const struct screening *screening, struct stretc
         .rows = context_doubles(cx, (BLOCK_SAMPLES * channels + ROW_GAP) * workers),
     };
     *stretches = context_alloc(cx, blocks / (BRIDGED_BLOCKS + 2) + 1, sizeof **stretches);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(choose_watched(&survey));
     parallel_for(workers, (blocks - 1) / survey.piece_blocks + 1, survey_piece, &survey);

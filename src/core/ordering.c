@@ -72,7 +72,7 @@ enum status order_components(struct context *cx, struct backend *backend,
     result->bias = context_doubles(cx, n);
     result->signs = context_doubles(cx, n);
     result->variance_shares = context_doubles(cx, n);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
 
     TRY(find_mixing(cx, space, state->weights, mixing));

@@ -3,8 +3,8 @@
 #define CUDAICA_ORDERING_H
 
 #include "core/backend.h"
+#include "core/decomposition.h"
 #include "core/sphering.h"
-#include "cudaica.h"
 
 /* Orients the components if `posact`, sorts them by projected variance and fills in the result's
  * matrices. The back end goes from holding the training data to holding the final activations. */

@@ -15,15 +15,15 @@ void phrase_add(struct phrase *phrase, const char *format, ...) {
     va_end(arguments);
 }
 
-static void list_channels(struct phrase *phrase, const struct recording *recording,
-                          const bool *chosen, bool wanted, int64_t unnamed) {
+static void list_channels(struct phrase *phrase, const struct data *data, const bool *chosen,
+                          bool wanted, int64_t unnamed) {
     int named = 0;
-    for (int64_t i = 0; i < recording->channels && named < MOST_NAMED; i++) {
+    for (int64_t i = 0; i < data->channels && named < MOST_NAMED; i++) {
         if (chosen[i] != wanted)
             continue;
-        int64_t first = channel_number(recording, i), run = 1;
-        while (i + run < recording->channels && chosen[i + run] == wanted &&
-               channel_number(recording, i + run) == first + run)
+        int64_t first = channel_number(data, i), run = 1;
+        while (i + run < data->channels && chosen[i + run] == wanted &&
+               channel_number(data, i + run) == first + run)
             run++;
         phrase_add(phrase, "%s %" PRId64, named++ ? "," : "", first);
         if (run > 1)
@@ -35,60 +35,60 @@ static void list_channels(struct phrase *phrase, const struct recording *recordi
         phrase_add(phrase, " and %" PRId64 " more", unnamed);
 }
 
-int64_t phrase_add_channels(struct phrase *phrase, const struct recording *recording,
-                            const bool *chosen) {
+int64_t phrase_add_channels(struct phrase *phrase, const struct data *data, const bool *chosen) {
     int64_t count = 0;
-    for (int64_t i = 0; i < recording->channels; i++)
+    for (int64_t i = 0; i < data->channels; i++)
         count += chosen[i];
-    int64_t others = recording->channels - count;
+    int64_t others = data->channels - count;
     if (others == 0) {
         phrase_add(phrase, "all channels");
     } else if (others <= MOST_NAMED && count > 4 * others) {
         phrase_add(phrase, "all channels but");
-        list_channels(phrase, recording, chosen, false, others);
+        list_channels(phrase, data, chosen, false, others);
     } else {
         phrase_add(phrase, "%s", count == 1 ? "channel" : "channels");
-        list_channels(phrase, recording, chosen, true, count);
+        list_channels(phrase, data, chosen, true, count);
     }
     return count;
 }
 
 /* Seconds count from the first sample, and mean nothing across epochs. */
-static void add_stretch(struct phrase *phrase, const struct input *input, int64_t first,
+static void add_stretch(struct phrase *phrase, const struct data *data, int64_t first,
                         int64_t last) {
     phrase_add(phrase, " %" PRId64, first + 1);
     if (last > first)
         phrase_add(phrase, " to %" PRId64, last + 1);
-    if (input->epochs > 1) {
-        int64_t from = first / input->frames + 1, to = last / input->frames + 1;
+    if (data->epochs > 1) {
+        int64_t from = first / (data->samples / data->epochs) + 1,
+                to = last / (data->samples / data->epochs) + 1;
         if (to > from)
             phrase_add(phrase, " (epochs %" PRId64 " to %" PRId64 ")", from, to);
         else
             phrase_add(phrase, " (epoch %" PRId64 ")", from);
-    } else if (input->sample_rate > 0) {
-        phrase_add(phrase, " (%.3f", (double)first / input->sample_rate);
+    } else if (data->sample_rate > 0) {
+        phrase_add(phrase, " (%.3f", (double)first / data->sample_rate);
         if (last > first)
-            phrase_add(phrase, " to %.3f", (double)last / input->sample_rate);
+            phrase_add(phrase, " to %.3f", (double)last / data->sample_rate);
         phrase_add(phrase, " s)");
     }
 }
 
-int64_t phrase_add_samples(struct phrase *phrase, const struct recording *recording,
-                           const uint8_t *marks, unsigned mask) {
+int64_t phrase_add_samples(struct phrase *phrase, const struct data *data, const uint8_t *marks,
+                           unsigned mask) {
     int64_t count = 0, stretches = 0;
-    for (int64_t t = 0; t < recording->samples; t++)
+    for (int64_t t = 0; t < data->samples; t++)
         count += (marks[t] & mask) != 0;
     phrase_add(phrase, "%s", count == 1 ? "sample" : "samples");
-    for (int64_t t = 0; t < recording->samples; t++) {
+    for (int64_t t = 0; t < data->samples; t++) {
         if (!(marks[t] & mask))
             continue;
         int64_t first = t;
-        while (t + 1 < recording->samples && marks[t + 1] & mask)
+        while (t + 1 < data->samples && marks[t + 1] & mask)
             t++;
         if (stretches++ >= MOST_NAMED)
             continue;
         phrase_add(phrase, "%s", stretches > 1 ? "," : "");
-        add_stretch(phrase, &recording->input, first, t);
+        add_stretch(phrase, data, first, t);
     }
     if (stretches > MOST_NAMED)
         phrase_add(phrase, " and those in %" PRId64 " more place%s (%" PRId64 " in all)",
@@ -96,8 +96,8 @@ int64_t phrase_add_samples(struct phrase *phrase, const struct recording *record
     return count;
 }
 
-const char *how_to_leave_out(const struct recording *recording) {
-    return recording->input.epochs > 1
+const char *how_to_leave_out(const struct data *data) {
+    return data->epochs > 1
                ? "leave out such epochs first (in EEGLAB, pop_select with 'notrial'; in MNE, "
                  "Epochs.drop)"
                : "leave out such samples first (in EEGLAB, pop_select with 'nopoint'; in MNE, a "

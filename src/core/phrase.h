@@ -2,7 +2,7 @@
 #ifndef CUDAICA_PHRASE_H
 #define CUDAICA_PHRASE_H
 
-#include "formats/recording.h"
+#include "core/data.h"
 
 enum { MOST_NAMED = 8, PHRASE_BYTES = 1024 };
 
@@ -14,15 +14,14 @@ struct phrase {
 PRINTF_LIKE(2) void phrase_add(struct phrase *phrase, const char *format, ...);
 
 /* Adds "channel 7", "channels 1 to 16, 20" or "all channels but 2, 6". Returns how many. */
-int64_t phrase_add_channels(struct phrase *phrase, const struct recording *recording,
-                            const bool *chosen);
+int64_t phrase_add_channels(struct phrase *phrase, const struct data *data, const bool *chosen);
 
 /* Adds the samples whose mark has a bit of `mask`, as "samples 101 to 228 (1.00 to 2.27 s)".
  * Returns how many. */
-int64_t phrase_add_samples(struct phrase *phrase, const struct recording *recording,
-                           const uint8_t *marks, unsigned mask);
+int64_t phrase_add_samples(struct phrase *phrase, const struct data *data, const uint8_t *marks,
+                           unsigned mask);
 
 /* What to do about the samples that a message has named. */
-const char *how_to_leave_out(const struct recording *recording);
+const char *how_to_leave_out(const struct data *data);
 
 #endif

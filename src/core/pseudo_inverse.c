@@ -15,7 +15,7 @@ static enum status pseudo_invert(struct context *cx, const struct decomposition 
     int c = (int)result->channels, n = (int)result->components, rank;
     double *unmixing = context_doubles(cx, result->components * c);
     double *singular_values = context_doubles(cx, n);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     memcpy(unmixing, result->unmixing, sizeof(double) * (size_t)n * (size_t)c);
     linalg_identity(inverse, c);

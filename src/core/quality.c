@@ -26,8 +26,8 @@ struct courses {
 };
 
 struct survey {
-    const struct job *job;
-    const struct recording *recording;
+    const struct options *options;
+    const struct data *data;
     struct decomposition *result;
     struct courses channels, components;
     double *bias;
@@ -44,21 +44,21 @@ struct survey {
 };
 
 static int64_t part_start(const struct survey *survey, int64_t part) {
-    return survey->recording->samples * part / survey->parts;
+    return survey->data->samples * part / survey->parts;
 }
 
 static double *chunk_of(const struct survey *survey, int worker, int which) {
-    return survey->chunks + survey->recording->channels * CHUNK_SAMPLES * (3 * worker + which);
+    return survey->chunks + survey->data->channels * CHUNK_SAMPLES * (3 * worker + which);
 }
 
 static void centre(const struct survey *survey, int64_t start, int64_t length, double *centred) {
-    centre_samples(survey->recording, survey->result->mean, start, length, centred);
+    fetch_centred(survey->data, survey->result->mean, start, length, centred);
 }
 
 static void gather_part(void *shared, int64_t part, int worker) {
     const struct survey *survey = shared;
     const double *unmixing = survey->of->unmixing;
-    int64_t c = survey->recording->channels, end = part_start(survey, part + 1);
+    int64_t c = survey->data->channels, end = part_start(survey, part + 1);
     double *centred = chunk_of(survey, worker, 0), *activations = chunk_of(survey, worker, 1);
     const double *values = unmixing ? activations : centred + survey->first;
     int64_t stride = unmixing ? survey->held : c;
@@ -69,7 +69,7 @@ static void gather_part(void *shared, int64_t part, int worker) {
             unmix_samples(unmixing + survey->first * c, survey->held, c, centred, length,
                           activations);
         for (int64_t row = 0; row < survey->held; row++) {
-            uint32_t *keys = survey->group + row * survey->recording->samples + start;
+            uint32_t *keys = survey->group + row * survey->data->samples + start;
             double scale = 1 / survey->of->unit[survey->first + row];
             for (int64_t t = 0; t < length; t++)
                 keys[t] = distribution_key(scale * values[t * stride + row]);
@@ -79,16 +79,16 @@ static void gather_part(void *shared, int64_t part, int worker) {
 
 static void describe_course(void *shared, int64_t row, int worker) {
     const struct survey *survey = shared;
-    int64_t samples = survey->recording->samples, k = survey->first + row;
+    int64_t samples = survey->data->samples, k = survey->first + row;
     uint32_t *sorted = survey->sorted + worker * samples;
     double unit = survey->of->unit[k];
     distribution_sort(survey->group + row * samples, sorted, samples);
     if (survey->of->unmixing)
         survey->result->quality.kurtosis[k] = distribution_kurtosis(sorted, samples);
     /* Found anew, because the trained bias belongs to the last few blocks. */
-    if (survey->of->unmixing && survey->job->bias)
-        survey->bias[k] =
-            unit * distribution_balance(sorted, samples, unit * score_gain(survey->job->extended));
+    if (survey->of->unmixing && survey->options->bias)
+        survey->bias[k] = unit * distribution_balance(sorted, samples,
+                                                      unit * score_gain(survey->options->extended));
     distribution_undo_quantising(sorted, samples);
     survey->of->entropy[k] = distribution_entropy(sorted, samples) + log2(unit);
 }
@@ -118,7 +118,7 @@ static void sum_gradient_part(void *shared, int64_t part, int worker) {
         int64_t length = smaller(CHUNK_SAMPLES, end - start);
         centre(survey, start, length, centred);
         unmix_samples(survey->components.unmixing, n, survey->channels.count, centred, length, u);
-        score_samples(survey->job->extended, signs, survey->bias, n, length, u, z);
+        score_samples(survey->options->extended, signs, survey->bias, n, length, u, z);
         cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)n, (int)n, (int)length, 1, z,
                     (int)n, u, (int)n, 1, survey->products + part * n * n, (int)n);
     }
@@ -127,8 +127,8 @@ static void sum_gradient_part(void *shared, int64_t part, int worker) {
 /* Infomax estimates signs from a few thousand samples, so a Gaussian component's sign flickers, and
  * its scale suits neither. That says nothing of the separation. */
 static bool scale_is_settled(const struct survey *survey, int64_t component) {
-    double standard_error = sqrt(24 / (double)pool_slice_samples(survey->recording->samples));
-    return survey->job->algorithm == ALGORITHM_PICARD || survey->job->extended <= 0 ||
+    double standard_error = sqrt(24 / (double)pool_slice_samples(survey->data->samples));
+    return survey->options->algorithm == ALGORITHM_PICARD || survey->options->extended <= 0 ||
            !(fabs(survey->result->quality.kurtosis[component]) < 3 * standard_error);
 }
 
@@ -142,7 +142,7 @@ static double largest_gradient_entry(struct survey *survey) {
         double sum = 0;
         for (int64_t part = 0; part < survey->parts; part++)
             sum += survey->products[part * n * n + k];
-        double entry = fabs(sum / (double)survey->recording->samples - (k / n == k % n));
+        double entry = fabs(sum / (double)survey->data->samples - (k / n == k % n));
         largest = entry > largest || isnan(entry) ? entry : largest;
     }
     return largest;
@@ -165,10 +165,10 @@ static void find_units(struct survey *survey) {
 
 /* Only the numbers of workers and sorters depend on the machine, and no result depends on them. */
 static enum status plan_survey(struct context *cx, struct survey *survey) {
-    const struct recording *recording = survey->recording;
-    int64_t c = recording->channels, n = survey->result->components, samples = recording->samples;
+    const struct data *data = survey->data;
+    int64_t c = data->channels, n = survey->result->components, samples = data->samples;
     double course_bytes = (double)samples * sizeof(uint32_t);
-    double data_bytes = (double)(c * samples) * (double)recording->element_bytes;
+    double data_bytes = (double)(c * samples) * (double)data->element_bytes;
     int64_t affordable =
         (int64_t)fmax(2, (GROUP_SHARE_OF_DATA * data_bytes + GROUP_EXTRA_BYTES) / course_bytes);
     int64_t for_sorting = smaller((affordable + 1) / 3, MAX_WORKERS);
@@ -186,14 +186,14 @@ static enum status plan_survey(struct context *cx, struct survey *survey) {
     survey->components = (struct courses){n, NULL, context_doubles(cx, n), context_doubles(cx, n)};
     survey->bias = context_doubles(cx, n);
     survey->result->quality.kurtosis = context_doubles(cx, n);
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 static enum status log2_determinant(struct context *cx, const double *matrix, int64_t size,
                                     double *logarithm) {
     double *copy = context_doubles(cx, size * size);
     int *pivots = context_alloc(cx, size, sizeof *pivots);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     memcpy(copy, matrix, (size_t)(size * size) * sizeof *copy);
     TRY(linalg_log_determinant(cx, copy, size, pivots, logarithm));
@@ -201,12 +201,12 @@ static enum status log2_determinant(struct context *cx, const double *matrix, in
     return STATUS_OK;
 }
 
-enum status quality_measure(struct context *cx, const struct job *job,
-                            const struct recording *recording, struct decomposition *result) {
+enum status quality_measure(struct context *cx, const struct options *options,
+                            const struct data *data, struct decomposition *result) {
     double began = monotonic_seconds(), volume;
     int64_t c = result->channels, n = result->components;
     struct quality *quality = &result->quality;
-    struct survey survey = {.job = job, .recording = recording, .result = result};
+    struct survey survey = {.options = options, .data = data, .result = result};
     TRY(plan_survey(cx, &survey));
     survey.components.unmixing = result->unmixing;
     find_units(&survey);
@@ -220,7 +220,6 @@ enum status quality_measure(struct context *cx, const struct job *job,
         TRY(log2_determinant(cx, result->unmixing, n, &volume));
         quality->mir = describe_courses(&survey, &survey.channels) - components_entropy + volume;
     }
-    quality->checksum = recording_checksum(recording);
     quality->seconds = monotonic_seconds() - began;
     return STATUS_OK;
 }

@@ -3,11 +3,11 @@
 #ifndef CUDAICA_QUALITY_H
 #define CUDAICA_QUALITY_H
 
-#include "cudaica.h"
-#include "formats/recording.h"
+#include "core/data.h"
+#include "core/decomposition.h"
 
 /* Fills in the result's `quality`. */
-enum status quality_measure(struct context *cx, const struct job *job,
-                            const struct recording *recording, struct decomposition *result);
+enum status quality_measure(struct context *cx, const struct options *options,
+                            const struct data *data, struct decomposition *result);
 
 #endif

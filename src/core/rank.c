@@ -19,7 +19,7 @@ enum status principal_axes_find(struct context *cx, const struct channel_statist
     axes->channel = context_alloc(cx, all, sizeof *axes->channel);
     axes->vectors = context_doubles(cx, all * all);
     axes->values = context_doubles(cx, all);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t i = 0; i < all; i++)
         if (!channel_is_flat(channels, i))
@@ -90,7 +90,7 @@ static enum status warn_of_ghosts(struct context *cx, const struct screening *sc
     if (sound.rank == components)
         return STATUS_OK;
     struct phrase cause = {0};
-    TRY(rank_explain(cx, screening->recording, &screening->rest, &sound, &cause));
+    TRY(rank_explain(cx, screening->data, &screening->rest, &sound, &cause));
     context_warn(cx,
                  "the channels are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
                  "largest), as if %s; ghost components are likely, and 'pca %" PRId64
@@ -135,7 +135,7 @@ static enum status report_deficient(struct context *cx, int64_t pca,
         rank = &screening->rest_rank;
     }
     struct phrase cause = {0};
-    TRY(rank_explain(cx, screening->recording, channels, rank, &cause));
+    TRY(rank_explain(cx, screening->data, channels, rank, &cause));
     if (pca == 0)
         return FAIL(cx, STATUS_DATA,
                     "the %" PRId64 " channels have rank %" PRId64 ": %s; set 'pca %" PRId64
@@ -147,11 +147,11 @@ static enum status report_deficient(struct context *cx, int64_t pca,
                     ": %s; set 'pca %" PRId64 "' or 'pca auto'",
                     pca, found, cause.text, found);
     if (pca == PCA_AUTO || has_flat)
-        (rank_is_lost_to_offsets(channels, rank) ? context_warn : context_remark)(
-            cx,
-            "the %" PRId64 " channels have rank %" PRId64 ": %s; keeping %" PRId64 " components%s",
-            all, found, cause.text, pca == PCA_AUTO ? found : pca,
-            has_flat ? ", with zero weights on flat channels" : "");
+        context_say(cx, rank_is_lost_to_offsets(channels, rank) ? MESSAGE_WARNING : MESSAGE_NOTE,
+                    "the %" PRId64 " channels have rank %" PRId64 ": %s; keeping %" PRId64
+                    " components%s",
+                    all, found, cause.text, pca == PCA_AUTO ? found : pca,
+                    has_flat ? ", with zero weights on flat channels" : "");
     return STATUS_OK;
 }
 
@@ -163,6 +163,6 @@ enum status rank_choose_pca(struct context *cx, int64_t pca, const struct screen
     if (found < all)
         TRY(report_deficient(cx, pca, screening, channels, rank));
     TRY(warn_of_ghosts(cx, screening, *kept ? *kept : all));
-    warn_of_few_samples(cx, screening->recording->samples, *kept ? *kept : all);
+    warn_of_few_samples(cx, screening->data->samples, *kept ? *kept : all);
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #define CUDAICA_RANK_H
 
 #include "core/channels.h"
+#include "core/options.h"
 #include "core/phrase.h"
 
 /* Principal axes of the channels that are not flat. */
@@ -33,7 +34,7 @@ enum status rank_choose_pca(struct context *cx, int64_t pca, const struct screen
                             int64_t *kept);
 
 /* Adds the likely causes of a deficient rank to an empty phrase. */
-enum status rank_explain(struct context *cx, const struct recording *recording,
+enum status rank_explain(struct context *cx, const struct data *data,
                          const struct channel_statistics *channels, const struct rank *rank,
                          struct phrase *phrase);
 

@@ -8,7 +8,7 @@
 #define SIZEABLE_EIGENVALUE 1e-3
 
 struct inquiry {
-    const struct recording *recording;
+    const struct data *data;
     const struct channel_statistics *channels;
     const struct rank *rank;
     struct phrase *phrase;
@@ -27,7 +27,7 @@ static void start_clause(struct phrase *phrase) {
 static void name_flat(const struct inquiry *inquiry) {
     for (int64_t i = 0; i < inquiry->channels->count; i++)
         inquiry->chosen[i] = channel_is_flat(inquiry->channels, i);
-    int64_t flat = phrase_add_channels(inquiry->phrase, inquiry->recording, inquiry->chosen);
+    int64_t flat = phrase_add_channels(inquiry->phrase, inquiry->data, inquiry->chosen);
     phrase_add(inquiry->phrase, " %s flat", flat == 1 ? "is" : "are");
 }
 
@@ -78,7 +78,7 @@ static void name_copies(const struct inquiry *inquiry) {
             bool same_size = fabs(channels->deviation[i] / channels->deviation[j] - 1) < 0.01;
             start_clause(inquiry->phrase);
             phrase_add(inquiry->phrase, "channels %" PRId64 " and %" PRId64 " %s",
-                       channel_number(inquiry->recording, i), channel_number(inquiry->recording, j),
+                       channel_number(inquiry->data, i), channel_number(inquiry->data, j),
                        !same_size        ? "are duplicated, but for a factor"
                        : correlation > 0 ? "are duplicated or bridged"
                                          : "mirror each other, as after a reference to their mean "
@@ -143,7 +143,7 @@ static void name_combinations(const struct inquiry *inquiry, bool whole, int64_t
     start_clause(phrase);
     if (!whole) {
         phrase_add(phrase, "among ");
-        phrase_add_channels(phrase, inquiry->recording, inquiry->member);
+        phrase_add_channels(phrase, inquiry->data, inquiry->member);
         phrase_add(phrase, " ");
     }
     phrase_add(phrase, "some are combinations of others");
@@ -154,7 +154,7 @@ static void name_combinations(const struct inquiry *inquiry, bool whole, int64_t
     }
     if (leading == lost && lost <= MOST_NAMED) {
         phrase_add(phrase, " (above all ");
-        phrase_add_channels(phrase, inquiry->recording, inquiry->chosen);
+        phrase_add_channels(phrase, inquiry->data, inquiry->chosen);
         phrase_add(phrase, ")");
     }
     phrase_add(phrase, ", as after interpolating channels, re-referencing, removing components, "
@@ -176,7 +176,7 @@ static void name_group(const struct inquiry *inquiry, int64_t size) {
         if (whole)
             phrase_add(phrase, "%s", size < inquiry->channels->count ? "the others" : "they");
         else
-            phrase_add_channels(phrase, inquiry->recording, inquiry->member);
+            phrase_add_channels(phrase, inquiry->data, inquiry->member);
         phrase_add(phrase, " sum to zero, as after %s",
                    whole || size > MOST_NAMED ? "an average reference"
                                               : "a reference to their mean");
@@ -185,7 +185,7 @@ static void name_group(const struct inquiry *inquiry, int64_t size) {
         start_clause(phrase);
         phrase_add(phrase, "one of %s", whole ? "them" : "");
         if (!whole)
-            phrase_add_channels(phrase, inquiry->recording, inquiry->member);
+            phrase_add_channels(phrase, inquiry->data, inquiry->member);
         phrase_add(phrase, " is a sum or difference of the others, as with bipolar channels");
         unexplained--;
     }
@@ -203,12 +203,12 @@ static void name_dependences(const struct inquiry *inquiry, int64_t *queue) {
             name_group(inquiry, find_group(inquiry, column, queue));
 }
 
-enum status rank_explain(struct context *cx, const struct recording *recording,
+enum status rank_explain(struct context *cx, const struct data *data,
                          const struct channel_statistics *channels, const struct rank *rank,
                          struct phrase *phrase) {
     int64_t count = channels->count, *queue = context_alloc(cx, count, sizeof *queue);
     struct inquiry inquiry = {
-        .recording = recording,
+        .data = data,
         .channels = channels,
         .rank = rank,
         .phrase = phrase,
@@ -218,7 +218,7 @@ enum status rank_explain(struct context *cx, const struct recording *recording,
         .grouped = context_alloc(cx, count, sizeof(bool)),
         .chosen = context_alloc(cx, count, sizeof(bool)),
     };
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     if (rank->correlation.count < count)
         name_flat(&inquiry);

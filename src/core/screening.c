@@ -24,19 +24,19 @@ static bool is_among(const struct screening *screening, int64_t t, enum mark mar
 static enum status sum_moments(const struct screening *screening, enum mark mark, bool marked,
                                const double *centre, struct moments *moments) {
     struct context *cx = screening->cx;
-    const struct recording *recording = screening->recording;
-    int64_t count = recording->channels;
+    const struct data *data = screening->data;
+    int64_t count = data->channels;
     *moments = (struct moments){0, context_doubles(cx, count), context_doubles(cx, count * count)};
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     double *sums = moments->sums;
-    for (int64_t t = 0; t < recording->samples;) {
+    for (int64_t t = 0; t < data->samples;) {
         int held = 0;
-        for (; t < recording->samples && held < CHUNK_SAMPLES; t++) {
+        for (; t < data->samples && held < CHUNK_SAMPLES; t++) {
             if (!is_among(screening, t, mark, marked))
                 continue;
             double *sample = screening->chunk + count * held++;
-            fetch_sample(recording, t, sample);
+            fetch_sample(data, t, sample);
 #pragma omp simd
             for (int64_t i = 0; i < count; i++) {
                 sample[i] -= centre[i];
@@ -78,7 +78,7 @@ enum status screening_inflates(const struct screening *screening, enum mark mark
     TRY(sum_moments(screening, mark, true, screening->rest.mean, &marked));
     double *whitener = screening_whitener(screening), *half = context_doubles(cx, rank * count);
     double *shares = context_doubles(cx, rank);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     double all = (double)screening->rest_samples, others = all - (double)marked.count;
     *inflates = false;
@@ -108,10 +108,10 @@ static void scan_others(const struct screening *screening, enum mark mark,
                         struct channel_statistics *others) {
     int64_t samples = 0;
     double *sample = screening->chunk;
-    for (int64_t t = 0; t < screening->recording->samples; t++) {
+    for (int64_t t = 0; t < screening->data->samples; t++) {
         if (!is_among(screening, t, mark, false))
             continue;
-        fetch_sample(screening->recording, t, sample);
+        fetch_sample(screening->data, t, sample);
         for (int64_t i = 0; i < others->count; i++) {
             if (samples == 0 || sample[i] < others->least[i])
                 others->least[i] = sample[i];
@@ -137,7 +137,7 @@ enum status screening_set_aside(struct screening *screening, enum mark mark) {
         .deviation = context_doubles(cx, count),
         .rounding = screening->rest.rounding,
     };
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     scan_others(screening, mark, &others);
     struct moments moments;
@@ -150,7 +150,7 @@ enum status screening_set_aside(struct screening *screening, enum mark mark) {
         others.deviation[i] = sqrt(others.covariance[i * count + i]);
         varies |= moments.count > 1 && !channel_is_flat(&others, i);
     }
-    for (int64_t t = 0; t < screening->recording->samples; t++)
+    for (int64_t t = 0; t < screening->data->samples; t++)
         if (screening->marks[t] & mark)
             screening->marks[t] |= MARK_SET_ASIDE;
     screening->rest = others;
@@ -159,19 +159,19 @@ enum status screening_set_aside(struct screening *screening, enum mark mark) {
     return varies ? rank_find(cx, &screening->rest, &screening->rest_rank) : STATUS_OK;
 }
 
-enum status screen_samples(struct context *cx, const struct recording *recording,
+enum status screen_samples(struct context *cx, const struct data *data,
                            const struct channel_statistics *channels, const struct rank *rank,
                            struct screening *screening) {
     *screening = (struct screening){
         .cx = cx,
-        .recording = recording,
-        .marks = context_alloc(cx, recording->samples, 1),
-        .chunk = context_doubles(cx, CHUNK_SAMPLES * recording->channels),
-        .rest_samples = recording->samples,
+        .data = data,
+        .marks = context_alloc(cx, data->samples, 1),
+        .chunk = context_doubles(cx, CHUNK_SAMPLES * data->channels),
+        .rest_samples = data->samples,
         .rest = *channels,
         .rest_rank = *rank,
     };
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(screen_lost_samples(screening));
     return screen_loud_samples(screening);

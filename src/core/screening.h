@@ -16,7 +16,7 @@ enum mark {
 
 struct screening {
     struct context *cx;
-    const struct recording *recording;
+    const struct data *data;
     uint8_t *marks; /* one per sample */
     double *chunk;  /* room for a few samples */
     /* Of the samples that have not been set aside. */
@@ -26,7 +26,7 @@ struct screening {
 };
 
 /* Takes the statistics and the rank of all samples. */
-enum status screen_samples(struct context *cx, const struct recording *recording,
+enum status screen_samples(struct context *cx, const struct data *data,
                            const struct channel_statistics *channels, const struct rank *rank,
                            struct screening *screening);
 

@@ -1,8 +1,8 @@
 #include "core/sphering.h"
 
 #include "base/linalg.h"
-#include "formats/weights_in.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -45,7 +45,7 @@ static enum status rotate_back(struct context *cx, const struct principal_axes *
     int64_t n = space->channels;
     double *transposed = context_doubles(cx, n * n);
     double *project = context_doubles(cx, n * n), *lift = context_doubles(cx, n * n);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t k = 0; k < n * n; k++)
         transposed[k % n * n + k / n] = axes->vectors[k];
@@ -64,7 +64,7 @@ enum status training_space_find(struct context *cx, const struct channel_statist
     space->project = context_doubles(cx, n * c);
     space->lift = context_doubles(cx, c * n);
     space->start = context_doubles(cx, n * n);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     linalg_identity(space->start, n);
 
@@ -89,26 +89,47 @@ enum status training_space_find(struct context *cx, const struct channel_statist
     return STATUS_OK;
 }
 
-enum status training_space_start_from(struct context *cx, struct training_space *space,
-                                      const char *path) {
-    int64_t n = space->components, columns;
-    double *stored;
-    TRY(weights_in_read(cx, path, n, space->channels, &stored, &columns));
-    bool all_zero = true, singular;
-    for (int64_t k = 0; k < n * columns; k++)
-        all_zero = all_zero && stored[k] == 0;
+static enum status check_start(struct context *cx, const struct training_space *space,
+                               const struct start *given, bool *all_zero) {
+    int64_t n = space->components;
+    if (given->rows != n || (given->columns != n && given->columns != space->channels))
+        return FAIL(cx, STATUS_DATA,
+                    "the starting weights are %" PRId64 " x %" PRId64 ", but there are %" PRId64
+                    " components and %" PRId64 " channels",
+                    given->rows, given->columns, n, space->channels);
+    *all_zero = true;
+    for (int64_t k = 0; k < n * given->columns; k++) {
+        if (!isfinite(given->values[k]))
+            return FAIL(cx, STATUS_DATA, "the starting weights are not finite");
+        *all_zero = *all_zero && given->values[k] == 0;
+    }
+    return STATUS_OK;
+}
 
+enum status training_space_start(struct context *cx, const struct training_space *space,
+                                 const struct start *given, const double **start) {
+    int64_t n = space->components;
+    *start = space->start;
+    if (!given->values)
+        return STATUS_OK;
+    bool all_zero, singular;
+    TRY(check_start(cx, space, given, &all_zero));
+    double *weights = context_doubles(cx, n * n), *inverse = context_doubles(cx, n * n);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
     if (all_zero) /* binica's way to ask for the identity */
-        linalg_identity(space->start, n);
-    else if (columns == n)
-        memcpy(space->start, stored, (size_t)(n * n) * sizeof(double));
+        linalg_identity(weights, n);
+    else if (given->columns == n)
+        memcpy(weights, given->values, (size_t)(n * n) * sizeof(double));
     else
-        linalg_multiply(space->start, stored, space->lift, n, columns, n);
+        linalg_multiply(weights, given->values, space->lift, n, given->columns, n);
 
-    memcpy(stored, space->start, (size_t)(n * n) * sizeof(double));
-    TRY(linalg_invert(cx, stored, n, &singular));
+    memcpy(inverse, weights, (size_t)(n * n) * sizeof(double));
+    TRY(linalg_invert(cx, inverse, n, &singular));
     if (singular)
         return FAIL(cx, STATUS_DATA,
-                    "WeightsInFile %s is singular, and training cannot restore its rank", path);
+                    "the starting weights (WeightsInFile) are singular, and training cannot "
+                    "restore their rank");
+    *start = weights;
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef CUDAICA_SPHERING_H
 #define CUDAICA_SPHERING_H
 
+#include "core/options.h"
 #include "core/rank.h"
 
 struct training_space {
@@ -18,8 +19,8 @@ enum status training_space_find(struct context *cx, const struct channel_statist
                                 const struct rank *rank, int64_t pca, int64_t sphering,
                                 struct training_space *space);
 
-/* Replaces `start` by the weights in a file. */
-enum status training_space_start_from(struct context *cx, struct training_space *space,
-                                      const char *path);
+/* The first weights in this space: those given, or else its own. */
+enum status training_space_start(struct context *cx, const struct training_space *space,
+                                 const struct start *given, const double **start);
 
 #endif

@@ -21,7 +21,7 @@ enum { MOST_SEARCHED = 24, STARTS = 6, STEPS = 25 };
 
 /* The activations of a few thousand samples from all over the recording. */
 struct draw {
-    const struct recording *recording;
+    const struct data *data;
     const struct decomposition *result;
     int64_t count;
     double *activations; /* count x components */
@@ -43,8 +43,8 @@ static void draw_piece(void *shared, int64_t piece, int worker) {
     int64_t count = smaller(PIECE_SAMPLES, draw->count - first);
     double *centred = draw->centred + c * PIECE_SAMPLES * worker;
     for (int64_t t = 0; t < count; t++)
-        centre_samples(draw->recording, result->mean,
-                       drawn_sample(first + t, draw->count, result->samples), 1, centred + t * c);
+        fetch_centred(draw->data, result->mean,
+                      drawn_sample(first + t, draw->count, result->samples), 1, centred + t * c);
     unmix_samples(result->unmixing, n, c, centred, count, draw->activations + first * n);
 }
 
@@ -54,7 +54,7 @@ static enum status draw_activations(struct context *cx, struct draw *draw) {
     draw->count = smaller(DRAWN_SAMPLES, result->samples);
     draw->activations = context_doubles(cx, draw->count * result->components);
     draw->centred = context_doubles(cx, result->channels * PIECE_SAMPLES * workers);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     parallel_for(workers, 1 + (draw->count - 1) / PIECE_SAMPLES, draw_piece, draw);
     return STATUS_OK;
@@ -123,7 +123,7 @@ static enum status gather(struct context *cx, const struct draw *draw, double *k
     }
     search->values = context_doubles(cx, draw->count * search->width);
     search->projected = context_doubles(cx, search->half);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int k = 0; k < search->width; k++) {
         double scale = 1 / sqrt(draw->result->covariance[chosen[k] * (n + 1)]);
@@ -141,11 +141,10 @@ static void warn(struct context *cx, bool extended, int64_t component, double ku
                  kurtosis, component + 1, extended ? "fixed signs" : "the logistic rule");
 }
 
-enum status warn_of_sub_gaussian_sources(struct context *cx, bool extended,
-                                         const struct recording *recording,
+enum status warn_of_sub_gaussian_sources(struct context *cx, bool extended, const struct data *data,
                                          const struct decomposition *result) {
     int64_t n = result->components;
-    struct draw draw = {.recording = recording, .result = result};
+    struct draw draw = {.data = data, .result = result};
     TRY(draw_activations(cx, &draw));
     double *kurtosis = context_doubles(cx, n);
     if (!kurtosis)

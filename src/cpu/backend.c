@@ -38,8 +38,8 @@ static const struct backend_ops cpu_ops = {
     .close = close_backend,
 };
 
-enum status cpu_backend_open(struct context *cx, const struct job *job,
-                             const struct recording *shape, struct backend **backend) {
+enum status cpu_backend_open(struct context *cx, const struct options *options,
+                             const struct data *shape, struct backend **backend) {
     struct cpu_backend *cpu = context_alloc(cx, 1, sizeof *cpu);
     if (!cpu)
         return FAIL_MEMORY(cx);
@@ -52,7 +52,7 @@ enum status cpu_backend_open(struct context *cx, const struct job *job,
         .width = shape->channels,
     };
     cpu->arithmetic =
-        job->precision == PRECISION_MIXED ? &arithmetic_in_float : &arithmetic_in_double;
+        options->precision == PRECISION_MIXED ? &arithmetic_in_float : &arithmetic_in_double;
     cpu->workers = parallel_share(cx);
     *backend = &cpu->base;
     TRY(linalg_enter(cx));

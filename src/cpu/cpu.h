@@ -15,7 +15,7 @@ struct cpu_backend {
     int workers;
 
     /* Until the first transform the samples are the recording's, less `mean`. */
-    const struct recording *recording;
+    const struct data *source;
     double *mean;
     char *data;
     size_t sample_bytes; /* from one sample of `data` to the next */
@@ -60,7 +60,7 @@ static inline void *cpu_element(const struct cpu_backend *cpu, void *matrix, int
 }
 
 enum status cpu_plan_samples(struct cpu_backend *cpu);
-enum status cpu_load(struct backend *self, const struct recording *recording, double *mean);
+enum status cpu_load(struct backend *self, const struct data *source, double *mean);
 enum status cpu_scatter(struct backend *self, double *sums);
 enum status cpu_transform(struct backend *self, const double *matrix, int64_t rows);
 enum status cpu_side_sums(struct backend *self, struct side_sums *sums);

@@ -58,7 +58,7 @@ enum status cpu_plan_density(struct backend *self) {
             .slope_sums = cpu_alloc(cx, pitch, sizeof(double)),
             .tanh_products = cpu_alloc(cx, pitch, sizeof(double)),
         };
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 static void add_outer_products(const struct cpu_backend *cpu, const struct workspace *work,

@@ -111,7 +111,7 @@ enum status cpu_plan_infomax(struct backend *self, const struct infomax_plan *pl
             .projected = cpu_matrix(cpu, run->strip_samples),
             .addresses = cpu_alloc(cx, run->strip_samples, sizeof(char *)),
         };
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 static void locate(const struct cpu_backend *cpu, struct workspace *work, struct strip strip) {

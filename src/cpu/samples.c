@@ -29,26 +29,17 @@ enum status cpu_plan_samples(struct cpu_backend *cpu) {
     cpu->data = cpu_alloc(cx, values, cpu->arithmetic->bytes);
     cpu->part_sums = context_doubles(cx, cpu->parts * width * (width + SIDE_SUMS));
     cpu->chunks = cpu_alloc(cx, width * 2 * CHUNK_SAMPLES * cpu->workers, sizeof(double));
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 static void fetch(const struct cpu_backend *cpu, struct span samples, double *values) {
-    const struct recording *recording = cpu->recording;
     int64_t width = cpu->base.width;
-    for (int64_t t = samples.first; t < samples.first + samples.count; t++, values += width) {
-        if (!recording) {
-            cpu->arithmetic->to_doubles(values, cpu->data + (size_t)t * cpu->sample_bytes, width);
-            continue;
-        }
-        const struct arithmetic *stored = recording->element_bytes == sizeof(float)
-                                              ? &arithmetic_in_float
-                                              : &arithmetic_in_double;
-        stored->to_doubles(values, (char *)recording->values + (size_t)(t * width) * stored->bytes,
-                           width);
-#pragma omp simd
-        for (int64_t i = 0; i < width; i++)
-            values[i] -= cpu->mean[i];
+    if (cpu->source) {
+        fetch_centred(cpu->source, cpu->mean, samples.first, samples.count, values);
+        return;
     }
+    for (int64_t t = samples.first; t < samples.first + samples.count; t++, values += width)
+        cpu->arithmetic->to_doubles(values, cpu->data + (size_t)t * cpu->sample_bytes, width);
 }
 
 static double *chunks_of(const struct cpu_backend *cpu, int worker) {
@@ -109,9 +100,9 @@ static void add_sides(const double *chunk, int count, int width, double *sums) {
         }
 }
 
-enum status cpu_load(struct backend *self, const struct recording *recording, double *mean) {
+enum status cpu_load(struct backend *self, const struct data *source, double *mean) {
     struct cpu_backend *cpu = (struct cpu_backend *)self;
-    cpu->recording = recording;
+    cpu->source = source;
     sum_over_chunks(cpu, add_columns, self->width, mean);
     for (int64_t i = 0; i < self->width; i++)
         cpu->mean[i] = mean[i] /= (double)self->samples;
@@ -158,11 +149,11 @@ static void transform_part(void *shared, int64_t part, int worker) {
 /* Samples keep the places that the first transform gives them, so no part overwrites another. */
 enum status cpu_transform(struct backend *self, const double *matrix, int64_t rows) {
     struct cpu_backend *cpu = (struct cpu_backend *)self;
-    if (cpu->recording)
+    if (cpu->source)
         cpu->sample_bytes = (size_t)rows * cpu->arithmetic->bytes;
     parallel_for(cpu->workers, cpu->parts, transform_part,
                  &(struct mapping){cpu, matrix, (int)rows});
-    cpu->recording = NULL;
+    cpu->source = NULL;
     self->width = rows;
     return STATUS_OK;
 }

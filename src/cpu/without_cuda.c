@@ -25,18 +25,18 @@ enum status gpu_runs_fused(struct context *cx, int card, bool *runs) {
     return STATUS_OK;
 }
 
-int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape) {
-    (void)job, (void)shape;
+int64_t gpu_bytes_needed(const struct options *options, const struct data *shape) {
+    (void)options, (void)shape;
     return 0;
 }
 
-int64_t gpu_least_bytes(const struct job *job, const struct recording *shape) {
-    return gpu_bytes_needed(job, shape);
+int64_t gpu_least_bytes(const struct options *options, const struct data *shape) {
+    return gpu_bytes_needed(options, shape);
 }
 
 enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
-                             const struct job *job, const struct recording *shape,
+                             const struct options *options, const struct data *shape,
                              struct backend **backend) {
-    (void)card, (void)job, (void)shape, (void)backend;
+    (void)card, (void)options, (void)shape, (void)backend;
     return gpu_check_driver(cx, facts);
 }

@@ -14,6 +14,7 @@ struct choice {
     const struct input *input;
     int *marks; /* for each channel of the input */
     bool includes_some;
+    bool may_lack; /* what the list leaves out */
 };
 
 static const char *after_prefix(const char *text, const char *prefix) {
@@ -99,14 +100,13 @@ static enum status fail_item(const struct choice *choice, const char *item) {
 /* The recordings of a batch need not all have what is to be left out. */
 static bool excuse_absence(const struct choice *choice, const char *item) {
     int64_t first, last;
-    if (!choice->cx->in_batch || *item != '-' || !item[1])
+    if (!choice->may_lack || *item != '-' || !item[1])
         return false;
     bool is_absent = parse_range(item + 1, &first, &last)
                          ? first > choice->input->channels && last >= first
                          : choice->input->sensors != NULL;
     if (is_absent)
-        context_remark(choice->cx, "channels: this recording has no '%.200s' to leave out",
-                       item + 1);
+        context_note(choice->cx, "channels: this recording has no '%.200s' to leave out", item + 1);
     return is_absent;
 }
 
@@ -134,12 +134,15 @@ static enum status apply_phrase(struct choice *choice, char *phrase) {
     return STATUS_OK;
 }
 
-enum status channels_choose(struct context *cx, const char *list, struct recording *recording) {
+enum status channels_choose(struct context *cx, const struct declaration *declared,
+                            struct recording *recording) {
     int64_t all = recording->input.channels, count = 0;
-    struct choice choice = {cx, &recording->input, context_alloc(cx, all, sizeof(int)), false};
+    struct choice choice = {cx, &recording->input, context_alloc(cx, all, sizeof(int)), false,
+                            declared->may_lack_channels};
+    const char *list = declared->channels;
     int64_t *used = context_alloc(cx, all, sizeof *used);
     char *copy = context_format(cx, "%s", list), *rest;
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (char *phrase = strtok_r(copy, ",", &rest); phrase; phrase = strtok_r(NULL, ",", &rest))
         TRY(apply_phrase(&choice, phrase));

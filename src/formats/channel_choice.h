@@ -5,6 +5,7 @@
 #include "formats/recording.h"
 
 /* Sets the recording's `channels` and `used` from its input. */
-enum status channels_choose(struct context *cx, const char *list, struct recording *recording);
+enum status channels_choose(struct context *cx, const struct declaration *declared,
+                            struct recording *recording);
 
 #endif

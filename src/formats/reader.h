@@ -10,7 +10,8 @@ struct reader {
     bool (*claims)(const char *path); /* by its name alone; null for raw floats */
 
     /* Fills in `input` and `element_bytes` for the job's DataFile, without reading the samples. */
-    enum status (*describe)(struct context *cx, const struct job *job, struct recording *recording);
+    enum status (*describe)(struct context *cx, const struct declaration *declared,
+                            struct recording *recording);
 
     /* Fills in `values` with the channels used, and `allocation` if that must be freed. */
     enum status (*read)(struct context *cx, struct recording *recording);

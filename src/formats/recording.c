@@ -28,35 +28,32 @@ const char *recording_usual_companion(struct context *cx, const char *path) {
 }
 
 /* A script need not declare a shape that the file gives, but one that does must be right. */
-static enum status adopt_shape(struct context *cx, struct job *job,
-                               const struct recording *recording) {
+static enum status check_declared_shape(struct context *cx, const struct declaration *declared,
+                                        const struct recording *recording) {
     const struct input *input = &recording->input;
     bool wide = recording->element_bytes == sizeof(double);
-    bool epochs_fit = job->epochs == 1 || job->epochs == input->epochs;
-    bool length_fits = job->frames * job->epochs == input->frames * input->epochs ||
-                       (epochs_fit && (job->frames == 0 || job->frames == input->frames));
-    if (!length_fits || (job->chans != 0 && job->chans != input->channels) ||
-        job->datatype == (wide ? DATATYPE_FLOAT32 : DATATYPE_FLOAT64))
+    bool epochs_fit = declared->epochs == 1 || declared->epochs == input->epochs;
+    bool length_fits = declared->frames * declared->epochs == input->frames * input->epochs ||
+                       (epochs_fit && (declared->frames == 0 || declared->frames == input->frames));
+    if (!length_fits || (declared->chans != 0 && declared->chans != input->channels) ||
+        declared->datatype == (wide ? DATATYPE_FLOAT32 : DATATYPE_FLOAT64))
         return FAIL(cx, STATUS_DATA,
                     "the %s %s has chans %" PRId64 ", frames %" PRId64 ", epochs %" PRId64
                     " and datatype %s, which is not what was declared; leave those keys out",
-                    recording->reader->name, job->data_file, input->channels, input->frames,
+                    recording->reader->name, declared->path, input->channels, input->frames,
                     input->epochs, wide ? "float64" : "float32");
-    job->chans = input->channels;
-    job->frames = input->frames;
-    job->epochs = input->epochs;
-    job->samples_file = input->samples_file;
     return STATUS_OK;
 }
 
-enum status recording_describe(struct context *cx, struct job *job, struct recording *recording) {
-    const struct reader *reader = reader_for(job->data_file);
+enum status recording_describe(struct context *cx, const struct declaration *declared,
+                               struct recording *recording) {
+    const struct reader *reader = reader_for(declared->path);
     *recording = (struct recording){.reader = reader};
-    TRY(reader->describe(cx, job, recording));
+    TRY(reader->describe(cx, declared, recording));
     if (reader->describes_itself)
-        TRY(adopt_shape(cx, job, recording));
+        TRY(check_declared_shape(cx, declared, recording));
     recording->samples = recording->input.frames * recording->input.epochs;
-    return channels_choose(cx, job->channels, recording);
+    return channels_choose(cx, declared, recording);
 }
 
 enum status recording_read(struct context *cx, struct recording *recording) {
@@ -66,6 +63,13 @@ enum status recording_read(struct context *cx, struct recording *recording) {
 void recording_release(struct recording *recording) {
     free(recording->allocation);
     recording->allocation = recording->values = NULL;
+}
+
+/* Of a set that holds its samples, the channels left out are read too. */
+int64_t recording_reading_bytes(const struct recording *recording) {
+    const struct input *input = &recording->input;
+    int64_t channels = input->layout == LAYOUT_IN_SET ? input->channels : recording->channels;
+    return channels * recording->samples * (int64_t)recording->element_bytes;
 }
 
 uint32_t recording_checksum(const struct recording *recording) {

@@ -2,7 +2,16 @@
 #ifndef CUDAICA_RECORDING_H
 #define CUDAICA_RECORDING_H
 
-#include "job/job.h"
+#include "base/context.h"
+
+enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
+/* What the user said of a file. A count of 0 was not given. */
+struct declaration {
+    const char *path;
+    int64_t chans, frames, epochs, datatype;
+    const char *channels;   /* the list of those to use */
+    bool may_lack_channels; /* that the list leaves out, as it is meant for other files too */
+};
 
 /* What a file says of one channel. Its texts are empty where unknown. */
 struct sensor {
@@ -40,19 +49,29 @@ bool recording_describes_itself(const char *path);
 const char *recording_usual_companion(struct context *cx, const char *path);
 
 /* Finds the shape and the element type without reading the samples, so that a job can be
- * refused before it spends time on them. A shape that the file gives goes into the job. */
-enum status recording_describe(struct context *cx, struct job *job, struct recording *recording);
+ * refused before it spends time on them. */
+enum status recording_describe(struct context *cx, const struct declaration *declared,
+                               struct recording *recording);
 enum status recording_read(struct context *cx, struct recording *recording);
 
 /* Must follow recording_read, whatever that returned. */
 void recording_release(struct recording *recording);
 
+/* The most host memory that recording_read takes. */
+int64_t recording_reading_bytes(const struct recording *recording);
+
 /* The CRC-32 of `values`. */
 uint32_t recording_checksum(const struct recording *recording);
 
-static inline double recording_value(const struct recording *recording, int64_t element) {
-    return recording->element_bytes == sizeof(float) ? ((const float *)recording->values)[element]
-                                                     : ((const double *)recording->values)[element];
+/* The number by which the user knows a channel that is used. */
+static inline int64_t recording_channel_number(const struct recording *recording, int64_t channel) {
+    return (recording->used ? recording->used[channel] : channel) + 1;
+}
+
+/* Only for an input that has sensors. */
+static inline const struct sensor *recording_channel_sensor(const struct recording *recording,
+                                                            int64_t channel) {
+    return &recording->input.sensors[recording_channel_number(recording, channel) - 1];
 }
 
 #endif

@@ -37,6 +37,12 @@ static enum status follow_dangling_links(struct context *cx, const char **path) 
     return STATUS_OK;
 }
 
+static void (*postpone_signals)(bool begins);
+
+void staged_guard_commits(void (*guard)(bool begins)) {
+    postpone_signals = guard;
+}
+
 enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved) {
     char real[PATH_MAX];
     if (realpath(path, real)) {
@@ -200,7 +206,7 @@ static enum status replace(struct context *cx, struct staged_file *files, int co
     enum status status = put_in_place(cx, files, count);
     if (status != STATUS_OK && !put_earlier_back(files, count))
         context_set_failure(cx, "%s; earlier results are kept as hidden .cudaica-*-old-* files",
-                            cx->failure);
+                            cx->messages.failure);
     for (struct staged_file *file = files; file < files + count; file++) {
         if (status == STATUS_OK && file->earlier_exists)
             unlink(file->earlier);
@@ -215,11 +221,11 @@ enum status staged_commit(struct context *cx, struct staged_file *files, int cou
             TRY(flush_to_disk(cx, &files[i]));
     if (count > 1)
         TRY(staged_lock(cx, files, count));
-    if (cx->postpone_signals)
-        cx->postpone_signals(true);
+    if (postpone_signals)
+        postpone_signals(true);
     enum status status = replace(cx, files, count);
-    if (cx->postpone_signals)
-        cx->postpone_signals(false);
+    if (postpone_signals)
+        postpone_signals(false);
     return status;
 }
 

@@ -38,6 +38,10 @@ enum status staged_lock(struct context *cx, struct staged_file *files, int count
  * and the last of `files` is there only with all the others. */
 enum status staged_commit(struct context *cx, struct staged_file *files, int count);
 
+/* `guard` is called before and after the renames of every commit in the process, to keep signals
+ * from ending it between them. Set it before any thread starts. */
+void staged_guard_commits(void (*guard)(bool begins));
+
 /* Must follow staged_open, whatever happened in between. */
 void staged_close(struct staged_file *file);
 

@@ -16,6 +16,7 @@ _Static_assert(sizeof(struct pass_progress) == 48 && sizeof(struct sign_schedule
 enum { OUTCOME_PARTS = 2 }; /* the restarts and the history */
 
 struct checkpoint {
+    struct context *cx;
     const struct job *job;
     const char *path;
     const struct backend *backend;
@@ -23,15 +24,15 @@ struct checkpoint {
     struct checkpoint_file found;
 
     /* The last whole pass. A stop may come inside the next, which changes the solver's own. */
-    struct checkpoint_part *kept;
+    struct state_part *kept;
     size_t kept_count;
     struct training_outcome outcome;
     bool unsaved, saving_fails;
     double saved_at;
 };
 
-static void put(struct context *cx, const char *name, json_t *value) {
-    cx->exhausted |= json_object_set_new(cx->checkpoint->header, name, value) != 0;
+static void put(const struct checkpoint *checkpoint, const char *name, json_t *value) {
+    checkpoint->cx->arena.exhausted |= json_object_set_new(checkpoint->header, name, value) != 0;
 }
 
 static bool was_the_same(const struct checkpoint *checkpoint, const char *name) {
@@ -43,7 +44,7 @@ static bool was_the_same(const struct checkpoint *checkpoint, const char *name) 
 static enum status reject(struct context *cx, struct checkpoint *checkpoint, const char *reason) {
     if (!checkpoint->job->checkpoint_is_hidden || !reason)
         return checkpoint_refuse(cx, checkpoint->path, reason);
-    context_remark(cx, "starting afresh, because the batch's checkpoint %s", reason);
+    context_note(cx, "starting afresh, because the batch's checkpoint %s", reason);
     json_decref(checkpoint->found.header);
     checkpoint->found = (struct checkpoint_file){0};
     (void)unlink(checkpoint->path);
@@ -73,40 +74,40 @@ static enum status adopt_settings(struct context *cx, const struct checkpoint *c
     json_t *current = json_object_get(checkpoint->header, "settings");
     TRY(fingerprint_restore_defaults(cx, stored, current, job));
     if (stored)
-        put(cx, "settings", json_incref(stored));
+        put(checkpoint, "settings", json_incref(stored));
     if (job->seed_was_drawn)
-        job->seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
+        job->options.seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
     return STATUS_OK;
 }
 
-enum status checkpoint_open(struct context *cx, struct job *job) {
+enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoint **opened) {
     if (!job->checkpoint_file)
         return STATUS_OK;
-    struct checkpoint *checkpoint = cx->checkpoint = context_alloc(cx, 1, sizeof *checkpoint);
+    struct checkpoint *checkpoint = *opened = context_alloc(cx, 1, sizeof *checkpoint);
     if (!checkpoint)
         return FAIL_MEMORY(cx);
-    *checkpoint =
-        (struct checkpoint){.job = job, .path = job->checkpoint_file, .header = json_object()};
+    *checkpoint = (struct checkpoint){
+        .cx = cx, .job = job, .path = job->checkpoint_file, .header = json_object()};
     TRY(read_file(cx, checkpoint));
-    put(cx, "settings", fingerprint_of(cx, job));
-    if (checkpoint->found.header && !cx->exhausted)
+    put(checkpoint, "settings", fingerprint_of(cx, job));
+    if (checkpoint->found.header && !cx->arena.exhausted)
         TRY(check_settings(cx, checkpoint));
-    if (checkpoint->found.header && !cx->exhausted)
+    if (checkpoint->found.header && !cx->arena.exhausted)
         TRY(adopt_settings(cx, checkpoint, job));
-    put(cx, "seed", json_integer(job->seed));
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    put(checkpoint, "seed", json_integer(job->options.seed));
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-enum status checkpoint_bind(struct context *cx, const struct recording *recording,
+enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
                             const struct backend *backend) {
-    struct checkpoint *checkpoint = cx->checkpoint;
     if (!checkpoint)
         return STATUS_OK;
+    struct context *cx = checkpoint->cx;
     const char *start = checkpoint->job->weights_in_file;
     checkpoint->backend = backend;
-    put(cx, "data", json_sprintf("crc32 %08" PRIx32, recording_checksum(recording)));
-    put(cx, "start", start ? fingerprint_of_file(cx, start) : json_null());
-    if (cx->exhausted)
+    put(checkpoint, "data", json_sprintf("crc32 %08" PRIx32, recording_checksum(recording)));
+    put(checkpoint, "start", start ? fingerprint_of_file(cx, start) : json_null());
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(context_check_stop(cx));
     if (checkpoint->found.header && !was_the_same(checkpoint, "data"))
@@ -124,7 +125,7 @@ static json_t *describe_platform(const struct backend *backend) {
                         backend->engine);
 }
 
-static bool take_part(struct checkpoint_file *file, const struct checkpoint_part *part) {
+static bool take_part(struct checkpoint_file *file, const struct state_part *part) {
     size_t bytes;
     const void *stored = checkpoint_file_take(file, part->name, &bytes);
     if (!stored || bytes != part->bytes)
@@ -136,7 +137,7 @@ static bool take_part(struct checkpoint_file *file, const struct checkpoint_part
 static enum status restore(struct context *cx, struct checkpoint *checkpoint,
                            const struct solver_state *state) {
     struct training_outcome *outcome = state->outcome;
-    struct checkpoint_part restarts = {"restarts", &outcome->restarts, sizeof outcome->restarts};
+    struct state_part restarts = {"restarts", &outcome->restarts, sizeof outcome->restarts};
     bool fits = true;
     size_t bytes;
     for (size_t i = 0; i <= state->count && fits; i++)
@@ -160,57 +161,57 @@ static enum status make_room(struct context *cx, struct checkpoint *checkpoint,
         checkpoint->kept[i] = state->parts[i];
         checkpoint->kept[i].data = context_alloc(cx, (int64_t)state->parts[i].bytes, 1);
     }
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-enum status checkpoint_resume(struct context *cx, const struct solver_state *state) {
-    struct checkpoint *checkpoint = cx->checkpoint;
+enum status checkpoint_resume(struct checkpoint *checkpoint, const struct solver_state *state) {
     if (!checkpoint)
         return STATUS_OK;
+    struct context *cx = checkpoint->cx;
     checkpoint->saved_at = monotonic_seconds();
-    put(cx, "platform", describe_platform(checkpoint->backend));
+    put(checkpoint, "platform", describe_platform(checkpoint->backend));
     TRY(make_room(cx, checkpoint, state));
     if (!checkpoint->found.header)
         return STATUS_OK;
     TRY(restore(cx, checkpoint, state));
-    context_note(cx, "Resuming after pass %" PRId64 ", from %s", state->outcome->passes,
-                 checkpoint->path);
+    context_log(cx, "Resuming after pass %" PRId64 ", from %s", state->outcome->passes,
+                checkpoint->path);
     const char *then = json_string_value(json_object_get(checkpoint->found.header, "platform"));
     if (then && !was_the_same(checkpoint, "platform"))
-        context_remark(cx,
-                       "CheckpointFile %s was written elsewhere (%s), so the result may differ by "
-                       "rounding from that of one whole run",
-                       checkpoint->path, then);
+        context_note(cx,
+                     "CheckpointFile %s was written elsewhere (%s), so the result may differ by "
+                     "rounding from that of one whole run",
+                     checkpoint->path, then);
     return STATUS_OK;
 }
 
 static enum status save(struct context *cx, struct checkpoint *checkpoint) {
     struct training_outcome *outcome = &checkpoint->outcome;
-    struct checkpoint_part *last = checkpoint->kept + checkpoint->kept_count - OUTCOME_PARTS;
-    last[0] = (struct checkpoint_part){"restarts", &outcome->restarts, sizeof outcome->restarts};
-    last[1] = (struct checkpoint_part){"history", outcome->history,
-                                       (size_t)outcome->passes * sizeof *outcome->history};
+    struct state_part *last = checkpoint->kept + checkpoint->kept_count - OUTCOME_PARTS;
+    last[0] = (struct state_part){"restarts", &outcome->restarts, sizeof outcome->restarts};
+    last[1] = (struct state_part){"history", outcome->history,
+                                  (size_t)outcome->passes * sizeof *outcome->history};
     TRY(checkpoint_file_write(cx, checkpoint->path, checkpoint->header, checkpoint->kept,
                               checkpoint->kept_count));
     checkpoint->unsaved = false;
-    context_note(cx, "Saved pass %" PRId64 " in %s", outcome->passes, checkpoint->path);
+    context_log(cx, "Saved pass %" PRId64 " in %s", outcome->passes, checkpoint->path);
     return STATUS_OK;
 }
 
-enum status checkpoint_after_pass(struct context *cx, const struct solver_state *state) {
-    struct checkpoint *checkpoint = cx->checkpoint;
+enum status checkpoint_after_pass(struct checkpoint *checkpoint, const struct solver_state *state) {
     if (!checkpoint)
         return STATUS_OK;
+    struct context *cx = checkpoint->cx;
     for (size_t i = 0; i < state->count; i++)
         memcpy(checkpoint->kept[i].data, state->parts[i].data, state->parts[i].bytes);
     checkpoint->outcome = *state->outcome; /* a pass under way leaves the history alone */
     checkpoint->unsaved = true;
     if (monotonic_seconds() - checkpoint->saved_at < checkpoint->job->checkpoint_seconds)
         return STATUS_OK;
-    /* Hours of training are worth more than their insurance. */
+    /* A checkpoint that cannot be saved must not end the training that it protects. */
     bool failed = save(cx, checkpoint) != STATUS_OK;
     if (failed && !checkpoint->saving_fails)
-        context_remark(cx, "%s; training goes on", cx->failure);
+        context_note(cx, "%s; training goes on", cx->messages.failure);
     checkpoint->saving_fails = failed;
     checkpoint->saved_at = monotonic_seconds();
     return STATUS_OK;
@@ -220,14 +221,14 @@ static void remove_file(struct context *cx, const char *path) {
     char *resolved; /* saving wrote through any link */
     if (staged_resolve(cx, "CheckpointFile", path, &resolved) == STATUS_OK &&
         unlink(resolved) != 0 && errno != ENOENT)
-        context_remark(cx, "cannot remove CheckpointFile %s: %s", path, strerror(errno));
+        context_note(cx, "cannot remove CheckpointFile %s: %s", path, strerror(errno));
 }
 
 static enum status conclude(struct context *cx, struct checkpoint *checkpoint, enum status status) {
     if (status == STATUS_OK)
         remove_file(cx, checkpoint->path);
     if (status == STATUS_OUTPUT && checkpoint->unsaved) {
-        const char *cause = context_format(cx, "%s", cx->failure);
+        const char *cause = context_format(cx, "%s", cx->messages.failure);
         if (cause && save(cx, checkpoint) != STATUS_OK)
             return FAIL(cx, status, "%s", cause);
     }
@@ -241,13 +242,12 @@ static enum status conclude(struct context *cx, struct checkpoint *checkpoint, e
                 checkpoint->path);
 }
 
-enum status checkpoint_close(struct context *cx, enum status status) {
-    struct checkpoint *checkpoint = cx->checkpoint;
+enum status checkpoint_close(struct checkpoint *checkpoint, enum status status) {
     if (!checkpoint)
         return status;
+    struct context *cx = checkpoint->cx;
     status = conclude(cx, checkpoint, status);
     json_decref(checkpoint->header);
     json_decref(checkpoint->found.header);
-    cx->checkpoint = NULL;
     return status;
 }

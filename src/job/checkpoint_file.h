@@ -20,7 +20,7 @@ const void *checkpoint_file_take(struct checkpoint_file *file, const char *name,
 
 /* Adds the list of parts to the header. */
 enum status checkpoint_file_write(struct context *cx, const char *path, json_t *header,
-                                  const struct checkpoint_part *parts, size_t count);
+                                  const struct state_part *parts, size_t count);
 
 /* Fails with the file's name, the reason given and the cure. */
 enum status checkpoint_refuse(struct context *cx, const char *path, const char *reason);

@@ -19,7 +19,7 @@ static json_t *list_former_defaults(struct context *cx, const struct job *job) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         if (key->former_fallback && key_applies(job, key) &&
             job->given[key - job_keys] == NOT_GIVEN)
-            cx->exhausted |=
+            cx->arena.exhausted |=
                 json_object_set_new(object, key->names[0], json_string(key->former_fallback)) != 0;
     return object;
 }
@@ -34,18 +34,19 @@ static bool is_default(struct context *cx, const struct key *key, const char *te
 json_t *fingerprint_of(struct context *cx, const struct job *job) {
     struct job asked = *job;
     if (job->seed_was_drawn)
-        asked.seed = SEED_RANDOM;
+        asked.options.seed = SEED_RANDOM;
     json_t *object = json_object();
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
         char buffer[KEY_TEXT_BYTES];
         const char *text = key_text(&asked, key, buffer);
         if (text && key_applies(job, key) && !key->incidental && !key_path(job, key) &&
             !is_default(cx, key, text))
-            cx->exhausted |= json_object_set_new(object, key->names[0],
-                                                 json_string(text_as_utf8(cx, text))) != 0;
+            cx->arena.exhausted |= json_object_set_new(object, key->names[0],
+                                                       json_string(text_as_utf8(cx, text))) != 0;
     }
     if (job->dialect == DIALECT_NO_SCRIPT)
-        cx->exhausted |= json_object_set_new(object, FORMER, list_former_defaults(cx, job)) != 0;
+        cx->arena.exhausted |=
+            json_object_set_new(object, FORMER, list_former_defaults(cx, job)) != 0;
     return object;
 }
 

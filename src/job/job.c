@@ -10,7 +10,7 @@
 #include <sys/random.h>
 
 const char *job_missing_key(const struct job *job) {
-    bool from_set = job->data_file && path_is_set(job->data_file);
+    bool from_set = job->data_file && recording_describes_itself(job->data_file);
     for (int k = 0; k < job_key_count; k++)
         if (job_keys[k].required && job->given[k] == NOT_GIVEN &&
             !(from_set && job_keys[k].told_by_set))
@@ -30,7 +30,7 @@ static enum status draw_seed(struct context *cx, struct job *job) {
     uint32_t drawn;
     if (getrandom(&drawn, sizeof drawn, 0) != sizeof drawn)
         return FAIL(cx, STATUS_SYSTEM, "cannot draw a random seed: %s", strerror(errno));
-    job->seed = (int64_t)drawn + 1;
+    job->options.seed = (int64_t)drawn + 1;
     job->seed_was_drawn = true;
     return STATUS_OK;
 }
@@ -45,14 +45,14 @@ static enum status set_aside_other_algorithm(struct context *cx, struct job *job
         }
     if (!ignored)
         return FAIL_MEMORY(cx);
-    bool picard = job->algorithm == ALGORITHM_PICARD;
+    bool picard = job->options.algorithm == ALGORITHM_PICARD;
     if (*ignored)
-        context_note(cx, "Ignored, as %s does not use them: %s", picard ? "Picard" : "Infomax",
-                     ignored);
+        context_log(cx, "Ignored, as %s does not use them: %s", picard ? "Picard" : "Infomax",
+                    ignored);
     if (picard)
-        job->bias = false;
-    if (job->tolerance == 0)
-        job->tolerance = job->precision == PRECISION_MIXED ? 1e-5 : 1e-7;
+        job->options.bias = false;
+    if (job->options.tolerance == 0)
+        job->options.tolerance = job->options.precision == PRECISION_MIXED ? 1e-5 : 1e-7;
     return STATUS_OK;
 }
 
@@ -69,17 +69,26 @@ enum status job_complete(struct context *cx, struct job *job) {
     if (job->frames > MAX_SAMPLES / job->epochs)
         return FAIL(cx, STATUS_SCRIPT, "frames x epochs is past the limit of %.0e samples",
                     (double)MAX_SAMPLES);
-    if (job->device == DEVICE_CPU && job->engine != ENGINE_AUTO)
+    if (job->options.device == DEVICE_CPU && job->options.engine != ENGINE_AUTO)
         return FAIL(cx, STATUS_SCRIPT, "an engine runs on a GPU, but the device asked for is cpu");
-    if (job->sign_file && job->extended == 0) {
+    if (job->sign_file && job->options.extended == 0) {
         context_warn(cx, "SignFile is not written: the logistic rule (extended 0) has no signs");
         job->sign_file = NULL;
     }
-    return job->seed == SEED_RANDOM ? draw_seed(cx, job) : STATUS_OK;
+    return job->options.seed == SEED_RANDOM ? draw_seed(cx, job) : STATUS_OK;
 }
 
-int64_t job_device_wanted(const struct job *job) {
-    return job->device == DEVICE_AUTO && job->engine != ENGINE_AUTO ? DEVICE_GPU : job->device;
+enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
+    const struct declaration declared = {job->data_file, job->chans,    job->frames,  job->epochs,
+                                         job->datatype,  job->channels, job->in_batch};
+    TRY(recording_describe(cx, &declared, recording));
+    if (recording_describes_itself(job->data_file)) {
+        job->chans = recording->input.channels;
+        job->frames = recording->input.frames;
+        job->epochs = recording->input.epochs;
+        job->samples_file = recording->input.samples_file;
+    }
+    return STATUS_OK;
 }
 
 enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,
@@ -89,19 +98,19 @@ enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channe
                     "%" PRId64 " samples are too few for %" PRId64 " channels: ICA needs many more "
                     "samples than channels (are chans and frames swapped?)",
                     samples, channels);
-    if (job->pca > channels)
+    if (job->options.pca > channels)
         return FAIL(cx, STATUS_SCRIPT, "pca %" PRId64 " is more than the %" PRId64 " channels",
-                    job->pca, channels);
-    if (job->blocksize > samples)
+                    job->options.pca, channels);
+    if (job->options.blocksize > samples)
         return FAIL(cx, STATUS_SCRIPT, "blocksize %" PRId64 " is more than the %" PRId64 " samples",
-                    job->blocksize, samples);
-    if (job->blocksize == 0)
-        job->blocksize = (int64_t)fmax(2, sqrt((double)samples / 3));
-    if (job->lrate == LRATE_AUTO)
-        job->lrate = infomax_suitable_rate(channels, samples);
-    if (job->lrate == 0)
-        job->lrate = 0.015 / log((double)channels);
-    if (job->annealstep == 0)
-        job->annealstep = job->extended ? 0.98 : 0.90;
+                    job->options.blocksize, samples);
+    if (job->options.blocksize == 0)
+        job->options.blocksize = (int64_t)fmax(2, sqrt((double)samples / 3));
+    if (job->options.lrate == LRATE_AUTO)
+        job->options.lrate = infomax_suitable_rate(channels, samples);
+    if (job->options.lrate == 0)
+        job->options.lrate = 0.015 / log((double)channels);
+    if (job->options.annealstep == 0)
+        job->options.annealstep = job->options.extended ? 0.98 : 0.90;
     return STATUS_OK;
 }

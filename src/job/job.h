@@ -2,24 +2,16 @@
 #ifndef CUDAICA_JOB_H
 #define CUDAICA_JOB_H
 
-#include "base/context.h"
+#include "core/data.h"
+#include "core/options.h"
+#include "formats/recording.h"
 
-enum { MAX_CHANNELS = 4096, MAX_KEYS = 64 };
-#define MAX_SAMPLES 1000000000000
+enum { MAX_KEYS = 64 };
 
 /* Where the settings came from decides some defaults and the format of SignFile. */
 enum dialect { DIALECT_CUDAICA, DIALECT_BINICA, DIALECT_NO_SCRIPT };
 
-enum { SPHERING_OFF, SPHERING_ON, SPHERING_NONE };
 enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
-enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
-enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
-enum { ALGORITHM_INFOMAX, ALGORITHM_PICARD };
-enum { PRECISION_DOUBLE, PRECISION_MIXED };
-enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
-enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
-enum { SEED_RANDOM = -1 };
-
 /* Values of `given`, besides the script's line numbers. */
 enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
 
@@ -31,22 +23,18 @@ struct job {
     const char *checkpoint_file;
     double checkpoint_seconds;
     int64_t chans, frames, epochs, datatype, doublewrite;
-    int64_t sphering, pca, posact;
-    int64_t algorithm, precision, maxmemory;
-    int64_t extended, bias, blocksize, maxsteps, seed;
-    double lrate, stop, annealstep, annealdeg, momentum, tolerance;
-    int64_t device, engine, verbose, savestep;
+    int64_t verbose, savestep;
+    struct options options;
 
     enum dialect dialect;
     bool seed_was_drawn;
     bool checkpoint_is_hidden; /* a batch chose it, so one that does not fit is discarded */
     bool spares_namesakes; /* the outputs are named after the set, in a folder that others share */
-    bool wants_quality;    /* even without a report */
+    bool in_batch;         /* so its keys are meant for other recordings too */
+    struct json_t *output_digests; /* null, or an object that gets one for each output written */
     const char *script_file, *log_file, *samples_file; /* no output may replace these */
     int given[MAX_KEYS];
 };
-
-bool path_is_set(const char *path);
 
 /* Makes a set the job's input, and gives each of STEM.wts, .sph, .winv, .json and .html to its
  * key unless that is given. A null stem puts them beside the set; one that ends in a slash is their
@@ -62,8 +50,8 @@ const char *job_missing_key(const struct job *job);
 /* Gives the dialect's default to each key not given, and checks what needs no data. */
 enum status job_complete(struct context *cx, struct job *job);
 
-/* The job's `device`, or DEVICE_GPU where its engine rules out the CPU. */
-int64_t job_device_wanted(const struct job *job);
+/* Finds the shape of the DataFile. One that the file itself gives goes into the job. */
+enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording);
 
 /* Replaces the values that stand for "choose for me", and checks the rest against the shape. */
 enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,

@@ -98,14 +98,15 @@ static enum status write_html(const struct writer *writer) {
 
 /* Before the commit, after which another run may replace the file. A stop must not cut this short:
  * the job is finished, and would be redone for nothing. */
-static enum status note_digest(struct context *cx, struct staged_file *file) {
+static enum status note_digest(struct context *cx, const struct job *job,
+                               struct staged_file *file) {
     const char *contents;
     TRY(staged_contents(cx, file, &contents));
     struct context unstoppable = {0};
     json_t *digest = file->destination ? fingerprint_of_file(&unstoppable, contents) : json_null();
-    bool noted = json_object_set_new(cx->output_digests, file->key, digest) == 0;
+    bool noted = json_object_set_new(job->output_digests, file->key, digest) == 0;
     context_release(&unstoppable);
-    return noted && !unstoppable.exhausted ? STATUS_OK : FAIL_MEMORY(cx);
+    return noted && !unstoppable.arena.exhausted ? STATUS_OK : FAIL_MEMORY(cx);
 }
 
 static enum status commit(struct context *cx, const struct job *job, struct staged_file *files,
@@ -141,7 +142,7 @@ enum status outputs_write(struct context *cx, const struct job *job,
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));
 
-    enum status status = cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    enum status status = cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
     for (int i = 0; i < COUNT && status == STATUS_OK; i++) {
         if (!outputs[i].path)
             continue;
@@ -149,8 +150,8 @@ enum status outputs_write(struct context *cx, const struct job *job,
         status = staged_open(cx, &files[i], outputs[i].key, outputs[i].path);
         if (status == STATUS_OK)
             status = outputs[i].write(&writer);
-        if (status == STATUS_OK && cx->output_digests)
-            status = note_digest(cx, &files[i]);
+        if (status == STATUS_OK && job->output_digests)
+            status = note_digest(cx, job, &files[i]);
     }
     if (status == STATUS_OK)
         status = commit(cx, job, files, COUNT);

@@ -3,7 +3,7 @@
 #define CUDAICA_OUTPUTS_H
 
 #include "core/backend.h"
-#include "cudaica.h"
+#include "job/run.h"
 
 /* Refuses, before any training, an output that cannot be written or would replace an input or
  * another output. */

@@ -159,7 +159,7 @@ enum status script_parse(struct context *cx, struct job *job, const char *text, 
         parser.line++;
         enum status status = parse_next_line(&parser, &cursor, text + bytes);
         if (status != STATUS_OK)
-            return FAIL(cx, status, "%s line %d: %s", name, parser.line, cx->failure);
+            return FAIL(cx, status, "%s line %d: %s", name, parser.line, cx->messages.failure);
     }
     return STATUS_OK;
 }

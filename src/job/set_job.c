@@ -5,15 +5,7 @@
 
 #include <jansson.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
-
-#define SET_EXTENSION ".set"
-
-bool path_is_set(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, SET_EXTENSION) == 0;
-}
 
 static bool is_given(const struct job *job, const struct key *key) {
     return job->given[key - job_keys] != NOT_GIVEN;
@@ -62,7 +54,7 @@ static bool is_folder(const char *stem) {
 
 static const char *full_stem(struct context *cx, const char *path, const char *stem) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    int name_length = (int)(strlen(name) - strlen(SET_EXTENSION));
+    int name_length = (int)(strrchr(name, '.') - name);
     if (!stem)
         return context_format(cx, "%.*s", (int)(name - path) + name_length, path);
     if (!is_folder(stem))
@@ -77,7 +69,7 @@ enum status job_take_set(struct context *cx, struct job *job, const char *path, 
         {"WeightsOutFile", "wts"}, {"SphereFile", "sph"}, {"MixingFile", "winv"},
         {"ReportFile", "json"},    {"HtmlFile", "html"},
     };
-    if (!path_is_set(path))
+    if (!recording_describes_itself(path))
         return FAIL(cx, STATUS_SCRIPT, "%s is not an EEGLAB .set file", path);
     if (job->data_file)
         return FAIL(cx, STATUS_SCRIPT, "both %s and DataFile %s name the input", path,

@@ -2,8 +2,8 @@
 #ifndef CUDAICA_REPORT_H
 #define CUDAICA_REPORT_H
 
-#include "cudaica.h"
 #include "formats/recording.h"
+#include "job/run.h"
 
 #include <stdio.h>
 

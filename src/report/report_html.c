@@ -1,6 +1,5 @@
 #include "report/report.h"
 
-#include "core/channels.h"
 #include "job/keys.h"
 #include "report/html.h"
 #include "report/scalp_map.h"
@@ -16,8 +15,8 @@ static const char *plural(int64_t count, const char *ending) {
 
 static void put_warnings(struct context *cx, FILE *page, bool notes) {
     bool any = false;
-    for (const struct warning *warning = cx->warnings; warning; warning = warning->next) {
-        if (warning->is_remark != notes)
+    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next) {
+        if (warning->is_note != notes)
             continue;
         fprintf(page, "%s<li>%s", any ? "" : "<ul>\n", notes ? "Note: " : "");
         html_text(cx, page, warning->text);
@@ -75,7 +74,7 @@ static void put_figures(struct context *cx, FILE *page, const struct decompositi
 static enum status put_plots(struct context *cx, FILE *page, const struct report *report) {
     const struct decomposition *result = report->result;
     int64_t passes = result->training.passes;
-    bool picard = report->job->algorithm == ALGORITHM_PICARD;
+    bool picard = report->job->options.algorithm == ALGORITHM_PICARD;
     double *figures = context_doubles(cx, passes);
     if (!figures)
         return FAIL_MEMORY(cx);
@@ -85,11 +84,12 @@ static enum status put_plots(struct context *cx, FILE *page, const struct report
     }
     fputs("<h2>Convergence and rank</h2>\n<div class=\"plots\">\n", page);
     if (passes > 0)
-        html_plot(page, &(struct html_plot){picard ? "Largest entry of the gradient"
-                                                   : "Squared change in the weights",
-                                            "pass", figures, passes, passes,
-                                            picard ? report->job->tolerance : report->job->stop,
-                                            picard ? "tolerance" : "stop"});
+        html_plot(page,
+                  &(struct html_plot){
+                      picard ? "Largest entry of the gradient" : "Squared change in the weights",
+                      "pass", figures, passes, passes,
+                      picard ? report->job->options.tolerance : report->job->options.stop,
+                      picard ? "tolerance" : "stop"});
     html_plot(page, &(struct html_plot){
                         .title = result->rank < result->channels
                                      ? "Eigenvalues of the correlation matrix; grey beyond the rank"
@@ -154,7 +154,7 @@ static void put_component_table(struct context *cx, FILE *page, const struct rep
                 k + 1, 100 * result->variance_shares[k], result->quality.kurtosis[k],
                 result->signs[k] < 0 ? "sub" : "super");
         put_channel(cx, page, &report->recording->input,
-                    channel_number(report->recording, strongest_channel(result, k)));
+                    recording_channel_number(report->recording, strongest_channel(result, k)));
         fputs("</td></tr>\n", page);
     }
     fputs("</table>\n</details>\n", page);
@@ -190,10 +190,10 @@ static void put_methods(FILE *page, const struct report *report) {
                 n, plural(n, "s"), n == result->rank ? ", their effective rank," : "");
     fprintf(
         page, "decomposed into %" PRId64 " independent component%s by %s", n, plural(n, "s"),
-        job->extended
+        job->options.extended
             ? "extended Infomax (Bell &amp; Sejnowski, 1995; Lee, Girolami &amp; Sejnowski, 1999)"
             : "Infomax (Bell &amp; Sejnowski, 1995)");
-    bool picard = job->algorithm == ALGORITHM_PICARD;
+    bool picard = job->options.algorithm == ALGORITHM_PICARD;
     if (picard)
         fputs(" with the Picard solver (Ablin, Cardoso &amp; Gramfort, 2018), as implemented "
               "in " PACKAGE_STRING " (non-orthogonal",
@@ -202,15 +202,15 @@ static void put_methods(FILE *page, const struct report *report) {
         fprintf(page,
                 ", as implemented in " PACKAGE_STRING
                 " (initial learning rate %g, blocks of %" PRId64 " samples, random seed %" PRId64,
-                job->lrate, job->blocksize, job->seed);
+                job->options.lrate, job->options.blocksize, job->options.seed);
     fprintf(page,
             "%s%s); training %s after %" PRId64 " pass%s, %s the %s fell below %g.</blockquote>\n",
-            job->precision == PRECISION_MIXED ? ", mixed precision" : "",
+            job->options.precision == PRECISION_MIXED ? ", mixed precision" : "",
             job->weights_in_file ? ", starting from earlier weights" : "",
             result->training.converged ? "converged" : "was stopped", passes, plural(passes, "es"),
             result->training.converged ? "when" : "before",
             picard ? "largest entry of the relative gradient" : "squared change in the weights",
-            picard ? job->tolerance : job->stop);
+            picard ? job->options.tolerance : job->options.stop);
 }
 
 static void put_row(struct context *cx, FILE *page, const char *name, const char *value) {
@@ -224,7 +224,8 @@ static void put_channel_list(struct context *cx, FILE *page, const struct record
     fprintf(page, "<tr><th>Channels %s</th><td>", used ? "used" : "left out");
     int64_t next = 0, listed = 0;
     for (int64_t number = 1; number <= recording->input.channels; number++) {
-        bool is_used = next < recording->channels && channel_number(recording, next) == number;
+        bool is_used =
+            next < recording->channels && recording_channel_number(recording, next) == number;
         next += is_used;
         if (is_used == used) {
             fputs(listed++ ? ", " : "", page);
@@ -266,5 +267,5 @@ enum status report_write_html(struct context *cx, const struct report *report, F
     put_methods(stream, report);
     put_provenance(cx, stream, report);
     html_end(stream);
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }

@@ -2,7 +2,6 @@
 #include "report/report.h"
 
 #include "base/text.h"
-#include "core/channels.h"
 #include "job/keys.h"
 #include "report/verdict.h"
 #include "solvers/training.h"
@@ -16,11 +15,11 @@ enum { SCHEMA_VERSION = 1 };
 
 /* Jansson takes a null value or container as a failure, so one check at the end is enough. */
 static void put(struct context *cx, json_t *object, const char *name, json_t *value) {
-    cx->exhausted |= json_object_set_new(object, name, value) != 0;
+    cx->arena.exhausted |= json_object_set_new(object, name, value) != 0;
 }
 
 static void append(struct context *cx, json_t *array, json_t *value) {
-    cx->exhausted |= json_array_append_new(array, value) != 0;
+    cx->arena.exhausted |= json_array_append_new(array, value) != 0;
 }
 
 static json_t *text(struct context *cx, const char *bytes) {
@@ -44,8 +43,8 @@ static json_t *datatype(bool wide) {
 
 static json_t *list_warnings(struct context *cx, bool only_notes) {
     json_t *array = json_array();
-    for (const struct warning *warning = cx->warnings; warning; warning = warning->next)
-        if (warning->is_remark || !only_notes)
+    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next)
+        if (warning->is_note || !only_notes)
             append(cx, array, text(cx, warning->text));
     return array;
 }
@@ -71,9 +70,9 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
 static void put_channels(struct context *cx, json_t *root, const struct recording *recording) {
     json_t *used = json_array(), *labels = recording->input.sensors ? json_array() : json_null();
     for (int64_t i = 0; i < recording->channels; i++) {
-        append(cx, used, json_integer(channel_number(recording, i)));
+        append(cx, used, json_integer(recording_channel_number(recording, i)));
         if (recording->input.sensors)
-            append(cx, labels, text(cx, channel_sensor(recording, i)->label));
+            append(cx, labels, text(cx, recording_channel_sensor(recording, i)->label));
     }
     put(cx, root, "channels_used", used);
     put(cx, root, "channel_labels", labels);
@@ -116,7 +115,7 @@ static json_t *list_history(struct context *cx, const struct job *job,
     }
     put(cx, object, "lrate", rates);
     put(cx, object, "change", changes);
-    bool picard = job->algorithm == ALGORITHM_PICARD;
+    bool picard = job->options.algorithm == ALGORITHM_PICARD;
     json_t *gradients = picard ? json_array() : json_null();
     for (int64_t pass = 0; picard && pass < training->passes; pass++)
         append(cx, gradients, number(training->history[pass].gradient));
@@ -162,7 +161,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put_outcome(cx, root, result);
     put(cx, root, "warnings", list_warnings(cx, false));
     put(cx, root, "notes", list_warnings(cx, true));
-    put(cx, root, "seed", json_integer(report->job->seed));
+    put(cx, root, "seed", json_integer(report->job->options.seed));
     put(cx, root, "device", text(cx, result->device));
     put(cx, root, "on_gpu", json_boolean(result->on_gpu));
     put(cx, root, "engine", text(cx, result->engine));
@@ -179,5 +178,5 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     bool dumped = json_dumpf(root, stream, JSON_INDENT(2)) == 0;
     json_decref(root);
     fputc('\n', stream);
-    return cx->exhausted || (!dumped && !ferror(stream)) ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted || (!dumped && !ferror(stream)) ? FAIL_MEMORY(cx) : STATUS_OK;
 }

@@ -1,7 +1,6 @@
 #include "report/scalp_map.h"
 
 #include "base/linalg.h"
-#include "core/channels.h"
 
 #include <arpa/inet.h>
 #include <cblas.h>
@@ -39,7 +38,7 @@ static double find_rim(const struct scalp_maps *maps) {
 static void place_sensors(const struct recording *recording, const struct decomposition *result,
                           struct scalp_maps *maps) {
     for (int64_t i = 0; i < recording->channels; i++) {
-        const struct sensor *sensor = channel_sensor(recording, i);
+        const struct sensor *sensor = recording_channel_sensor(recording, i);
         if (sensor->located && takes_part(result, i)) {
             maps->right[maps->sensors] = sensor->right;
             maps->front[maps->sensors] = sensor->front;
@@ -75,7 +74,7 @@ static enum status fit_spline(struct context *cx, struct scalp_maps *maps) {
     int64_t sensors = maps->sensors, size = sensors + PLANE_TERMS;
     double *system = context_doubles(cx, size * size), *terms = context_doubles(cx, PIXELS * size);
     double *spline = context_doubles(cx, PIXELS * sensors);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t s = 0; s < sensors; s++) {
         spline_terms(maps, maps->right[s], maps->front[s], system + s * size);
@@ -118,7 +117,7 @@ enum status scalp_maps_plan(struct context *cx, const struct recording *recordin
         .values = context_doubles(cx, recording->channels),
         .picture = context_doubles(cx, PIXELS),
     };
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     if (recording->input.sensors)
         place_sensors(recording, result, maps);

@@ -2,8 +2,8 @@
 #ifndef CUDAICA_SCALP_MAP_H
 #define CUDAICA_SCALP_MAP_H
 
-#include "cudaica.h"
 #include "formats/recording.h"
+#include "job/run.h"
 
 #include <stdio.h>
 

@@ -1,20 +1,13 @@
 #include "report/verdict.h"
 
-static int count_warnings(const struct context *cx) {
-    int count = 0;
-    for (const struct warning *warning = cx->warnings; warning; warning = warning->next)
-        count += !warning->is_remark;
-    return count;
-}
-
 enum verdict verdict_of(const struct context *cx, const struct decomposition *result) {
     if (!result->training.converged || result->training.far_from_optimum)
         return VERDICT_POOR;
-    return count_warnings(cx) ? VERDICT_DOUBTFUL : VERDICT_SOUND;
+    return messages_count_warnings(&cx->messages) ? VERDICT_DOUBTFUL : VERDICT_SOUND;
 }
 
 const char *verdict_reason(struct context *cx, const struct decomposition *result) {
-    int count = count_warnings(cx);
+    int count = messages_count_warnings(&cx->messages);
     if (!result->training.converged)
         return "Did not converge";
     if (result->training.far_from_optimum)

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_VERDICT_H
 #define CUDAICA_VERDICT_H
 
-#include "cudaica.h"
+#include "job/run.h"
 
 enum verdict { VERDICT_SOUND, VERDICT_DOUBTFUL, VERDICT_POOR };
 

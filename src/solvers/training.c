@@ -1,7 +1,8 @@
 #include "solvers/training.h"
 
-enum status training_record(struct context *cx, struct training_outcome *outcome,
-                            const struct pass_progress *progress) {
+enum status training_record(const struct training *training, const struct pass_progress *progress) {
+    struct context *cx = training->cx;
+    struct training_outcome *outcome = training->outcome;
     if (outcome->passes >= outcome->history_room) {
         outcome->history_room = 2 * outcome->passes + 512;
         struct pass_progress *longer = context_alloc(cx, outcome->history_room, sizeof *longer);
@@ -12,9 +13,19 @@ enum status training_record(struct context *cx, struct training_outcome *outcome
         outcome->history = longer;
     }
     outcome->history[outcome->passes++] = *progress;
-    if (cx->observer.pass)
-        cx->observer.pass(cx->observer.user, progress);
+    if (training->hooks->pass)
+        training->hooks->pass(training->hooks->user, progress);
     return STATUS_OK;
+}
+
+enum status training_resume(const struct training *training, const struct solver_state *state) {
+    const struct hooks *hooks = training->hooks;
+    return hooks->resume ? hooks->resume(hooks->user, state) : STATUS_OK;
+}
+
+enum status training_after_pass(const struct training *training, const struct solver_state *state) {
+    const struct hooks *hooks = training->hooks;
+    return hooks->after_pass ? hooks->after_pass(hooks->user, state) : STATUS_OK;
 }
 
 int64_t training_count_sub_gaussian(const double *signs, int64_t components) {

@@ -1,12 +1,49 @@
-/* The bookkeeping that both algorithms share. */
-#ifndef CUDAICA_TRAINING_H
-#define CUDAICA_TRAINING_H
+/* What every solver is given, and the bookkeeping that they share. */
+#ifndef CUDAICA_SOLVERS_TRAINING_H
+#define CUDAICA_SOLVERS_TRAINING_H
 
-#include "cudaica.h"
+#include "core/backend.h"
+#include "core/decomposition.h"
 
-/* Counts a pass, adds it to the history and shows it to the observer. */
-enum status training_record(struct context *cx, struct training_outcome *outcome,
-                            const struct pass_progress *progress);
+/* Names, order and layout are part of the format in doc/checkpoints.md. */
+struct state_part {
+    const char *name;
+    void *data;
+    size_t bytes;
+};
+
+/* All that one pass hands to the next. Of the outcome, the restarts and the history count. */
+struct solver_state {
+    const struct state_part *parts;
+    size_t count;
+    struct training_outcome *outcome;
+};
+
+/* How a caller follows a training. Any may be null. */
+struct hooks {
+    void *user;
+    void (*begin)(void *user, const struct decomposition *so_far);
+    void (*pass)(void *user, const struct pass_progress *progress);
+    /* May overwrite the fresh state with one that `after_pass` was shown earlier. */
+    enum status (*resume)(void *user, const struct solver_state *state);
+    enum status (*after_pass)(void *user, const struct solver_state *state);
+};
+
+struct training {
+    struct context *cx;
+    const struct options *options;
+    const struct hooks *hooks;
+    struct backend *backend;
+    const double *start;       /* components x components */
+    bool has_spoiling_samples; /* the user has been told, and they explain a poor course */
+    struct training_outcome *outcome;
+};
+
+/* Counts a pass, adds it to the history and shows it to the caller. */
+enum status training_record(const struct training *training, const struct pass_progress *progress);
+
+enum status training_resume(const struct training *training, const struct solver_state *state);
+enum status training_after_pass(const struct training *training, const struct solver_state *state);
 
 int64_t training_count_sub_gaussian(const double *signs, int64_t components);
 

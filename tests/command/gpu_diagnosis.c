@@ -96,7 +96,7 @@ static struct verdict choose(struct machine machine, int device) {
     struct verdict verdict = {0};
     verdict.status =
         gpu_choose_card(&cx, &facts, device, GIGABYTES(NEEDED_GIGABYTES), &verdict.card);
-    snprintf(verdict.message, sizeof verdict.message, "%s$", cx.failure);
+    snprintf(verdict.message, sizeof verdict.message, "%s$", cx.messages.failure);
     context_release(&cx);
     return verdict;
 }

@@ -43,7 +43,8 @@ const char *script_broken_invariant(const char *text, size_t bytes) {
         broken = check_accepted(&cx, &job);
     else if (status != STATUS_SCRIPT)
         broken = "a refusal has the wrong status";
-    else if (strncmp(cx.failure, "job.sc ", 7) != 0 || strpbrk(cx.failure, "\r\n"))
+    else if (strncmp(cx.messages.failure, "job.sc ", 7) != 0 ||
+             strpbrk(cx.messages.failure, "\r\n"))
         broken = "a refusal is not one line that names the script";
     context_release(&cx);
     return broken;

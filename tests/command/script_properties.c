@@ -75,7 +75,7 @@ static const char *draw_script(struct context *cx, char *script, struct job *mea
         append_line(script, key, value);
         if (meant->given[key - job_keys] == NOT_GIVEN &&
             key_set(cx, meant, key, value, GIVEN_AS_OPTION) != STATUS_OK)
-            return cx->failure;
+            return cx->messages.failure;
     }
     return NULL;
 }
@@ -84,7 +84,7 @@ static const char *check_meaning(struct context *cx, char *script) {
     struct job meant = {0}, parsed = {0};
     if (draw_script(cx, script, &meant) ||
         script_parse(cx, &parsed, script, strlen(script), "job.sc") != STATUS_OK)
-        return cx->failure;
+        return cx->messages.failure;
     return first_differing_key(&meant, &parsed);
 }
 

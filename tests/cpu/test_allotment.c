@@ -158,7 +158,7 @@ static void schedulers_that_do_not_enforce(void) {
 static bool outcome_is(struct memory_allotment memory, enum status status, const char *phrase) {
     struct context cx = {0};
     bool right = check_allotment(&cx, 100e6, &memory) == status;
-    const char *said = cx.warnings ? cx.warnings->text : cx.failure;
+    const char *said = cx.messages.warnings ? cx.messages.warnings->text : cx.messages.failure;
     right &= phrase ? strstr(said, phrase) != NULL : !*said;
     context_release(&cx);
     return right;
@@ -178,17 +178,19 @@ static void only_enforced_limits_refuse(void) {
 static void a_gpu_short_of_host_memory_names_the_cure(void) {
     struct context cx = {0};
     struct gpu_facts facts = {.driver = DRIVER_FAULTY, .error = "out of memory"};
-    EXPECT(gpu_check_driver(&cx, &facts) == STATUS_GPU && !strstr(cx.failure, "ulimit"));
+    EXPECT(gpu_check_driver(&cx, &facts) == STATUS_GPU && !strstr(cx.messages.failure, "ulimit"));
     facts.address_space_is_limited = true;
-    EXPECT(gpu_check_driver(&cx, &facts) == STATUS_GPU && strstr(cx.failure, "ulimit -v"));
+    EXPECT(gpu_check_driver(&cx, &facts) == STATUS_GPU && strstr(cx.messages.failure, "ulimit -v"));
 
     context_set_failure(&cx, "cannot pin");
-    EXPECT(gpu_explain_no_streaming(&cx, &(struct job){.maxmemory = MB}) == STATUS_GPU);
-    EXPECT(strstr(cx.failure, "cannot pin") && strstr(cx.failure, "WSL2"));
-    EXPECT(strstr(cx.failure, "raise maxmemory") && strstr(cx.failure, "precision mixed"));
+    EXPECT(gpu_explain_no_streaming(&cx, &(struct options){.maxmemory = MB}) == STATUS_GPU);
+    EXPECT(strstr(cx.messages.failure, "cannot pin") && strstr(cx.messages.failure, "WSL2"));
+    EXPECT(strstr(cx.messages.failure, "raise maxmemory") &&
+           strstr(cx.messages.failure, "precision mixed"));
     context_set_failure(&cx, "cannot pin");
-    gpu_explain_no_streaming(&cx, &(struct job){.precision = PRECISION_MIXED});
-    EXPECT(!strstr(cx.failure, "maxmemory") && !strstr(cx.failure, "precision mixed"));
+    gpu_explain_no_streaming(&cx, &(struct options){.precision = PRECISION_MIXED});
+    EXPECT(!strstr(cx.messages.failure, "maxmemory") &&
+           !strstr(cx.messages.failure, "precision mixed"));
 }
 
 int main(void) {

@@ -60,9 +60,9 @@ static enum status compare(struct context *cx, const struct problem *problem, bo
         for (int64_t j = 0; j < n; j++)
             weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
     }
-    struct job job = {.precision = mixed ? PRECISION_MIXED : PRECISION_DOUBLE};
-    TRY(cpu_backend_open(cx, &job, &mixture.recording, &cpu));
-    TRY(cpu->ops->load(cpu, &mixture.recording, mean));
+    struct options options = {.precision = mixed ? PRECISION_MIXED : PRECISION_DOUBLE};
+    TRY(cpu_backend_open(cx, &options, &mixture.data, &cpu));
+    TRY(cpu->ops->load(cpu, &mixture.data, mean));
     TRY(cpu->ops->transform(cpu, project, n));
     TRY(cpu->ops->read(cpu, 0, samples, x));
     TRY(cpu->ops->plan_density(cpu));
@@ -99,7 +99,8 @@ int main(void) {
             struct context cx = {0};
             bool failed = compare(&cx, &problems[i], mixed) != STATUS_OK;
             printf("%" PRId64 " x %" PRId64 ", %s: %s\n", problems[i].components,
-                   problems[i].samples, mixed ? "mixed" : "double", failed ? cx.failure : "agrees");
+                   problems[i].samples, mixed ? "mixed" : "double",
+                   failed ? cx.messages.failure : "agrees");
             failures += failed;
             context_release(&cx);
         }

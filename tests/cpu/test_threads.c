@@ -53,9 +53,8 @@ static bool team_runs_each_task_once(int workers) {
     return wrong == 0 && unaccounted == 0;
 }
 
-static enum status train(struct context *cx, const struct recording *recording,
-                         const char *settings, int workers, struct decomposition *result,
-                         double *activations) {
+static enum status train(struct context *cx, const struct data *data, const char *settings,
+                         int workers, struct decomposition *result, double *activations) {
     struct job job = {.dialect = DIALECT_NO_SCRIPT};
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         if (key->required)
@@ -65,10 +64,12 @@ static enum status train(struct context *cx, const struct recording *recording,
     TRY(job_fit_to_shape(cx, &job, CHANNELS, SAMPLES));
 
     struct backend *backend;
-    TRY(cpu_backend_open(cx, &job, recording, &backend));
+    TRY(cpu_backend_open(cx, &job.options, data, &backend));
     ((struct cpu_backend *)backend)->workers = workers;
     TRY(cpu_plan_samples((struct cpu_backend *)backend));
-    TRY(decompose(cx, &job, recording, backend, result));
+    struct preparation prepared;
+    TRY(decompose_prepare(cx, &job.options, data, backend, &prepared));
+    TRY(decompose_train(cx, &job.options, &prepared, &(struct hooks){0}, result));
     return backend->ops->read(backend, 0, SAMPLES, activations);
 }
 
@@ -82,12 +83,12 @@ static enum status compare(struct context *cx, const char *settings) {
     double *expected = context_doubles(cx, (int64_t)CHANNELS * SAMPLES);
     double *actual = context_doubles(cx, (int64_t)CHANNELS * SAMPLES);
     TRY(mixture_make(cx, CHANNELS, SAMPLES, &mixture));
-    TRY(train(cx, &mixture.recording, settings, 1, &alone, expected));
+    TRY(train(cx, &mixture.data, settings, 1, &alone, expected));
     if (alone.training.passes < 2)
         return FAIL(cx, STATUS_SYSTEM, "it hardly trained");
     for (size_t i = 0; i < sizeof worker_counts / sizeof *worker_counts; i++) {
         struct decomposition together = {0};
-        TRY(train(cx, &mixture.recording, settings, worker_counts[i], &together, actual));
+        TRY(train(cx, &mixture.data, settings, worker_counts[i], &together, actual));
         if (!(decomposition_difference(&alone, &together) == 0) ||
             !equal(alone.variance_shares, together.variance_shares, alone.components) ||
             !equal(expected, actual, alone.components * SAMPLES))
@@ -115,7 +116,7 @@ int main(void) {
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         struct context cx = {0};
         bool failed = compare(&cx, settings[i]) != STATUS_OK;
-        printf("settings %zu: %s\n", i, failed ? cx.failure : "the same");
+        printf("settings %zu: %s\n", i, failed ? cx.messages.failure : "the same");
         failures += failed;
         context_release(&cx);
     }

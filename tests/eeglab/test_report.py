@@ -206,7 +206,7 @@ def test_reduced_run_has_no_mir_and_keeps_its_warnings(make_job):
     assert (report["converged"], report["stop_reason"]) == (False, "maxsteps")
     assert (len(report["kurtosis"]), report["eigenvalues"][4]) == (4, 0)
     assert [w for w in report["warnings"] if w not in run.notes] == run.warnings
-    assert len(run.warnings) == 3
+    assert len(run.noted("channel 5 is flat").warnings) == 2
 
 
 def test_pca_of_every_channel_has_a_mir(job):

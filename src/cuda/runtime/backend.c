@@ -38,10 +38,10 @@ static enum status claim_card(struct gpu_backend *gpu, int card, int slowdown) {
     /* Where doubles are fast they run on tensor cores, and beat floats. */
     gpu->works_narrow = gpu->data.narrow && !gpu->has_fast_doubles;
     if (!gpu->has_fast_doubles && !gpu->data.narrow)
-        context_note(cx,
-                     "This GPU is %d times slower in double than in single precision; "
-                     "'precision mixed' gives the same quality sooner",
-                     slowdown);
+        context_log(cx,
+                    "This GPU is %d times slower in double than in single precision; "
+                    "'precision mixed' gives the same quality sooner",
+                    slowdown);
     /* Training goes before the feed when both are ready. */
     CUDA_TRY(cx, cudaDeviceGetStreamPriorityRange(&lowest, &highest));
     CUDA_TRY(cx, cudaStreamCreateWithPriority(&gpu->stream, cudaStreamNonBlocking, highest));
@@ -49,24 +49,24 @@ static enum status claim_card(struct gpu_backend *gpu, int card, int slowdown) {
 }
 
 /* Streamed samples lie in pinned host memory, which the same kernels read across the bus. */
-static enum status hold_samples(struct gpu_backend *gpu, const struct job *job,
-                                const struct recording *shape) {
+static enum status hold_samples(struct gpu_backend *gpu, const struct options *options,
+                                const struct data *shape) {
     struct context *cx = gpu->base.cx;
     size_t element = real_bytes(gpu->data.narrow);
     size_t bytes = element * (size_t)(shape->channels * shape->samples);
     if (!gpu->memory.streams)
         return device_alloc(gpu, &gpu->data.values, bytes);
-    context_note(cx, "The samples take %.0f MB, more than %s, so they are streamed from the host",
-                 (double)bytes / 1e6, job->maxmemory ? "maxmemory leaves" : "the GPU has free");
-    if (job->maxmemory && gpu->memory.sample_bytes > job->maxmemory)
+    context_log(cx, "The samples take %.0f MB, more than %s, so they are streamed from the host",
+                (double)bytes / 1e6, options->maxmemory ? "maxmemory leaves" : "the GPU has free");
+    if (options->maxmemory && gpu->memory.sample_bytes > options->maxmemory)
         context_warn(cx,
                      "maxmemory is below the %.1f MB of sample buffers that this job needs even "
                      "when streaming; it uses those",
                      (double)gpu->memory.sample_bytes / 1e6);
-    TRY(check_host_memory(cx, job, shape, element));
+    TRY(check_host_memory(cx, options, shape, element));
     if (pinned_alloc(gpu, &gpu->data.values, bytes) == STATUS_OK)
         return STATUS_OK;
-    return cx->exhausted ? FAIL_MEMORY(cx) : gpu_explain_no_streaming(cx, job);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : gpu_explain_no_streaming(cx, options);
 }
 
 static enum status allocate_scratch(struct gpu_backend *gpu) {
@@ -81,7 +81,7 @@ static enum status allocate_scratch(struct gpu_backend *gpu) {
 }
 
 enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
-                             const struct job *job, const struct recording *shape,
+                             const struct options *options, const struct data *shape,
                              struct backend **backend) {
     struct gpu_backend *gpu = context_alloc(cx, 1, sizeof *gpu);
     const char *name = context_format(cx, "GPU %d (%s)", card, facts->cards[card].name);
@@ -95,14 +95,15 @@ enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, 
         .samples = shape->samples,
         .width = shape->channels,
     };
-    gpu->data = (struct device_samples){NULL, shape->samples, (int)shape->channels,
-                                        (int)shape->channels, job->precision == PRECISION_MIXED};
-    gpu->requested_engine = job->engine;
-    gpu->memory = plan_memory(job, shape, facts->cards[card].free_bytes);
+    gpu->data =
+        (struct device_samples){NULL, shape->samples, (int)shape->channels, (int)shape->channels,
+                                options->precision == PRECISION_MIXED};
+    gpu->requested_engine = options->engine;
+    gpu->memory = plan_memory(options, shape, facts->cards[card].free_bytes);
     TRY(linalg_enter(cx));
     enum status status = claim_card(gpu, card, facts->cards[card].double_slowdown);
     if (status == STATUS_OK)
-        status = hold_samples(gpu, job, shape);
+        status = hold_samples(gpu, options, shape);
     if (status == STATUS_OK)
         status = allocate_scratch(gpu);
     if (status != STATUS_OK)

@@ -26,7 +26,7 @@ struct memory_plan {
     int64_t total_bytes;
 };
 
-struct memory_plan plan_memory(const struct job *job, const struct recording *shape,
+struct memory_plan plan_memory(const struct options *options, const struct data *shape,
                                int64_t free_bytes);
 int64_t chunk_samples(int64_t channels, int64_t samples);
 
@@ -71,9 +71,9 @@ struct gpu_backend {
     cudaStream_t stream;
     struct device_block *owned;
     struct memory_plan memory;
-    struct device_samples data;      /* on the device, or pinned on the host */
-    struct device_samples recording; /* the host's, while it is still read in place of `data` */
-    double *offsets;                 /* the mean, while it is still to be subtracted */
+    struct device_samples data;   /* on the device, or pinned on the host */
+    struct device_samples source; /* the host's, while it is still read in place of `data` */
+    double *offsets;              /* the mean, while it is still to be subtracted */
     int64_t chunk_samples;
     double *chunk, *spare_chunk, *parts, *matrix; /* scratch */
 
@@ -117,7 +117,7 @@ int64_t density_chunk_bytes(int64_t width, int64_t samples);
 void density_stop(struct gpu_backend *gpu);
 
 /* The operations of backend.h. */
-enum status gpu_load(struct backend *self, const struct recording *recording, double *mean);
+enum status gpu_load(struct backend *self, const struct data *source, double *mean);
 enum status gpu_scatter(struct backend *self, double *sums);
 enum status gpu_transform(struct backend *self, const double *matrix, int64_t rows);
 enum status gpu_side_sums(struct backend *self, struct side_sums *sums);

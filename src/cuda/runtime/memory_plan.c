@@ -12,28 +12,28 @@ int64_t chunk_samples(int64_t channels, int64_t samples) {
 }
 
 /* Takes as many components as channels, and doubles in every buffer. */
-struct memory_plan plan_memory(const struct job *job, const struct recording *shape,
+struct memory_plan plan_memory(const struct options *options, const struct data *shape,
                                int64_t free_bytes) {
     int64_t c = shape->channels, padded = whole_tiles(c), row = (int64_t)DOUBLES(padded + ROW_SKEW);
-    int64_t data = c * shape->samples * (int64_t)real_bytes(job->precision == PRECISION_MIXED);
+    int64_t data = c * shape->samples * (int64_t)real_bytes(options->precision == PRECISION_MIXED);
     int64_t fixed = 2 * chunk_samples(c, shape->samples) * (int64_t)DOUBLES(c);
     int64_t least_segment = 0, most_segment = 0;
-    if (job->algorithm == ALGORITHM_PICARD) {
+    if (options->algorithm == ALGORITHM_PICARD) {
         fixed += density_chunk_bytes(c, shape->samples);
     } else {
-        int64_t block = whole_tiles(job->blocksize) * row;
+        int64_t block = whole_tiles(options->blocksize) * row;
         fixed += 2 * block; /* U and Z */
-        if (job->extended > 0)
+        if (options->extended > 0)
             fixed += (POOL_SLICES + 1) * whole_tiles(pool_slice_samples(shape->samples)) * row;
         most_segment =
-            larger(block, smaller(MOST_SEGMENT_BYTES, shape->samples / job->blocksize * block));
+            larger(block, smaller(MOST_SEGMENT_BYTES, shape->samples / options->blocksize * block));
         least_segment = smaller(most_segment, larger(block, LEAST_SEGMENT_BYTES));
     }
     int64_t others = (10 + 2 * (int64_t)scatter_parts((int)c)) * padded * row +
                      2 * (int64_t)CUBLAS_WORKSPACE_BYTES + HEADROOM_BYTES;
 
     int64_t room =
-        smaller(free_bytes - others, job->maxmemory ? job->maxmemory : INT64_MAX) - fixed;
+        smaller(free_bytes - others, options->maxmemory ? options->maxmemory : INT64_MAX) - fixed;
     struct memory_plan plan = {.streams = data + 2 * least_segment > room};
     int64_t resident = plan.streams ? 0 : data;
     plan.segment_bytes = larger(least_segment, smaller(most_segment, (room - resident) / 2));
@@ -42,10 +42,10 @@ struct memory_plan plan_memory(const struct job *job, const struct recording *sh
     return plan;
 }
 
-int64_t gpu_bytes_needed(const struct job *job, const struct recording *shape) {
-    return plan_memory(job, shape, INT64_MAX).total_bytes;
+int64_t gpu_bytes_needed(const struct options *options, const struct data *shape) {
+    return plan_memory(options, shape, INT64_MAX).total_bytes;
 }
 
-int64_t gpu_least_bytes(const struct job *job, const struct recording *shape) {
-    return plan_memory(job, shape, 0).total_bytes;
+int64_t gpu_least_bytes(const struct options *options, const struct data *shape) {
+    return plan_memory(options, shape, 0).total_bytes;
 }

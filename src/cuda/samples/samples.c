@@ -20,8 +20,8 @@ static enum status finish(struct gpu_backend *gpu) {
 /* Up to `most` samples of the recording or the data, where kernels can read them. */
 static enum status reach(struct gpu_backend *gpu, int64_t first, int64_t most,
                          struct device_samples *samples) {
-    *samples = samples_from(gpu->recording.values ? gpu->recording : gpu->data, first, most);
-    if (gpu->recording.values) {
+    *samples = samples_from(gpu->source.values ? gpu->source : gpu->data, first, most);
+    if (gpu->source.values) {
         TRY(copy(gpu, gpu->spare_chunk, samples->values,
                  (size_t)(samples->count * samples->pitch) * real_bytes(samples->narrow)));
         samples->values = gpu->spare_chunk;
@@ -61,18 +61,18 @@ static enum status upload(struct gpu_backend *gpu) {
         CUDA_TRY(gpu->base.cx, launch_convert(stored, samples_from(gpu->data, first, stored.count),
                                               NULL, gpu->stream));
     }
-    gpu->recording.values = NULL;
+    gpu->source.values = NULL;
     return STATUS_OK;
 }
 
 /* Nothing is rounded before it is sphered: the mean is subtracted as chunks are fetched, and
  * doubles that the data could not hold are fetched from the recording. */
-enum status gpu_load(struct backend *self, const struct recording *recording, double *mean) {
+enum status gpu_load(struct backend *self, const struct data *source, double *mean) {
     struct gpu_backend *gpu = (struct gpu_backend *)self;
-    gpu->recording = gpu->data;
-    gpu->recording.values = recording->values;
-    gpu->recording.narrow = recording->element_bytes == sizeof(float);
-    if (gpu->recording.narrow || !gpu->data.narrow)
+    gpu->source = gpu->data;
+    gpu->source.values = (void *)source->values;
+    gpu->source.narrow = source->element_bytes == sizeof(float);
+    if (gpu->source.narrow || !gpu->data.narrow)
         TRY(upload(gpu));
     TRY(sum_over_chunks(gpu, launch_add_columns, COLUMN_PARTS, self->width, mean));
     for (int64_t i = 0; i < self->width; i++)
@@ -105,7 +105,7 @@ enum status gpu_transform(struct backend *self, const double *matrix, int64_t ro
         CUDA_TRY(self->cx, launch_convert(mapped, samples_from(gpu->data, first, chunk.count), NULL,
                                           gpu->stream));
     }
-    gpu->recording.values = gpu->offsets = NULL;
+    gpu->source.values = gpu->offsets = NULL;
     self->width = gpu->data.width = (int)rows;
     return finish(gpu);
 }

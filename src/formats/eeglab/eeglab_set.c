@@ -133,8 +133,8 @@ static enum status open_hdf5(struct set *set) {
     return check_reading(set, error);
 #else
     if (!set->for_samples)
-        context_note(set->cx, "Opening a v7.3 set, which can take minutes, as this cudaica was "
-                              "built without HDF5");
+        context_log(set->cx, "Opening a v7.3 set, which can take minutes, as this cudaica was "
+                             "built without HDF5");
     set->file = Mat_Open(set->path, MAT_ACC_RDONLY);
     if (set->file)
         return list_variables(set);
@@ -279,8 +279,8 @@ static enum status describe_companion(const struct set *set, struct set_shape de
     TRY(set_find_companion(cx, set->path, mat_text(cx, name), mat_is_struct(set->variables[EEG]),
                            input));
     if (placeholder)
-        context_remark(cx, "the set %s has a placeholder for its samples; like EEGLAB, using %s",
-                       set->path, input->samples_file);
+        context_note(cx, "the set %s has a placeholder for its samples; like EEGLAB, using %s",
+                     set->path, input->samples_file);
     return set_shape_of_companion(cx, set->path, declared, input);
 }
 

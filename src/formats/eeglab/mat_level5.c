@@ -48,7 +48,7 @@ static enum status check_compressed(const struct level5 *file, int64_t start, in
 enum status mat_level5_check(struct context *cx, const char *path, int64_t bytes, bool *sound) {
     struct level5 file = {cx, path, context_alloc(cx, PIECE_BYTES, 1),
                           context_alloc(cx, PIECE_BYTES, 1), sound};
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     uint16_t order;
     uint32_t tag[2];

@@ -49,7 +49,7 @@ static enum status locate(struct context *cx, const char *path, const char *name
     const char *usual = set_usual_companion(cx, path);
     const char *stored = named ? context_format(cx, "%.*s%s", folder, path, name) : usual;
     const char *own = named ? with_extension(cx, path, extension_of(name)) : usual;
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     if (!is_listed(own))
         own = usual;

@@ -11,9 +11,9 @@ static bool claims(const char *path) {
     return dot && strcasecmp(dot, ".set") == 0;
 }
 
-static enum status describe(struct context *cx, const struct job *job,
+static enum status describe(struct context *cx, const struct declaration *declared,
                             struct recording *recording) {
-    return set_describe(cx, job->data_file, recording);
+    return set_describe(cx, declared->path, recording);
 }
 
 static enum status read_samples(struct context *cx, struct recording *recording) {

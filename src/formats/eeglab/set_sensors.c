@@ -56,5 +56,5 @@ enum status set_take_sensors(struct context *cx, const char *path, matvar_t *cha
         input->sensors[i].type = mat_text(cx, mat_member(chanlocs, "type", i));
         locate(chanlocs, i, nose, &input->sensors[i]);
     }
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }

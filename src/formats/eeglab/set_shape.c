@@ -2,6 +2,7 @@
  * and so does this, except where that would scramble the channels or hide a broken copy. */
 #include "formats/eeglab/eeglab_set.h"
 
+#include "core/data.h"
 #include "formats/element_type.h"
 #include "formats/raw_file.h"
 

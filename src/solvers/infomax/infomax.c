@@ -1,6 +1,5 @@
 #include "solvers/infomax/infomax.h"
 
-#include "job/checkpoint.h"
 #include "solvers/picard/model.h"
 #include "solvers/training.h"
 
@@ -14,8 +13,9 @@
 #define LARGE_CHANGE_FACTOR 0.8
 
 struct trainer {
+    const struct training *training;
     struct context *cx;
-    const struct job *job;
+    const struct options *options;
     const struct infomax_plan *plan;
     struct backend *backend;
     struct infomax_state *state;
@@ -34,15 +34,16 @@ double infomax_suitable_rate(int64_t channels, int64_t samples) {
     return fmax(1, round(rate / usual_rate)) / round(1 / usual_rate);
 }
 
-struct infomax_plan infomax_plan_for(const struct job *job, int64_t components, int64_t samples) {
+struct infomax_plan infomax_plan_for(const struct options *options, int64_t components,
+                                     int64_t samples) {
     return (struct infomax_plan){
         .components = components,
         .samples = samples,
-        .block = job->blocksize,
-        .extended = job->extended,
-        .learns_bias = job->bias != 0,
-        .momentum = job->momentum,
-        .seed = (uint64_t)job->seed,
+        .block = options->blocksize,
+        .extended = options->extended,
+        .learns_bias = options->bias != 0,
+        .momentum = options->momentum,
+        .seed = (uint64_t)options->seed,
     };
 }
 
@@ -55,7 +56,7 @@ enum status infomax_state_alloc(struct context *cx, int64_t components,
         .kurtosis = context_doubles(cx, components),
         .signs = context_doubles(cx, components),
     };
-    return cx->exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 void infomax_state_reset(const struct infomax_plan *plan, const double *start,
@@ -101,9 +102,9 @@ static void anneal(struct trainer *trainer, struct pass_progress *progress) {
         double cosine = norms > 0 ? dot(trainer->change, trainer->reference, count) / norms : 1;
         progress->angle = acos(fmax(-1, fmin(1, cosine))) * 180 / M_PI;
     }
-    bool turned = progress->angle > trainer->job->annealdeg;
+    bool turned = progress->angle > trainer->options->annealdeg;
     if (turned)
-        trainer->rate *= trainer->job->annealstep;
+        trainer->rate *= trainer->options->annealstep;
     if (turned || progress->pass == 1)
         memcpy(trainer->reference, trainer->change, (size_t)count * sizeof(double));
     if (progress->change > LARGE_CHANGE)
@@ -118,11 +119,11 @@ static enum status restart(struct trainer *trainer, const double *start) {
                     "the weights blew up at every learning rate down to %g (%" PRId64
                     " restarts); %s",
                     LEAST_RESTART_RATE, outcome->restarts,
-                    trainer->job->sphering != SPHERING_ON
+                    trainer->options->sphering != SPHERING_ON
                         ? "without sphering the data's scale matters, so try 'sphering on'"
                         : "remove extreme samples, or lower blocksize or momentum");
-    context_note(trainer->cx, "The weights blew up in pass %" PRId64 "; restarting with lrate %g",
-                 outcome->passes + 1, trainer->rate);
+    context_log(trainer->cx, "The weights blew up in pass %" PRId64 "; restarting with lrate %g",
+                outcome->passes + 1, trainer->rate);
     outcome->restarts++;
     outcome->passes = 0;
     infomax_state_reset(trainer->plan, start, trainer->state);
@@ -135,12 +136,13 @@ static enum status advance(struct trainer *trainer, const double *start) {
     if (trainer->state->blown_up || !isfinite(progress.change))
         return restart(trainer, start);
     anneal(trainer, &progress);
-    return training_record(trainer->cx, trainer->outcome, &progress);
+    return training_record(trainer->training, &progress);
 }
 
 static bool has_converged(const struct trainer *trainer) {
     const struct training_outcome *outcome = trainer->outcome;
-    return outcome->passes > 2 && outcome->history[outcome->passes - 1].change < trainer->job->stop;
+    return outcome->passes > 2 &&
+           outcome->history[outcome->passes - 1].change < trainer->options->stop;
 }
 
 static void warn_if_unfinished(const struct trainer *trainer) {
@@ -152,19 +154,19 @@ static void warn_if_unfinished(const struct trainer *trainer) {
                      "reached maxsteps %" PRId64 " before converging: the last change was %.3g, "
                      "and stop is %g; raise maxsteps, or use 'algorithm picard'",
                      outcome->passes, outcome->history[outcome->passes - 1].change,
-                     trainer->job->stop);
+                     trainer->options->stop);
 }
 
 /* The rate that just fails to blow up still throws the weights about, and traps sources. */
 static void warn_of_restarts(const struct trainer *trainer) {
-    const struct job *job = trainer->job;
+    const struct options *options = trainer->options;
     int64_t restarts = trainer->outcome->restarts;
-    if (restarts == 0)
+    if (restarts == 0 || trainer->training->has_spoiling_samples)
         return;
     double reached = trainer->outcome->passes ? trainer->outcome->history[0].rate : trainer->rate;
     double suitable = infomax_suitable_rate(trainer->plan->components, trainer->plan->samples);
     const char *cure =
-        job->sphering != SPHERING_ON && reached < suitable ? "use 'sphering on'"
+        options->sphering != SPHERING_ON && reached < suitable ? "use 'sphering on'"
         : reached > 2 * suitable
             ? context_format(trainer->cx, "use 'lrate %g'", suitable)
             : context_format(trainer->cx, "leave out any extreme samples, or use 'lrate %.1g'",
@@ -172,41 +174,44 @@ static void warn_of_restarts(const struct trainer *trainer) {
     context_warn(trainer->cx,
                  "lrate %.3g was too high for these data: training restarted %" PRId64
                  " time%s, and so high a rate often leaves sources mixed; %s",
-                 job->lrate, restarts, restarts == 1 ? "" : "s", cure ? cure : "lower it");
+                 options->lrate, restarts, restarts == 1 ? "" : "s", cure ? cure : "lower it");
 }
 
 /* The test of convergence also passes when the steps have merely become small. The bias hardly
  * matters here, so Picard's model, which has none, can judge the weights. */
 static enum status check_optimum(const struct trainer *trainer) {
-    const struct job *job = trainer->job;
+    const struct options *options = trainer->options;
     struct picard_model model;
     struct picard_point point;
     TRY(trainer->backend->ops->plan_density(trainer->backend));
     picard_point_alloc(trainer->cx, trainer->plan->components, &point);
-    TRY(picard_model_start(trainer->cx, trainer->backend, job->extended != 0, trainer->state->signs,
-                           &model));
+    TRY(picard_model_start(trainer->cx, trainer->backend, options->extended != 0,
+                           trainer->state->signs, &model));
     point.weights = trainer->state->weights;
     TRY(picard_evaluate(&model, &point));
     trainer->outcome->far_from_optimum = picard_warn_if_far(
         &model, &point,
-        job->sphering != SPHERING_ON
+        options->sphering != SPHERING_ON
             ? "without sphering, stop and lrate depend on the data's units, so use 'sphering on'"
             : "lower stop, use 'lrate auto' with 'annealstep 0.98', or use 'algorithm picard'");
     return STATUS_OK;
 }
 
-enum status infomax_train(struct context *cx, const struct job *job,
-                          const struct infomax_plan *plan, struct backend *backend,
-                          const double *start, struct infomax_state *state,
-                          struct training_outcome *outcome) {
+enum status infomax_train(const struct training *training, const struct infomax_plan *plan,
+                          struct infomax_state *state) {
+    struct context *cx = training->cx;
+    const struct options *options = training->options;
+    struct training_outcome *outcome = training->outcome;
+    const double *start = training->start;
     struct trainer trainer = {
+        .training = training,
         .cx = cx,
-        .job = job,
+        .options = options,
         .plan = plan,
-        .backend = backend,
+        .backend = training->backend,
         .state = state,
         .outcome = outcome,
-        .rate = job->lrate,
+        .rate = options->lrate,
         .change = context_doubles(cx, plan->components * plan->components),
         .reference = context_doubles(cx, plan->components * plan->components),
     };
@@ -215,7 +220,7 @@ enum status infomax_train(struct context *cx, const struct job *job,
     *outcome = (struct training_outcome){0};
 
     size_t row = (size_t)plan->components * sizeof(double), matrix = (size_t)plan->components * row;
-    const struct checkpoint_part parts[] = {
+    const struct state_part parts[] = {
         {"weights", state->weights, matrix},
         {"velocity", state->velocity, matrix},
         {"reference", trainer.reference, matrix},
@@ -227,11 +232,11 @@ enum status infomax_train(struct context *cx, const struct job *job,
         {"schedule", &state->schedule, sizeof state->schedule},
     };
     const struct solver_state whole = {parts, sizeof parts / sizeof *parts, outcome};
-    TRY(checkpoint_resume(cx, &whole));
-    while (!has_converged(&trainer) && outcome->passes < job->maxsteps) {
+    TRY(training_resume(training, &whole));
+    while (!has_converged(&trainer) && outcome->passes < options->maxsteps) {
         TRY(context_check_stop(cx));
         TRY(advance(&trainer, start));
-        TRY(checkpoint_after_pass(cx, &whole));
+        TRY(training_after_pass(training, &whole));
     }
     outcome->converged = has_converged(&trainer);
     outcome->blocks = state->blocks;

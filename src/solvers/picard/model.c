@@ -22,7 +22,7 @@ enum status picard_model_start(struct context *cx, struct backend *backend, bool
     model->signs = signs;
     model->covariance = context_doubles(cx, n * n);
     model->scratch = context_doubles(cx, n * n);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(backend->ops->scatter(backend, model->covariance));
     divide(model->covariance, n * n, backend->samples);

@@ -2,7 +2,6 @@
 #include "solvers/picard/picard.h"
 
 #include "base/linalg.h"
-#include "job/checkpoint.h"
 #include "solvers/infomax/infomax.h"
 #include "solvers/picard/model.h"
 #include "solvers/training.h"
@@ -28,7 +27,7 @@ struct memory {
 
 struct solver {
     struct context *cx;
-    const struct job *job;
+    const struct options *options;
     struct picard_model model;
     struct picard_point here, trial;
     struct memory *memory;
@@ -72,7 +71,7 @@ static void find_direction(struct solver *solver) {
 }
 
 static double rounding(const struct solver *solver) {
-    return solver->job->precision == PRECISION_MIXED ? FLT_EPSILON : 16 * DBL_EPSILON;
+    return solver->options->precision == PRECISION_MIXED ? FLT_EPSILON : 16 * DBL_EPSILON;
 }
 
 /* Evaluates the trial point, and tells how far the loss rose; NaN counts as a rise. */
@@ -140,7 +139,7 @@ static void remember(struct solver *solver, double length) {
 
 /* Chooses the signs and forms the gradient here. Returns its largest entry. */
 static double survey(struct solver *solver) {
-    if (solver->job->extended > 0 && picard_choose_signs(&solver->model, &solver->here))
+    if (solver->options->extended > 0 && picard_choose_signs(&solver->model, &solver->here))
         solver->memory->count = 0; /* the loss is now another function */
     picard_gradient(&solver->model, &solver->here, solver->gradient);
     double largest = 0;
@@ -187,9 +186,9 @@ static enum status start_solver(struct solver *solver, struct backend *backend, 
     solver->direction = context_doubles(cx, n * n);
     solver->factor = context_doubles(cx, n * n);
     solver->pivots = context_alloc(cx, n, sizeof *solver->pivots);
-    if (cx->exhausted)
+    if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    return picard_model_start(cx, backend, solver->job->extended != 0, signs, &solver->model);
+    return picard_model_start(cx, backend, solver->options->extended != 0, signs, &solver->model);
 }
 
 static void warn_if_unfinished(const struct solver *solver, const struct training_outcome *outcome,
@@ -200,39 +199,42 @@ static void warn_if_unfinished(const struct solver *solver, const struct trainin
                      " iterations: no step lowers the loss, "
                      "though the gradient is %.3g and tolerance is %g; raise tolerance if it is "
                      "that near, and otherwise remove bad channels and stretches of noise",
-                     outcome->passes, gradient, solver->job->tolerance);
+                     outcome->passes, gradient, solver->options->tolerance);
     else if (!outcome->converged)
         context_warn(solver->cx,
                      "reached maxsteps %" PRId64 " before converging: the gradient is %.3g, and "
                      "tolerance is %g; raise maxsteps",
-                     outcome->passes, gradient, solver->job->tolerance);
+                     outcome->passes, gradient, solver->options->tolerance);
 }
 
-enum status picard_train(struct context *cx, const struct job *job, struct backend *backend,
-                         const double *start, struct infomax_state *state,
-                         struct training_outcome *outcome) {
-    struct infomax_plan plan = infomax_plan_for(job, backend->width, backend->samples);
-    struct solver solver = {.cx = cx, .job = job};
+enum status picard_train(const struct training *training, struct infomax_state *state) {
+    struct context *cx = training->cx;
+    const struct options *options = training->options;
+    struct backend *backend = training->backend;
+    struct training_outcome *outcome = training->outcome;
+    const double *start = training->start;
+    struct infomax_plan plan = infomax_plan_for(options, backend->width, backend->samples);
+    struct solver solver = {.cx = cx, .options = options};
     TRY(infomax_state_alloc(cx, plan.components, state));
     infomax_state_reset(&plan, start, state);
     TRY(start_solver(&solver, backend, state->signs));
     size_t matrix_bytes = (size_t)solver.size * sizeof(double);
     *outcome = (struct training_outcome){0};
 
-    const struct checkpoint_part parts[] = {
+    const struct state_part parts[] = {
         {"weights", state->weights, matrix_bytes},
         {"signs", state->signs, (size_t)plan.components * sizeof(double)},
         {"memory", solver.memory, memory_bytes(&solver)},
     };
     const struct solver_state whole = {parts, sizeof parts / sizeof *parts, outcome};
-    TRY(checkpoint_resume(cx, &whole));
+    TRY(training_resume(training, &whole));
     memcpy(solver.here.weights, state->weights, matrix_bytes);
     TRY(picard_evaluate(&solver.model, &solver.here));
     double gradient = survey(&solver);
     if (!isfinite(gradient))
         return FAIL(cx, STATUS_CONVERGENCE,
                     "the gradient at the first weights is not finite; try 'sphering on'");
-    while (!(gradient < job->tolerance) && outcome->passes < job->maxsteps) {
+    while (!(gradient < options->tolerance) && outcome->passes < options->maxsteps) {
         struct pass_progress progress = {.pass = outcome->passes + 1};
         TRY(context_check_stop(cx));
         TRY(iterate(&solver, &progress));
@@ -241,10 +243,10 @@ enum status picard_train(struct context *cx, const struct job *job, struct backe
             break;
         gradient = progress.gradient;
         memcpy(state->weights, solver.here.weights, matrix_bytes);
-        TRY(training_record(cx, outcome, &progress));
-        TRY(checkpoint_after_pass(cx, &whole));
+        TRY(training_record(training, &progress));
+        TRY(training_after_pass(training, &whole));
     }
-    outcome->converged = gradient < job->tolerance;
+    outcome->converged = gradient < options->tolerance;
     outcome->far_from_optimum =
         outcome->converged && picard_warn_if_far(&solver.model, &solver.here, "lower tolerance");
     warn_if_unfinished(&solver, outcome, gradient);

@@ -4,12 +4,11 @@
 #define CUDAICA_PICARD_H
 
 #include "core/backend.h"
-#include "cudaica.h"
+#include "core/decomposition.h"
+#include "solvers/training.h"
 
 /* Trains from the weights `start` on a back end that has had plan_density. Of `state` it fills in
  * the weights and the signs, and a bias of zeros. */
-enum status picard_train(struct context *cx, const struct job *job, struct backend *backend,
-                         const double *start, struct infomax_state *state,
-                         struct training_outcome *outcome);
+enum status picard_train(const struct training *training, struct infomax_state *state);
 
 #endif

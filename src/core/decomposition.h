@@ -1,8 +1,9 @@
-/* The library that the command calls. Matrices are row-major and double, here and throughout. */
-#ifndef CUDAICA_H
-#define CUDAICA_H
+/* The result of one training, whichever solver made it. Matrices are row-major and double, here and
+ * throughout. */
+#ifndef CUDAICA_CORE_DECOMPOSITION_H
+#define CUDAICA_CORE_DECOMPOSITION_H
 
-#include "job/job.h"
+#include "core/options.h"
 
 enum stage {
     STAGE_START,
@@ -66,9 +67,5 @@ struct decomposition {
     double seconds[STAGE_COUNT];
     int64_t device_bytes; /* allocated on the GPU, without CUDA's own context */
 };
-
-/* Runs a job that job_complete accepted, from its data file to its outputs, and leaves the
- * effective settings in it. */
-enum status cudaica_run(struct context *cx, struct job *job, struct decomposition *result);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/options.h"
+#include "cli/arguments.h"
 
 #include "job/keys.h"
 
@@ -69,13 +69,13 @@ static enum status fail_unknown(struct context *cx, const char *typed) {
 }
 
 static enum status take_source(struct context *cx, const char *path, bool is_list,
-                               struct options *options) {
+                               struct arguments *arguments) {
     struct batch_source *source = context_alloc(cx, 1, sizeof *source);
     if (!source)
         return FAIL_MEMORY(cx);
     *source = (struct batch_source){.path = path, .is_list = is_list};
-    *options->last_source = source;
-    options->last_source = &source->next;
+    *arguments->last_source = source;
+    arguments->last_source = &source->next;
     return STATUS_OK;
 }
 
@@ -87,25 +87,25 @@ static bool read_count(const char *text, char end, int64_t *count) {
 }
 
 static enum status take_batch_option(struct context *cx, int code, const char *value,
-                                     struct options *options) {
-    struct batch_request *batch = &options->batch;
+                                     struct arguments *arguments) {
+    struct batch_request *batch = &arguments->batch;
     batch->force |= code == OPTION_FORCE;
     batch->checkpoint |= code == OPTION_CHECKPOINT;
     batch->merge |= code == OPTION_MERGE;
-    options->dry_run |= code == OPTION_DRY_RUN;
+    arguments->dry_run |= code == OPTION_DRY_RUN;
     if (code == OPTION_JOBS && !read_count(value, '\0', &batch->most_jobs))
         return FAIL(cx, STATUS_SCRIPT, "--jobs must be a whole number from 1, not '%s'", value);
     if (code == OPTION_SHARD && !(read_count(value, '/', &batch->shard) &&
                                   read_count(strchr(value, '/') + 1, '\0', &batch->shards) &&
                                   batch->shard <= batch->shards))
         return FAIL(cx, STATUS_SCRIPT, "--shard must be I/N, with I from 1 to N, not '%s'", value);
-    return code == OPTION_LIST ? take_source(cx, value, true, options) : STATUS_OK;
+    return code == OPTION_LIST ? take_source(cx, value, true, arguments) : STATUS_OK;
 }
 
-static enum status finish_batch(struct context *cx, struct options *options) {
-    struct batch_request *batch = &options->batch;
-    batch->folder = options->stem;
-    if (options->job.script_file)
+static enum status finish_batch(struct context *cx, struct arguments *arguments) {
+    struct batch_request *batch = &arguments->batch;
+    batch->folder = arguments->stem;
+    if (arguments->job.script_file)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica batch' takes its scripts without -f");
     if (batch->folder && !*batch->folder)
         return FAIL(cx, STATUS_SCRIPT, "the folder after -o is empty");
@@ -115,60 +115,61 @@ static enum status finish_batch(struct context *cx, struct options *options) {
     return STATUS_OK;
 }
 
-static enum status take_operand(struct context *cx, const char *operand, struct options *options) {
-    if (options->action == ACTION_BATCH)
-        return take_source(cx, operand, false, options);
-    if (strcmp(operand, "batch") == 0 && options->action == ACTION_RUN && !options->set) {
-        options->action = ACTION_BATCH;
+static enum status take_operand(struct context *cx, const char *operand,
+                                struct arguments *arguments) {
+    if (arguments->action == ACTION_BATCH)
+        return take_source(cx, operand, false, arguments);
+    if (strcmp(operand, "batch") == 0 && arguments->action == ACTION_RUN && !arguments->set) {
+        arguments->action = ACTION_BATCH;
         return STATUS_OK;
     }
-    if (strcmp(operand, "doctor") == 0 && options->action == ACTION_RUN) {
-        options->action = ACTION_DOCTOR;
+    if (strcmp(operand, "doctor") == 0 && arguments->action == ACTION_RUN) {
+        arguments->action = ACTION_DOCTOR;
         return STATUS_OK;
     }
-    if (!path_is_set(operand))
+    if (!recording_describes_itself(operand))
         return FAIL(cx, STATUS_SCRIPT,
                     "unexpected argument '%s': it is no .set file, and a script is given with -f",
                     operand);
-    if (options->set)
+    if (arguments->set)
         return FAIL(cx, STATUS_SCRIPT,
                     "one set at a time: both %s and %s were given; 'cudaica batch' takes many",
-                    options->set, operand);
-    options->set = operand;
+                    arguments->set, operand);
+    arguments->set = operand;
     return STATUS_OK;
 }
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
-                               struct options *options) {
+                               struct arguments *arguments) {
     if (code >= OPTION_LIST) {
-        options->batch_option = typed;
-        return take_batch_option(cx, code, optarg, options);
+        arguments->batch_option = typed;
+        return take_batch_option(cx, code, optarg, arguments);
     }
     switch (code) {
     case OPERAND:
-        return take_operand(cx, optarg, options);
+        return take_operand(cx, optarg, arguments);
     case 'f':
-        options->job.script_file = optarg;
+        arguments->job.script_file = optarg;
         return STATUS_OK;
     case 'o':
-        options->stem = optarg;
+        arguments->stem = optarg;
         return STATUS_OK;
     case 's':
-        options->job.log_file = optarg;
+        arguments->job.log_file = optarg;
         return STATUS_OK;
     case 'h':
-        options->action = ACTION_HELP;
+        arguments->action = ACTION_HELP;
         return STATUS_OK;
     case OPTION_VERSION:
-        options->action = ACTION_VERSION;
+        arguments->action = ACTION_VERSION;
         return STATUS_OK;
     case OPTION_JSON:
-        options->json = true;
+        arguments->json = true;
         return STATUS_OK;
     case 'd':
-        return key_set(cx, &options->job, key_find("device"), optarg, GIVEN_AS_OPTION);
+        return key_set(cx, &arguments->job, key_find("device"), optarg, GIVEN_AS_OPTION);
     case OPTION_KEY:
-        return key_set(cx, &options->job, key_find(name), optarg, GIVEN_AS_OPTION);
+        return key_set(cx, &arguments->job, key_find(name), optarg, GIVEN_AS_OPTION);
     case ':':
         return FAIL(cx, STATUS_SCRIPT, "option %s needs a value", typed);
     default:
@@ -176,12 +177,14 @@ static enum status take_option(struct context *cx, int code, const char *name, c
     }
 }
 
-enum status options_parse(struct context *cx, int argc, char **argv, struct options *options) {
+enum status arguments_parse(struct context *cx, int argc, char **argv,
+                            struct arguments *arguments) {
     const struct option *long_options = list_long_options(cx);
     if (!long_options)
         return FAIL_MEMORY(cx);
-    *options = (struct options){.last_source = &options->batch.sources};
-    while (optind < argc && options->action != ACTION_HELP && options->action != ACTION_VERSION) {
+    *arguments = (struct arguments){.last_source = &arguments->batch.sources};
+    while (optind < argc && arguments->action != ACTION_HELP &&
+           arguments->action != ACTION_VERSION) {
         char *typed = argv[optind];
         if (strncmp(typed, "--", 2) == 0)
             lower_name(typed);
@@ -192,22 +195,23 @@ enum status options_parse(struct context *cx, int argc, char **argv, struct opti
         /* An abbreviation that works today could turn ambiguous with the next new key. */
         if (found >= 0 && strcspn(typed + 2, "=") != strlen(name))
             return fail_unknown(cx, typed);
-        TRY(take_option(cx, code, name, typed, options));
+        TRY(take_option(cx, code, name, typed, arguments));
     }
-    if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
+    if (arguments->action == ACTION_HELP || arguments->action == ACTION_VERSION)
         return STATUS_OK;
     for (; optind < argc; optind++) /* what follows "--" */
-        TRY(take_operand(cx, argv[optind], options));
-    if (options->json && options->action != ACTION_DOCTOR)
+        TRY(take_operand(cx, argv[optind], arguments));
+    if (arguments->json && arguments->action != ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
-    if (options->action == ACTION_BATCH)
-        return finish_batch(cx, options);
-    if (options->batch_option)
-        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica batch'%s", options->batch_option,
-                    options->batch.checkpoint ? "; a single job takes --CheckpointFile PATH" : "");
-    if (options->stem && !options->set)
+    if (arguments->action == ACTION_BATCH)
+        return finish_batch(cx, arguments);
+    if (arguments->batch_option)
+        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica batch'%s", arguments->batch_option,
+                    arguments->batch.checkpoint ? "; a single job takes --CheckpointFile PATH"
+                                                : "");
+    if (arguments->stem && !arguments->set)
         return FAIL(cx, STATUS_SCRIPT, "-o goes with an EEGLAB set: cudaica RECORDING.set -o STEM");
-    if (options->set && options->action == ACTION_DOCTOR)
+    if (arguments->set && arguments->action == ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica doctor' takes no recording");
     return STATUS_OK;
 }

@@ -1,12 +1,12 @@
 /* The command line. */
-#ifndef CUDAICA_OPTIONS_H
-#define CUDAICA_OPTIONS_H
+#ifndef CUDAICA_CLI_ARGUMENTS_H
+#define CUDAICA_CLI_ARGUMENTS_H
 
 #include "batch/batch.h"
 
 enum action { ACTION_RUN, ACTION_BATCH, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
 
-struct options {
+struct arguments {
     enum action action;
     bool json;
     const char *set, *stem;
@@ -17,7 +17,7 @@ struct options {
     struct job job; /* the keys given as options, and the names of the script and the log */
 };
 
-enum status options_parse(struct context *cx, int argc, char **argv, struct options *options);
+enum status arguments_parse(struct context *cx, int argc, char **argv, struct arguments *arguments);
 
 void print_help(void);
 void print_version(void);

@@ -1,0 +1,65 @@
+/* The caller's samples, which are only ever read. */
+#ifndef CUDAICA_CORE_DATA_H
+#define CUDAICA_CORE_DATA_H
+
+#include "base/context.h"
+
+enum { MAX_CHANNELS = 4096 };
+#define MAX_SAMPLES 1000000000000
+
+struct data {
+    int64_t channels, samples;
+    size_t element_bytes; /* 4 for float32, 8 for float64 */
+    const void *values;   /* null while only the shape is known */
+    /* Channel i of sample t is element i * channel_stride + t * sample_stride. */
+    int64_t channel_stride, sample_stride;
+
+    /* For messages. */
+    const int64_t *numbers; /* by which the user knows the channels; null for 1, 2, 3... */
+    int64_t epochs;         /* of equal length; 0 or 1 if there are none */
+    double sample_rate;     /* in Hz; 0 if unknown */
+
+    int64_t reading_bytes; /* the host memory that reading the values takes, if more than theirs */
+};
+
+static inline int64_t channel_number(const struct data *data, int64_t channel) {
+    return data->numbers ? data->numbers[channel] : channel + 1;
+}
+
+/* One loop for each type and order, so that the usual ones vectorise. */
+#define FETCH(type)                                                                                \
+    do {                                                                                           \
+        const type *stored =                                                                       \
+            (const type *)data->values + t * data->sample_stride + first * stride;                 \
+        if (stride == 1) {                                                                         \
+            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) values[i] = stored[i];         \
+        } else {                                                                                   \
+            for (int64_t i = 0; i < count; i++)                                                    \
+                values[i] = stored[i * stride];                                                    \
+        }                                                                                          \
+    } while (0)
+
+/* Copies `count` channels of one sample, from channel `first` on. */
+static inline void fetch_values(const struct data *data, int64_t t, int64_t first, int64_t count,
+                                double *values) {
+    const int64_t stride = data->channel_stride;
+    if (data->element_bytes == sizeof(float))
+        FETCH(float);
+    else
+        FETCH(double);
+}
+
+#undef FETCH
+
+static inline void fetch_sample(const struct data *data, int64_t t, double *values) {
+    fetch_values(data, t, 0, data->channels, values);
+}
+
+/* Copies `count` samples, one to a row, less each channel's mean. */
+void fetch_centred(const struct data *data, const double *mean, int64_t first, int64_t count,
+                   double *centred);
+
+/* `count` samples in their own type, one to a row: in place if they lie so, and else in `room`. */
+const void *fetch_packed(const struct data *data, int64_t first, int64_t count, void *room);
+
+#endif

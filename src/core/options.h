@@ -1,0 +1,37 @@
+/* How to decompose, as typed values. doc/script.md describes each of them. */
+#ifndef CUDAICA_CORE_OPTIONS_H
+#define CUDAICA_CORE_OPTIONS_H
+
+#include "base/context.h"
+
+enum { SPHERING_OFF, SPHERING_ON, SPHERING_NONE };
+enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
+enum { ALGORITHM_INFOMAX, ALGORITHM_PICARD };
+enum { PRECISION_DOUBLE, PRECISION_MIXED };
+enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
+enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
+enum { SEED_RANDOM = -1 };
+
+/* Weights to start from: components x components in the training space, or an unmixing matrix. */
+struct start {
+    const double *values; /* null for the usual start */
+    int64_t rows, columns;
+};
+
+/* Every number is an int64_t or a double, for the table of options. */
+struct options {
+    int64_t sphering, pca, posact, quality;
+    int64_t algorithm, precision, maxmemory;
+    int64_t extended, bias, blocksize, maxsteps, seed;
+    double lrate, stop, annealstep, annealdeg, momentum, tolerance;
+    int64_t device, engine;
+    struct start start;
+};
+
+/* `device`, or DEVICE_GPU where the engine rules out the CPU. */
+static inline int64_t options_device_wanted(const struct options *options) {
+    return options->device == DEVICE_AUTO && options->engine != ENGINE_AUTO ? DEVICE_GPU
+                                                                            : options->device;
+}
+
+#endif
