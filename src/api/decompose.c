@@ -5,8 +5,7 @@
 #include "core/ordering.h"
 #include "core/quality.h"
 #include "core/screening.h"
-#include "solvers/infomax/infomax.h"
-#include "solvers/picard/picard.h"
+#include "solvers/solver.h"
 
 const char *const stage_names[STAGE_COUNT] = {"start", "read", "sphere", "train", "order", "write"};
 
@@ -66,33 +65,33 @@ enum status decompose_train(struct context *cx, const struct options *options,
                             struct decomposition *result) {
     double clock = monotonic_seconds();
     struct backend *backend = prepared->backend;
+    const struct solver *solver = solver_of(options);
+    struct trained trained;
     struct training training = {cx,
                                 options,
                                 hooks,
                                 backend,
                                 .has_spoiling_samples = prepared->has_spoiling_samples,
-                                .outcome = &result->training};
+                                .outcome = &result->training,
+                                .trained = &trained};
     begin_result(prepared, result);
     TRY(training_space_start(cx, &prepared->space, &options->start, &training.start));
-    struct infomax_plan plan = infomax_plan_for(options, result->components, result->samples);
-    bool picard = options->algorithm == ALGORITHM_PICARD;
-    TRY(picard ? backend->ops->plan_density(backend) : backend->ops->plan_infomax(backend, &plan));
+    TRY(solver->plan(&training));
     result->engine = backend->engine;
     if (hooks->begin)
         hooks->begin(hooks->user, result);
     stage_finish(result, STAGE_START, &clock);
 
-    struct infomax_state state;
-    TRY(picard ? picard_train(&training, &state) : infomax_train(&training, &plan, &state));
+    TRY(solver->train(&training));
     stage_finish(result, STAGE_TRAIN, &clock);
 
-    TRY(order_components(cx, backend, &prepared->channels, &prepared->space, &state,
+    TRY(order_components(cx, backend, &prepared->channels, &prepared->space, &trained,
                          options->posact != 0, result));
-    TRY(examine_result(cx, options, prepared->data, &prepared->channels, result));
+    TRY(examine_result(cx, prepared->data, &prepared->channels, result));
     result->device_bytes = backend->device_bytes;
     stage_finish(result, STAGE_ORDER, &clock);
     if (options->quality)
-        TRY(quality_measure(cx, options, prepared->data, result));
+        TRY(quality_measure(cx, prepared->data, result));
     stage_finish(result, STAGE_WRITE, &clock);
     return STATUS_OK;
 }

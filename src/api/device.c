@@ -32,7 +32,7 @@ enum status check_allotment(struct context *cx, double needed_bytes,
 static double working_bytes(const struct options *options, double channels, double samples) {
     const double program = 16e6, drawn = fmin(samples, 8192),
                  parts = fmin(32, samples / channels / 32);
-    double matrices = options->algorithm == ALGORITHM_PICARD ? 60 + 3 * parts : 20 + parts;
+    double matrices = options->workload.matrices + options->workload.matrices_per_part * parts;
     return program + (drawn + matrices * channels) * channels * sizeof(double);
 }
 

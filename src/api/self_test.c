@@ -4,6 +4,7 @@
 #include "base/linalg.h"
 #include "job/keys.h"
 #include "job/script.h"
+#include "core/shuffle.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/allotment.h"
 #include "base/text.h"
 #include "job/keys.h"
+#include "solvers/solver.h"
 #include "solvers/training.h"
 
 #include <inttypes.h>
@@ -56,22 +57,17 @@ static void show_settings(void *user, const struct job *job, const struct decomp
            so_far->engine);
 }
 
-static bool runs_picard(const struct console *console) {
-    return console->job->options.algorithm == ALGORITHM_PICARD;
-}
-
-/* The figure that must fall below its limit for training to stop. */
-static double watched(const struct console *console, const struct pass_progress *progress) {
-    return runs_picard(console) ? progress->gradient : progress->change;
+static const struct solver *solver_in(const struct console *console) {
+    return solver_of(&console->job->options);
 }
 
 /* That figure shrinks about geometrically, so its recent slope tells when it will get there. */
 static double estimate_passes_left(struct console *console, const struct pass_progress *progress) {
     const int64_t window = sizeof console->earlier_figures / sizeof *console->earlier_figures;
     double *earlier = &console->earlier_figures[progress->pass % window];
-    double figure = watched(console, progress);
-    double limit =
-        runs_picard(console) ? console->job->options.tolerance : console->job->options.stop;
+    double figure = solver_watched(solver_in(console), progress);
+    double limit = *(const double *)((const char *)console->job +
+                                     key_find(solver_in(console)->watched.limit)->offset);
     double left = (double)(console->job->options.maxsteps - progress->pass);
     if (progress->pass > window && figure < *earlier && limit > 0) {
         double slope = log(*earlier / figure) / (double)window;
@@ -91,7 +87,7 @@ static void draw_bar(struct console *console, const struct pass_progress *progre
     for (int cell = 0; cell < BAR_WIDTH; cell++)
         putchar(cell < share * BAR_WIDTH ? '#' : '.');
     printf("] pass %" PRId64 ", %s %.1e, about %.0f s left\033[K", progress->pass,
-           runs_picard(console) ? "gradient" : "change", watched(console, progress),
+           solver_in(console)->watched.name, solver_watched(solver_in(console), progress),
            ceil((now - console->training_began) * left / (double)console->passes_seen));
     fflush(stdout);
     console->bar_drawn = now;
@@ -103,15 +99,9 @@ static void show_pass(void *user, const struct pass_progress *progress) {
     if (console->draws_bar) {
         draw_bar(console, progress);
     } else if (console->job->verbose != VERBOSE_OFF) {
-        if (runs_picard(console))
-            printf("pass %" PRId64 ": step %.3g, gradient %.4e", progress->pass, progress->rate,
-                   progress->gradient);
-        else
-            printf("pass %" PRId64 ": lrate %.4e, change %.4e, angle %.1f", progress->pass,
-                   progress->rate, progress->change, progress->angle);
-        if (console->job->options.extended)
-            printf(", sub-Gaussian %" PRId64, progress->sub_gaussian);
-        putchar('\n');
+        char line[256];
+        solver_in(console)->describe_pass(&console->job->options, progress, line, sizeof line);
+        printf("pass %" PRId64 ": %s\n", progress->pass, line);
     }
 }
 
@@ -131,12 +121,12 @@ void console_summary(struct console *console, const struct decomposition *result
            training->converged || training->stalled ? training_stop_reason(training)
                                                     : "reached maxsteps",
            training->passes);
-    if (!runs_picard(console))
+    if (solver_heeds(solver_in(console), "seed"))
         printf(", seed %" PRId64, console->job->options.seed);
     printf(" (verdict: %s)\n", verdict_name(verdict));
     if (console->job->verbose == VERBOSE_OFF)
         return;
-    if (!runs_picard(console))
+    if (solver_in(console)->describe_work)
         printf("Work: %" PRId64 " blocks, %" PRId64 " sign estimates, %" PRId64 " restarts\n",
                training->blocks, training->sign_estimates, training->restarts);
     double total = 0;

@@ -88,7 +88,7 @@ static enum status examine(struct doctor *doctor, int64_t device) {
     if (!doctor->findings)
         return FAIL_MEMORY(cx);
 
-    const struct options small_job = {.blocksize = 100};
+    const struct options small_job = {.workload.block = 100};
     const struct data small_shape = {.channels = 32, .samples = 30000};
     int64_t needed_bytes = gpu_least_bytes(&small_job, &small_shape);
     int chosen = DEVICE_CPU;

@@ -5,7 +5,6 @@
 #include "base/allotment.h"
 #include "core/data.h"
 #include "core/options.h"
-#include "solvers/infomax/rule.h"
 
 struct side_sums {
     double positive_squares, negative_squares; /* zero counts as positive */
@@ -20,6 +19,9 @@ struct density_sums {
 };
 
 struct backend;
+struct infomax_plan;
+struct infomax_pass;
+struct infomax_state;
 
 /* The held data have `width` values per sample: channels at first, components later. In mixed
  * precision they are float32, but only from the first transform on. */

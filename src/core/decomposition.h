@@ -18,11 +18,11 @@ extern const char *const stage_names[STAGE_COUNT];
 
 struct pass_progress {
     int64_t pass;  /* from 1, anew after a restart */
-    double rate;   /* the learning rate that the pass used, or Picard's step length */
+    double rate;   /* the learning rate that the pass used, or the length of its step */
     double change; /* squared norm of the pass's change in the weights */
     double angle;  /* degrees from the reference change; 0 in the first two passes */
     int64_t sub_gaussian;
-    double gradient; /* Picard only: the largest entry of the relative gradient */
+    double gradient; /* the largest entry of the relative gradient, if the solver forms it */
 };
 
 struct training_outcome {
@@ -30,12 +30,27 @@ struct training_outcome {
     int64_t blocks, sign_estimates; /* since the last restart */
     bool converged;
     bool far_from_optimum;         /* though the solver's own test passed */
-    bool stalled;                  /* Picard's line search failed */
+    bool stalled;                  /* a line search failed */
     struct pass_progress *history; /* one entry per pass since the last restart */
     int64_t history_room;
 };
 
-/* Measured only for a job that writes a report. */
+/* How the sources were modelled, which decides the score that judges them. */
+struct source_model {
+    bool extended; /* else logistic */
+    bool has_bias;
+    bool signs_are_fixed;
+    int64_t sign_samples; /* from which each sign is estimated; 0 for all, or for none */
+};
+
+/* What a solver leaves, in the training space and in its own order. */
+struct trained {
+    double *weights;      /* components x components */
+    double *bias, *signs; /* components */
+    struct source_model model;
+};
+
+/* Measured only if the options ask for it. */
 struct quality {
     double mir;        /* bits per sample; NaN with fewer components than channels */
     double separation; /* bits per sample, at any rank */
@@ -62,6 +77,7 @@ struct decomposition {
     double *variance_shares; /* components: projected variance over that of all channels */
     bool standardised;       /* the channels were divided by their deviations */
     double pseudo_inverse_error; /* of pinv(unmixing) as maps, relative to a channel's size */
+    struct source_model model;
     struct training_outcome training;
     struct quality quality;
     double seconds[STAGE_COUNT];

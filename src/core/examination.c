@@ -15,12 +15,13 @@ static enum status find_covariance(struct context *cx, const struct channel_stat
     return STATUS_OK;
 }
 
-enum status examine_result(struct context *cx, const struct options *options,
-                           const struct data *data, const struct channel_statistics *channels,
+enum status examine_result(struct context *cx, const struct data *data,
+                           const struct channel_statistics *channels,
                            struct decomposition *result) {
     TRY(find_covariance(cx, channels, result));
     TRY(find_pseudo_inverse_error(cx, channels, result, &result->pseudo_inverse_error));
-    if (options->extended > 0 || !result->training.converged || result->training.far_from_optimum)
+    if (!result->model.signs_are_fixed || !result->training.converged ||
+        result->training.far_from_optimum)
         return STATUS_OK;
-    return warn_of_sub_gaussian_sources(cx, options->extended != 0, data, result);
+    return warn_of_sub_gaussian_sources(cx, result->model.extended, data, result);
 }

@@ -21,7 +21,7 @@ enum {
     FAR_RANGES = 5, /* how many interquartile ranges are far from a channel's median */
 };
 
-struct survey {
+struct sweep {
     const struct screening *screening;
     unsigned skipped; /* the marks of samples that do not count */
     int64_t blocks, piece_blocks;
@@ -37,14 +37,14 @@ struct survey {
 };
 
 /* Probes up to a block of samples, and leaves them centred in `rows`. A skipped one gives zeros. */
-static void probe(const struct survey *survey, int64_t first, int64_t count, double *rows,
+static void probe(const struct sweep *sweep, int64_t first, int64_t count, double *rows,
                   double *values) {
-    const struct screening *screening = survey->screening;
+    const struct screening *screening = sweep->screening;
     const double *mean = screening->rest.mean;
     int64_t channels = screening->rest.count;
     for (int64_t k = 0; k < count; k++) {
         double *sample = rows + k * channels;
-        if (screening->marks[first + k] & survey->skipped) {
+        if (screening->marks[first + k] & sweep->skipped) {
             memset(sample, 0, (size_t)channels * sizeof *sample);
             continue;
         }
@@ -53,7 +53,7 @@ static void probe(const struct survey *survey, int64_t first, int64_t count, dou
         for (int64_t i = 0; i < channels; i++)
             sample[i] -= mean[i];
     }
-    linalg_multiply(values, rows, survey->probes, count, channels, PROBES);
+    linalg_multiply(values, rows, sweep->probes, count, channels, PROBES);
 }
 
 static double energy_of(const double *values) {
@@ -63,33 +63,33 @@ static double energy_of(const double *values) {
     return energy;
 }
 
-static double energy_at(const struct survey *survey, int64_t t) {
+static double energy_at(const struct sweep *sweep, int64_t t) {
     double values[PROBES];
-    probe(survey, t, 1, survey->screening->chunk, values);
+    probe(sweep, t, 1, sweep->screening->chunk, values);
     return energy_of(values);
 }
 
-static int64_t block_end(const struct survey *survey, int64_t block) {
-    int64_t end = (block + 1) * BLOCK_SAMPLES, samples = survey->screening->data->samples;
+static int64_t block_end(const struct sweep *sweep, int64_t block) {
+    int64_t end = (block + 1) * BLOCK_SAMPLES, samples = sweep->screening->data->samples;
     return end < samples ? end : samples;
 }
 
-static void survey_piece(void *shared, int64_t piece, int worker) {
-    const struct survey *survey = shared;
-    int64_t channels = survey->screening->rest.count, start = piece * survey->piece_blocks;
-    double *rows = survey->rows + (BLOCK_SAMPLES * channels + ROW_GAP) * worker;
-    for (int64_t block = start; block < start + survey->piece_blocks && block < survey->blocks;
+static void sweep_piece(void *shared, int64_t piece, int worker) {
+    const struct sweep *sweep = shared;
+    int64_t channels = sweep->screening->rest.count, start = piece * sweep->piece_blocks;
+    double *rows = sweep->rows + (BLOCK_SAMPLES * channels + ROW_GAP) * worker;
+    for (int64_t block = start; block < start + sweep->piece_blocks && block < sweep->blocks;
          block++) {
-        double *energies = survey->energies + block * (PROBES + 1), values[BLOCK_SAMPLES * PROBES];
-        int64_t first = block * BLOCK_SAMPLES, count = block_end(survey, block) - first;
-        probe(survey, first, count, rows, values);
+        double *energies = sweep->energies + block * (PROBES + 1), values[BLOCK_SAMPLES * PROBES];
+        int64_t first = block * BLOCK_SAMPLES, count = block_end(sweep, block) - first;
+        probe(sweep, first, count, rows, values);
         for (int64_t k = 0; k < count; k++) {
 #pragma omp simd
             for (int p = 0; p < PROBES; p++)
                 energies[p] += values[k * PROBES + p] * values[k * PROBES + p] / BLOCK_SAMPLES;
-            if (fabs(rows[k * channels + survey->watched] - survey->centre) > survey->reach &&
-                !(survey->screening->marks[first + k] & survey->skipped))
-                survey->is_far[block] = true;
+            if (fabs(rows[k * channels + sweep->watched] - sweep->centre) > sweep->reach &&
+                !(sweep->screening->marks[first + k] & sweep->skipped))
+                sweep->is_far[block] = true;
         }
         for (int p = 0; p < PROBES; p++)
             energies[PROBES] += energies[p];
@@ -101,8 +101,8 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static enum status choose_watched(struct survey *survey) {
-    const struct screening *screening = survey->screening;
+static enum status choose_watched(struct sweep *sweep) {
+    const struct screening *screening = sweep->screening;
     int64_t channels = screening->rest.count, count = 0;
     double *series = context_doubles(screening->cx, channels * QUARTILE_SAMPLES),
            worst = FAR_RANGES;
@@ -112,56 +112,55 @@ static enum status choose_watched(struct survey *survey) {
         int64_t t = screening->data->samples * k / QUARTILE_SAMPLES;
         if (screening->marks[t] & MARK_SET_ASIDE)
             continue;
-        fetch_sample(screening->data, t, survey->rows);
+        fetch_sample(screening->data, t, sweep->rows);
         for (int64_t i = 0; i < channels; i++)
-            series[i * QUARTILE_SAMPLES + count] = survey->rows[i];
+            series[i * QUARTILE_SAMPLES + count] = sweep->rows[i];
         count++;
     }
-    survey->reach = INFINITY;
+    sweep->reach = INFINITY;
     for (int64_t i = 0; i < channels; i++, series += QUARTILE_SAMPLES) {
         qsort(series, (size_t)count, sizeof *series, ascending);
         double range = series[3 * count / 4] - series[count / 4];
         if (range > 0 && screening->rest.deviation[i] > worst * range) {
             worst = screening->rest.deviation[i] / range;
-            survey->watched = i;
-            survey->centre = series[count / 2] - screening->rest.mean[i];
-            survey->reach = FAR_RANGES * range;
+            sweep->watched = i;
+            sweep->centre = series[count / 2] - screening->rest.mean[i];
+            sweep->reach = FAR_RANGES * range;
         }
     }
     return STATUS_OK;
 }
 
 /* From evenly spread blocks. Lost samples would make the others seem loud. */
-static void find_medians(struct survey *survey) {
-    int64_t step = (survey->blocks - 1) / MEDIAN_BLOCKS + 1;
+static void find_medians(struct sweep *sweep) {
+    int64_t step = (sweep->blocks - 1) / MEDIAN_BLOCKS + 1;
     for (int p = 0; p <= PROBES; p++) {
         double energies[MEDIAN_BLOCKS];
         size_t count = 0;
-        for (int64_t block = 0; block < survey->blocks; block += step)
-            if (!(survey->screening->marks[block * BLOCK_SAMPLES] &
-                  (MARK_SET_ASIDE | MARK_UNIFORM)))
-                energies[count++] = survey->energies[block * (PROBES + 1) + p];
+        for (int64_t block = 0; block < sweep->blocks; block += step)
+            if (!(sweep->screening->marks[block * BLOCK_SAMPLES] & (MARK_SET_ASIDE | MARK_UNIFORM)))
+                energies[count++] = sweep->energies[block * (PROBES + 1) + p];
         qsort(energies, count, sizeof *energies, ascending);
-        survey->median[p] = count ? energies[count / 2] : INFINITY;
+        sweep->median[p] = count ? energies[count / 2] : INFINITY;
     }
 }
 
-static bool is_loud(const struct survey *survey, int64_t block) {
+static bool is_loud(const struct sweep *sweep, int64_t block) {
     for (int p = 0; p <= PROBES; p++)
-        if (survey->energies[block * (PROBES + 1) + p] >
-            (p < PROBES ? LOUD_IN_ONE : LOUD_IN_ALL) * survey->median[p])
+        if (sweep->energies[block * (PROBES + 1) + p] >
+            (p < PROBES ? LOUD_IN_ONE : LOUD_IN_ALL) * sweep->median[p])
             return true;
-    return survey->is_far[block];
+    return sweep->is_far[block];
 }
 
 /* Takes whole blocks, and trims each end to the first sample that is nearer the stretch's peak
  * than the median, on a scale of ratios. */
-static struct stretch measure(const struct survey *survey, int64_t first, int64_t end) {
+static struct stretch measure(const struct sweep *sweep, int64_t first, int64_t end) {
     double products[PROBES * PROBES] = {0}, energy = 0, peak = 0, squares = 0;
     for (int64_t t = first; t < end; t += BLOCK_SAMPLES) {
         double values[BLOCK_SAMPLES * PROBES];
-        int64_t count = block_end(survey, t / BLOCK_SAMPLES) - t;
-        probe(survey, t, count, survey->rows, values);
+        int64_t count = block_end(sweep, t / BLOCK_SAMPLES) - t;
+        probe(sweep, t, count, sweep->rows, values);
         for (const double *one = values; one < values + count * PROBES; one += PROBES) {
             energy += energy_of(one);
             peak = fmax(peak, energy_of(one));
@@ -172,12 +171,12 @@ static struct stretch measure(const struct survey *survey, int64_t first, int64_
     }
     for (int k = 0; k < PROBES * PROBES; k++)
         squares += products[k] * products[k];
-    double edge = fmin(peak, sqrt(peak * survey->median[PROBES]));
-    for (int k = 1; k < BLOCK_SAMPLES && first + 1 < end && energy_at(survey, first) < edge; k++)
+    double edge = fmin(peak, sqrt(peak * sweep->median[PROBES]));
+    for (int k = 1; k < BLOCK_SAMPLES && first + 1 < end && energy_at(sweep, first) < edge; k++)
         first++;
-    for (int k = 1; k < BLOCK_SAMPLES && first + 1 < end && energy_at(survey, end - 1) < edge; k++)
+    for (int k = 1; k < BLOCK_SAMPLES && first + 1 < end && energy_at(sweep, end - 1) < edge; k++)
         end--;
-    return (struct stretch){first, end, energy / (double)survey->screening->rest_samples,
+    return (struct stretch){first, end, energy / (double)sweep->screening->rest_samples,
                             energy * energy / squares};
 }
 
@@ -187,17 +186,17 @@ static int by_energy(const void *left, const void *right) {
     return order ? order : (a->first > b->first) - (a->first < b->first);
 }
 
-static int64_t gather(const struct survey *survey, struct stretch *stretches) {
+static int64_t gather(const struct sweep *sweep, struct stretch *stretches) {
     int64_t count = 0;
-    for (int64_t block = 0; block < survey->blocks; block++) {
-        if (!is_loud(survey, block))
+    for (int64_t block = 0; block < sweep->blocks; block++) {
+        if (!is_loud(sweep, block))
             continue;
         int64_t first = block;
-        for (int64_t next = block + 1; next < survey->blocks && next <= block + 1 + BRIDGED_BLOCKS;
+        for (int64_t next = block + 1; next < sweep->blocks && next <= block + 1 + BRIDGED_BLOCKS;
              next++)
-            if (is_loud(survey, next))
+            if (is_loud(sweep, next))
                 block = next;
-        stretches[count++] = measure(survey, first * BLOCK_SAMPLES, block_end(survey, block));
+        stretches[count++] = measure(sweep, first * BLOCK_SAMPLES, block_end(sweep, block));
     }
     qsort(stretches, (size_t)count, sizeof *stretches, by_energy);
     return count;
@@ -215,13 +214,13 @@ static double *make_probes(const struct screening *screening) {
 
 enum status loudness_of_marked(const struct screening *screening, enum mark mark,
                                const double **loudness) {
-    struct survey survey = {.screening = screening, .probes = make_probes(screening)};
+    struct sweep sweep = {.screening = screening, .probes = make_probes(screening)};
     double *ratios = context_doubles(screening->cx, screening->data->samples);
     if (screening->cx->arena.exhausted)
         return FAIL_MEMORY(screening->cx);
     for (int64_t t = 0; t < screening->data->samples; t++)
         if (screening->marks[t] & mark)
-            ratios[t] = energy_at(&survey, t) / (double)screening->rest_rank.rank;
+            ratios[t] = energy_at(&sweep, t) / (double)screening->rest_rank.rank;
     *loudness = ratios;
     return STATUS_OK;
 }
@@ -232,7 +231,7 @@ enum status loud_stretches_find(const struct screening *screening, struct stretc
     int64_t channels = screening->rest.count;
     int64_t blocks = (screening->data->samples - 1) / BLOCK_SAMPLES + 1;
     int workers = parallel_share(cx);
-    struct survey survey = {
+    struct sweep sweep = {
         .screening = screening,
         .skipped = MARK_SET_ASIDE,
         .blocks = blocks,
@@ -245,9 +244,9 @@ enum status loud_stretches_find(const struct screening *screening, struct stretc
     *stretches = context_alloc(cx, blocks / (BRIDGED_BLOCKS + 2) + 1, sizeof **stretches);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(choose_watched(&survey));
-    parallel_for(workers, (blocks - 1) / survey.piece_blocks + 1, survey_piece, &survey);
-    find_medians(&survey);
-    *count = gather(&survey, *stretches);
+    TRY(choose_watched(&sweep));
+    parallel_for(workers, (blocks - 1) / sweep.piece_blocks + 1, sweep_piece, &sweep);
+    find_medians(&sweep);
+    *count = gather(&sweep, *stretches);
     return STATUS_OK;
 }

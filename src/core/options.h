@@ -6,7 +6,6 @@
 
 enum { SPHERING_OFF, SPHERING_ON, SPHERING_NONE };
 enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
-enum { ALGORITHM_INFOMAX, ALGORITHM_PICARD };
 enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
 enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
@@ -18,6 +17,14 @@ struct start {
     int64_t rows, columns;
 };
 
+/* What a solver will ask of a back end, which plans its memory by it. */
+struct workload {
+    int64_t block;        /* samples in a shuffled block; 0 for sums over all samples */
+    bool estimates_signs; /* from a pool of samples */
+    /* Components x components matrices on the host: fixed ones, and those of each part of a sum. */
+    int matrices, matrices_per_part;
+};
+
 /* Every number is an int64_t or a double, for the table of options. */
 struct options {
     int64_t sphering, pca, posact, quality;
@@ -26,6 +33,7 @@ struct options {
     double lrate, stop, annealstep, annealdeg, momentum, tolerance;
     int64_t device, engine;
     struct start start;
+    struct workload workload; /* follows from the rest */
 };
 
 /* `device`, or DEVICE_GPU where the engine rules out the CPU. */

@@ -59,7 +59,7 @@ static enum status rank_components(struct context *cx, struct backend *backend, 
 
 enum status order_components(struct context *cx, struct backend *backend,
                              const struct channel_statistics *channels,
-                             const struct training_space *space, const struct infomax_state *state,
+                             const struct training_space *space, const struct trained *trained,
                              bool posact, struct decomposition *result) {
     int64_t n = space->components, c = space->channels;
     struct component *sorted = context_alloc(cx, n, sizeof *sorted);
@@ -75,8 +75,8 @@ enum status order_components(struct context *cx, struct backend *backend,
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
 
-    TRY(find_mixing(cx, space, state->weights, mixing));
-    TRY(backend->ops->transform(backend, state->weights, n));
+    TRY(find_mixing(cx, space, trained->weights, mixing));
+    TRY(backend->ops->transform(backend, trained->weights, n));
     TRY(rank_components(cx, backend, c, mixing, posact, sorted));
 
     double total_variance = 0;
@@ -85,18 +85,19 @@ enum status order_components(struct context *cx, struct backend *backend,
     for (int64_t k = 0; k < n; k++) {
         int64_t row = sorted[k].trained_row;
         reorder[k * n + row] = sorted[k].orientation;
-        result->bias[k] = state->bias[row]; /* not negated, as in binica */
-        result->signs[k] = state->signs[row];
+        result->bias[k] = trained->bias[row]; /* not negated, as in binica */
+        result->signs[k] = trained->signs[row];
         result->variance_shares[k] = sorted[k].variance / total_variance;
         for (int64_t i = 0; i < c; i++)
             result->mixing[i * n + k] = sorted[k].orientation * mixing[i * n + row];
     }
-    linalg_multiply(weights, reorder, state->weights, n, n, n);
+    linalg_multiply(weights, reorder, trained->weights, n, n, n);
     if (space->reduced) {
         linalg_multiply(result->weights, weights, space->project, n, n, c);
         linalg_identity(result->sphere, c);
     }
     linalg_multiply(result->unmixing, weights, space->project, n, n, c);
+    result->model = trained->model;
     result->standardised = space->standardised;
     return backend->ops->transform(backend, reorder, n);
 }

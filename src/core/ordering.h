@@ -10,7 +10,7 @@
  * matrices. The back end goes from holding the training data to holding the final activations. */
 enum status order_components(struct context *cx, struct backend *backend,
                              const struct channel_statistics *channels,
-                             const struct training_space *space, const struct infomax_state *state,
+                             const struct training_space *space, const struct trained *trained,
                              bool posact, struct decomposition *result);
 
 #endif

@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "core/activations.h"
 #include "core/distribution.h"
-#include "solvers/infomax/rule.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -25,8 +24,7 @@ struct courses {
     double *entropy;
 };
 
-struct survey {
-    const struct options *options;
+struct measuring {
     const struct data *data;
     struct decomposition *result;
     struct courses channels, components;
@@ -43,34 +41,35 @@ struct survey {
     uint32_t *group;
 };
 
-static int64_t part_start(const struct survey *survey, int64_t part) {
-    return survey->data->samples * part / survey->parts;
+static int64_t part_start(const struct measuring *measuring, int64_t part) {
+    return measuring->data->samples * part / measuring->parts;
 }
 
-static double *chunk_of(const struct survey *survey, int worker, int which) {
-    return survey->chunks + survey->data->channels * CHUNK_SAMPLES * (3 * worker + which);
+static double *chunk_of(const struct measuring *measuring, int worker, int which) {
+    return measuring->chunks + measuring->data->channels * CHUNK_SAMPLES * (3 * worker + which);
 }
 
-static void centre(const struct survey *survey, int64_t start, int64_t length, double *centred) {
-    fetch_centred(survey->data, survey->result->mean, start, length, centred);
+static void centre(const struct measuring *measuring, int64_t start, int64_t length,
+                   double *centred) {
+    fetch_centred(measuring->data, measuring->result->mean, start, length, centred);
 }
 
 static void gather_part(void *shared, int64_t part, int worker) {
-    const struct survey *survey = shared;
-    const double *unmixing = survey->of->unmixing;
-    int64_t c = survey->data->channels, end = part_start(survey, part + 1);
-    double *centred = chunk_of(survey, worker, 0), *activations = chunk_of(survey, worker, 1);
-    const double *values = unmixing ? activations : centred + survey->first;
-    int64_t stride = unmixing ? survey->held : c;
-    for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
+    const struct measuring *measuring = shared;
+    const double *unmixing = measuring->of->unmixing;
+    int64_t c = measuring->data->channels, end = part_start(measuring, part + 1);
+    double *centred = chunk_of(measuring, worker, 0), *activations = chunk_of(measuring, worker, 1);
+    const double *values = unmixing ? activations : centred + measuring->first;
+    int64_t stride = unmixing ? measuring->held : c;
+    for (int64_t start = part_start(measuring, part); start < end; start += CHUNK_SAMPLES) {
         int64_t length = smaller(CHUNK_SAMPLES, end - start);
-        centre(survey, start, length, centred);
+        centre(measuring, start, length, centred);
         if (unmixing)
-            unmix_samples(unmixing + survey->first * c, survey->held, c, centred, length,
+            unmix_samples(unmixing + measuring->first * c, measuring->held, c, centred, length,
                           activations);
-        for (int64_t row = 0; row < survey->held; row++) {
-            uint32_t *keys = survey->group + row * survey->data->samples + start;
-            double scale = 1 / survey->of->unit[survey->first + row];
+        for (int64_t row = 0; row < measuring->held; row++) {
+            uint32_t *keys = measuring->group + row * measuring->data->samples + start;
+            double scale = 1 / measuring->of->unit[measuring->first + row];
             for (int64_t t = 0; t < length; t++)
                 keys[t] = distribution_key(scale * values[t * stride + row]);
         }
@@ -78,28 +77,30 @@ static void gather_part(void *shared, int64_t part, int worker) {
 }
 
 static void describe_course(void *shared, int64_t row, int worker) {
-    const struct survey *survey = shared;
-    int64_t samples = survey->data->samples, k = survey->first + row;
-    uint32_t *sorted = survey->sorted + worker * samples;
-    double unit = survey->of->unit[k];
-    distribution_sort(survey->group + row * samples, sorted, samples);
-    if (survey->of->unmixing)
-        survey->result->quality.kurtosis[k] = distribution_kurtosis(sorted, samples);
+    const struct measuring *measuring = shared;
+    int64_t samples = measuring->data->samples, k = measuring->first + row;
+    uint32_t *sorted = measuring->sorted + worker * samples;
+    double unit = measuring->of->unit[k];
+    distribution_sort(measuring->group + row * samples, sorted, samples);
+    if (measuring->of->unmixing)
+        measuring->result->quality.kurtosis[k] = distribution_kurtosis(sorted, samples);
     /* Found anew, because the trained bias belongs to the last few blocks. */
-    if (survey->of->unmixing && survey->options->bias)
-        survey->bias[k] = unit * distribution_balance(sorted, samples,
-                                                      unit * score_gain(survey->options->extended));
+    if (measuring->of->unmixing && measuring->result->model.has_bias)
+        measuring->bias[k] =
+            unit * distribution_balance(sorted, samples,
+                                        unit * score_gain(measuring->result->model.extended));
     distribution_undo_quantising(sorted, samples);
-    survey->of->entropy[k] = distribution_entropy(sorted, samples) + log2(unit);
+    measuring->of->entropy[k] = distribution_entropy(sorted, samples) + log2(unit);
 }
 
 /* Returns the sum of their entropies. */
-static double describe_courses(struct survey *survey, const struct courses *courses) {
-    survey->of = courses;
-    for (survey->first = 0; survey->first < courses->count; survey->first += survey->held) {
-        survey->held = smaller(survey->group_room, courses->count - survey->first);
-        parallel_for(survey->workers, survey->parts, gather_part, survey);
-        parallel_for(survey->sorters, survey->held, describe_course, survey);
+static double describe_courses(struct measuring *measuring, const struct courses *courses) {
+    measuring->of = courses;
+    for (measuring->first = 0; measuring->first < courses->count;
+         measuring->first += measuring->held) {
+        measuring->held = smaller(measuring->group_room, courses->count - measuring->first);
+        parallel_for(measuring->workers, measuring->parts, gather_part, measuring);
+        parallel_for(measuring->sorters, measuring->held, describe_course, measuring);
     }
     double sum = 0;
     for (int64_t k = 0; k < courses->count; k++)
@@ -109,83 +110,86 @@ static double describe_courses(struct survey *survey, const struct courses *cour
 
 /* Sums Z * U' over a part, where Z is K * tanh(U) + U or, for the logistic rule, tanh(U / 2). */
 static void sum_gradient_part(void *shared, int64_t part, int worker) {
-    const struct survey *survey = shared;
-    const double *signs = survey->result->signs;
-    int64_t n = survey->components.count, end = part_start(survey, part + 1);
-    double *centred = chunk_of(survey, worker, 0);
-    double *u = chunk_of(survey, worker, 1), *z = chunk_of(survey, worker, 2);
-    for (int64_t start = part_start(survey, part); start < end; start += CHUNK_SAMPLES) {
+    const struct measuring *measuring = shared;
+    const double *signs = measuring->result->signs;
+    int64_t n = measuring->components.count, end = part_start(measuring, part + 1);
+    double *centred = chunk_of(measuring, worker, 0);
+    double *u = chunk_of(measuring, worker, 1), *z = chunk_of(measuring, worker, 2);
+    for (int64_t start = part_start(measuring, part); start < end; start += CHUNK_SAMPLES) {
         int64_t length = smaller(CHUNK_SAMPLES, end - start);
-        centre(survey, start, length, centred);
-        unmix_samples(survey->components.unmixing, n, survey->channels.count, centred, length, u);
-        score_samples(survey->options->extended, signs, survey->bias, n, length, u, z);
+        centre(measuring, start, length, centred);
+        unmix_samples(measuring->components.unmixing, n, measuring->channels.count, centred, length,
+                      u);
+        score_samples(measuring->result->model.extended, signs, measuring->bias, n, length, u, z);
         cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)n, (int)n, (int)length, 1, z,
-                    (int)n, u, (int)n, 1, survey->products + part * n * n, (int)n);
+                    (int)n, u, (int)n, 1, measuring->products + part * n * n, (int)n);
     }
 }
 
-/* Infomax estimates signs from a few thousand samples, so a Gaussian component's sign flickers, and
- * its scale suits neither. That says nothing of the separation. */
-static bool scale_is_settled(const struct survey *survey, int64_t component) {
-    double standard_error = sqrt(24 / (double)pool_slice_samples(survey->data->samples));
-    return survey->options->algorithm == ALGORITHM_PICARD || survey->options->extended <= 0 ||
-           !(fabs(survey->result->quality.kurtosis[component]) < 3 * standard_error);
+/* Where signs are estimated from a few samples, a Gaussian component's sign flickers, and its scale
+ * suits neither. That says nothing of the separation. */
+static bool scale_is_settled(const struct measuring *measuring, int64_t component) {
+    int64_t samples = measuring->result->model.sign_samples;
+    return samples == 0 ||
+           !(fabs(measuring->result->quality.kurtosis[component]) < 3 * sqrt(24 / (double)samples));
 }
 
-static double largest_gradient_entry(struct survey *survey) {
-    int64_t n = survey->components.count;
-    parallel_for(survey->workers, survey->parts, sum_gradient_part, survey);
+static double largest_gradient_entry(struct measuring *measuring) {
+    int64_t n = measuring->components.count;
+    parallel_for(measuring->workers, measuring->parts, sum_gradient_part, measuring);
     double largest = 0;
     for (int64_t k = 0; k < n * n; k++) {
-        if (k / n == k % n && !scale_is_settled(survey, k / n))
+        if (k / n == k % n && !scale_is_settled(measuring, k / n))
             continue;
         double sum = 0;
-        for (int64_t part = 0; part < survey->parts; part++)
-            sum += survey->products[part * n * n + k];
-        double entry = fabs(sum / (double)survey->data->samples - (k / n == k % n));
+        for (int64_t part = 0; part < measuring->parts; part++)
+            sum += measuring->products[part * n * n + k];
+        double entry = fabs(sum / (double)measuring->data->samples - (k / n == k % n));
         largest = entry > largest || isnan(entry) ? entry : largest;
     }
     return largest;
 }
 
-static void find_units(struct survey *survey) {
-    int64_t c = survey->channels.count;
-    double *sample = chunk_of(survey, 0, 0), *unit = survey->channels.unit;
-    for (int64_t part = 0; part < survey->parts; part++) {
-        centre(survey, part_start(survey, part), 1, sample);
+static void find_units(struct measuring *measuring) {
+    int64_t c = measuring->channels.count;
+    double *sample = chunk_of(measuring, 0, 0), *unit = measuring->channels.unit;
+    for (int64_t part = 0; part < measuring->parts; part++) {
+        centre(measuring, part_start(measuring, part), 1, sample);
         for (int64_t i = 0; i < c; i++)
             unit[i] = fmax(unit[i], fabs(sample[i]));
     }
     for (int64_t i = 0; i < c; i++) {
         unit[i] = unit[i] > 0 ? unit[i] : 1;
-        for (int64_t k = 0; k < survey->components.count; k++)
-            survey->components.unit[k] += fabs(survey->components.unmixing[k * c + i]) * unit[i];
+        for (int64_t k = 0; k < measuring->components.count; k++)
+            measuring->components.unit[k] +=
+                fabs(measuring->components.unmixing[k * c + i]) * unit[i];
     }
 }
 
 /* Only the numbers of workers and sorters depend on the machine, and no result depends on them. */
-static enum status plan_survey(struct context *cx, struct survey *survey) {
-    const struct data *data = survey->data;
-    int64_t c = data->channels, n = survey->result->components, samples = data->samples;
+static enum status plan_measuring(struct context *cx, struct measuring *measuring) {
+    const struct data *data = measuring->data;
+    int64_t c = data->channels, n = measuring->result->components, samples = data->samples;
     double course_bytes = (double)samples * sizeof(uint32_t);
     double data_bytes = (double)(c * samples) * (double)data->element_bytes;
     int64_t affordable =
         (int64_t)fmax(2, (GROUP_SHARE_OF_DATA * data_bytes + GROUP_EXTRA_BYTES) / course_bytes);
     int64_t for_sorting = smaller((affordable + 1) / 3, MAX_WORKERS);
     int64_t groups = 1 + (n - 1) / (affordable - for_sorting);
-    survey->group_room = 1 + (n - 1) / groups;
-    survey->parts = smaller(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
-    survey->workers = parallel_share(cx);
-    survey->sorters = (int)smaller(for_sorting, survey->workers);
+    measuring->group_room = 1 + (n - 1) / groups;
+    measuring->parts = smaller(MOST_PARTS, 1 + GRADIENT_SUM_VALUES / (n * n));
+    measuring->workers = parallel_share(cx);
+    measuring->sorters = (int)smaller(for_sorting, measuring->workers);
 
-    survey->group = context_alloc(cx, survey->group_room * samples, sizeof(uint32_t));
-    survey->sorted = context_alloc(cx, survey->sorters * samples, sizeof(uint32_t));
-    survey->chunks = context_doubles(cx, c * CHUNK_SAMPLES * 3 * survey->workers);
-    survey->products = context_doubles(cx, survey->parts * n * n);
-    survey->channels = (struct courses){c, NULL, context_doubles(cx, c), context_doubles(cx, c)};
-    survey->components = (struct courses){n, NULL, context_doubles(cx, n), context_doubles(cx, n)};
-    survey->bias = context_doubles(cx, n);
-    survey->result->quality.kurtosis = context_doubles(cx, n);
+    measuring->group = context_alloc(cx, measuring->group_room * samples, sizeof(uint32_t));
+    measuring->sorted = context_alloc(cx, measuring->sorters * samples, sizeof(uint32_t));
+    measuring->chunks = context_doubles(cx, c * CHUNK_SAMPLES * 3 * measuring->workers);
+    measuring->products = context_doubles(cx, measuring->parts * n * n);
+    measuring->channels = (struct courses){c, NULL, context_doubles(cx, c), context_doubles(cx, c)};
+    measuring->components =
+        (struct courses){n, NULL, context_doubles(cx, n), context_doubles(cx, n)};
+    measuring->bias = context_doubles(cx, n);
+    measuring->result->quality.kurtosis = context_doubles(cx, n);
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
@@ -201,24 +205,25 @@ static enum status log2_determinant(struct context *cx, const double *matrix, in
     return STATUS_OK;
 }
 
-enum status quality_measure(struct context *cx, const struct options *options,
-                            const struct data *data, struct decomposition *result) {
+enum status quality_measure(struct context *cx, const struct data *data,
+                            struct decomposition *result) {
     double began = monotonic_seconds(), volume;
     int64_t c = result->channels, n = result->components;
     struct quality *quality = &result->quality;
-    struct survey survey = {.options = options, .data = data, .result = result};
-    TRY(plan_survey(cx, &survey));
-    survey.components.unmixing = result->unmixing;
-    find_units(&survey);
+    struct measuring measuring = {.data = data, .result = result};
+    TRY(plan_measuring(cx, &measuring));
+    measuring.components.unmixing = result->unmixing;
+    find_units(&measuring);
 
-    double components_entropy = describe_courses(&survey, &survey.components);
-    quality->gradient = largest_gradient_entry(&survey);
+    double components_entropy = describe_courses(&measuring, &measuring.components);
+    quality->gradient = largest_gradient_entry(&measuring);
     TRY(log2_determinant(cx, result->covariance, n, &volume));
     quality->separation = ((double)n * log2(2 * M_PI * M_E) + volume) / 2 - components_entropy;
     quality->mir = NAN;
     if (n == c) {
         TRY(log2_determinant(cx, result->unmixing, n, &volume));
-        quality->mir = describe_courses(&survey, &survey.channels) - components_entropy + volume;
+        quality->mir =
+            describe_courses(&measuring, &measuring.channels) - components_entropy + volume;
     }
     quality->seconds = monotonic_seconds() - began;
     return STATUS_OK;

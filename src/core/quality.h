@@ -7,7 +7,7 @@
 #include "core/decomposition.h"
 
 /* Fills in the result's `quality`. */
-enum status quality_measure(struct context *cx, const struct options *options,
-                            const struct data *data, struct decomposition *result);
+enum status quality_measure(struct context *cx, const struct data *data,
+                            struct decomposition *result);
 
 #endif

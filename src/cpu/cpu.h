@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "core/backend.h"
 #include "cpu/arithmetic.h"
+#include "solvers/infomax/rule.h"
 
 struct cpu_backend {
     struct backend base;

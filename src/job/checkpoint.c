@@ -10,9 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct pass_progress) == 48 && sizeof(struct sign_schedule) == 32,
-               "checkpoints hold these as they are, so a change needs a new version of the format");
-
 enum { OUTCOME_PARTS = 2 }; /* the restarts and the history */
 
 struct checkpoint {

@@ -1,7 +1,7 @@
 #include "job/job.h"
 
 #include "job/keys.h"
-#include "solvers/infomax/infomax.h"
+#include "solvers/solver.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -45,14 +45,11 @@ static enum status set_aside_other_algorithm(struct context *cx, struct job *job
         }
     if (!ignored)
         return FAIL_MEMORY(cx);
-    bool picard = job->options.algorithm == ALGORITHM_PICARD;
+    const struct solver *solver = solver_of(&job->options);
     if (*ignored)
-        context_log(cx, "Ignored, as %s does not use them: %s", picard ? "Picard" : "Infomax",
-                    ignored);
-    if (picard)
-        job->options.bias = false;
-    if (job->options.tolerance == 0)
-        job->options.tolerance = job->options.precision == PRECISION_MIXED ? 1e-5 : 1e-7;
+        context_log(cx, "Ignored, as %s does not use them: %s", solver->title, ignored);
+    if (solver->complete)
+        solver->complete(&job->options);
     return STATUS_OK;
 }
 
@@ -101,16 +98,9 @@ enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channe
     if (job->options.pca > channels)
         return FAIL(cx, STATUS_SCRIPT, "pca %" PRId64 " is more than the %" PRId64 " channels",
                     job->options.pca, channels);
-    if (job->options.blocksize > samples)
-        return FAIL(cx, STATUS_SCRIPT, "blocksize %" PRId64 " is more than the %" PRId64 " samples",
-                    job->options.blocksize, samples);
-    if (job->options.blocksize == 0)
-        job->options.blocksize = (int64_t)fmax(2, sqrt((double)samples / 3));
-    if (job->options.lrate == LRATE_AUTO)
-        job->options.lrate = infomax_suitable_rate(channels, samples);
-    if (job->options.lrate == 0)
-        job->options.lrate = 0.015 / log((double)channels);
-    if (job->options.annealstep == 0)
-        job->options.annealstep = job->options.extended ? 0.98 : 0.90;
+    const struct solver *solver = solver_of(&job->options);
+    if (solver->fit_to_shape)
+        TRY(solver->fit_to_shape(cx, &job->options, channels, samples));
+    job->options.workload = solver->workload(&job->options);
     return STATUS_OK;
 }

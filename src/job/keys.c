@@ -1,4 +1,5 @@
 #include "job/keys.h"
+#include "solvers/solver.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -53,7 +54,7 @@ const struct key job_keys[] = {
      .no_script_fallback = "auto", .words = {{"auto", PCA_AUTO}, {"off", 0}},
      .help = "principal components to keep; auto keeps as many as the rank"},
     {{"algorithm"}, KEY_WORD, FIELD(options.algorithm), .fallback = "infomax",
-     .words = {{"infomax", ALGORITHM_INFOMAX}, {"picard", ALGORITHM_PICARD}},
+     .words = {{"infomax", 0}, {"picard", 1}},
      .help = "how to fit the model; picard needs far fewer passes"},
     {{"precision"}, KEY_WORD, FIELD(options.precision), .fallback = "double",
      .words = {{"double", PRECISION_DOUBLE}, {"mixed", PRECISION_MIXED}},
@@ -61,44 +62,35 @@ const struct key job_keys[] = {
     {{"extended", "extend"}, KEY_INTEGER, FIELD(options.extended), RANGE(-1e9, 1e9), .fallback = "1",
      .binica_fallback = "0", .words = {{"on", 1}, {"off", 0}},
      .help = "0: logistic; E: estimate signs every E blocks; -E: fix E as sub-Gaussian"},
-    {{"bias"}, KEY_SWITCH, FIELD(options.bias), .fallback = "on",
-     .infomax_only = true, .help = "learn a bias"},
+    {{"bias"}, KEY_SWITCH, FIELD(options.bias), .fallback = "on", .help = "learn a bias"},
     {{"lrate"}, KEY_REAL, FIELD(options.lrate), RANGE(1e-6, 0.1), .zero_is_default = true,
      .words = {{"auto", LRATE_AUTO}}, .fallback = "0", .no_script_fallback = "auto",
-     .former_fallback = "0.0001", .infomax_only = true,
+     .former_fallback = "0.0001",
      .help = "initial learning rate; auto suits the length, and 0 is 0.015 / ln(channels)"},
     {{"blocksize", "block"}, KEY_INTEGER, FIELD(options.blocksize), RANGE(2, 1e9),
-     .zero_is_default = true, .fallback = "0",
-     .infomax_only = true, .help = "samples per update; 0 is sqrt(samples / 3)"},
+     .zero_is_default = true, .fallback = "0", .help = "samples per update; 0 is sqrt(samples / 3)"},
     {{"stop", "nochange", "stopping"}, KEY_REAL, FIELD(options.stop), RANGE(0, 1e30), .fallback = "1e-6",
-     .no_script_fallback = "1e-7",
-     .infomax_only = true, .help = "stop when a pass's squared weight change is below this"},
+     .no_script_fallback = "1e-7", .help = "stop when a pass's squared weight change is below this"},
     {{"tolerance"}, KEY_REAL, FIELD(options.tolerance), RANGE(0, 1e30), .fallback = "0",
-     .picard_only = true,
      .help = "picard stops when the gradient is below this; 0 is 1e-7, or 1e-5 if mixed"},
     {{"maxsteps", "steps", "maxstep"}, KEY_INTEGER, FIELD(options.maxsteps), RANGE(0, 1e9),
      .fallback = "512", .no_script_fallback = "2048", .former_fallback = "512",
      .help = "most passes over the data"},
     {{"annealstep", "anneal"}, KEY_REAL, FIELD(options.annealstep), RANGE(0, 1), .fallback = "0",
      .no_script_fallback = "0.98",
-     .infomax_only = true,
      .help = "factor that lowers the learning rate; 0 is 0.98, or 0.9 if logistic"},
     {{"annealdeg", "degrees"}, KEY_REAL, FIELD(options.annealdeg), RANGE(0, 180), .fallback = "60",
-     .infomax_only = true,
      .help = "lower the rate when the weights turn by more than this angle"},
-    {{"momentum"}, KEY_REAL, FIELD(options.momentum), RANGE(0, 1), .fallback = "0",
-     .infomax_only = true, .help = "share of the previous update added to each one"},
+    {{"momentum"}, KEY_REAL, FIELD(options.momentum), RANGE(0, 1), .fallback = "0", .help = "share of the previous update added to each one"},
     {{"posact"}, KEY_SWITCH, FIELD(options.posact), .fallback = "on", .no_script_fallback = "off",
      .help = "orient each component so that its larger side is positive"},
     {{"seed", "rngseed"}, KEY_INTEGER, FIELD(options.seed), RANGE(0, LARGEST_EXACT_INTEGER),
-     .fallback = "1", .words = {{"random", SEED_RANDOM}},
-     .infomax_only = true, .help = "seed of the sample order"},
+     .fallback = "1", .words = {{"random", SEED_RANDOM}}, .help = "seed of the sample order"},
     {{"device"}, KEY_INTEGER, FIELD(options.device), RANGE(0, 1e6), .fallback = "auto",
      .words = {{"auto", DEVICE_AUTO}, {"gpu", DEVICE_GPU}, {"cpu", DEVICE_CPU}},
      .incidental = true, .help = "where to run; the same as -d"},
     {{"engine"}, KEY_WORD, FIELD(options.engine), .fallback = "auto",
-     .words = {{"auto", ENGINE_AUTO}, {"graph", ENGINE_GRAPH}, {"fused", ENGINE_FUSED}},
-     .infomax_only = true, .incidental = true, .help = "which GPU engine trains"},
+     .words = {{"auto", ENGINE_AUTO}, {"graph", ENGINE_GRAPH}, {"fused", ENGINE_FUSED}}, .incidental = true, .help = "which GPU engine trains"},
     {{"maxmemory"}, KEY_BYTES, FIELD(options.maxmemory), RANGE(0, LARGEST_EXACT_INTEGER), .fallback = "0",
      .incidental = true,
      .help = "most GPU memory for samples, past which they are streamed; 0 is what is free"},
@@ -122,7 +114,7 @@ const struct key *key_find(const char *name) {
 }
 
 bool key_applies(const struct job *job, const struct key *key) {
-    return job->options.algorithm == ALGORITHM_PICARD ? !key->infomax_only : !key->picard_only;
+    return solver_heeds(solver_of(&job->options), key->names[0]);
 }
 
 static size_t edit_distance(const char *typed, const char *known) {

@@ -29,8 +29,7 @@ struct key {
     bool told_by_set;     /* not required of an EEGLAB set */
     bool incidental;      /* changes no result beyond rounding, so a rerun may differ in it */
     bool zero_is_default; /* 0 is legal outside the range */
-    bool infomax_only, picard_only;
-    size_t offset; /* in struct job */
+    size_t offset;        /* in struct job */
     double least, most;
     struct key_word words[MAX_KEY_WORDS + 1];
     const char *fallback;           /* the default, as a script would say it */

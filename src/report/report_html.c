@@ -4,7 +4,9 @@
 #include "report/html.h"
 #include "report/scalp_map.h"
 #include "report/verdict.h"
+#include "solvers/solver.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -71,25 +73,32 @@ static void put_figures(struct context *cx, FILE *page, const struct decompositi
     fputs("</dd></div>\n</dl>\n", page);
 }
 
+static const char *capitalised(struct context *cx, const char *text) {
+    const char *copy = context_format(cx, "%c%s", toupper(*text), text + 1);
+    return copy ? copy : text;
+}
+
+static double limit_of(const struct job *job) {
+    return *(const double *)((const char *)job +
+                             key_find(solver_of(&job->options)->watched.limit)->offset);
+}
+
 static enum status put_plots(struct context *cx, FILE *page, const struct report *report) {
     const struct decomposition *result = report->result;
     int64_t passes = result->training.passes;
-    bool picard = report->job->options.algorithm == ALGORITHM_PICARD;
+    const struct solver *solver = solver_of(&report->job->options);
     double *figures = context_doubles(cx, passes);
     if (!figures)
         return FAIL_MEMORY(cx);
     for (int64_t pass = 0; pass < passes; pass++) {
         const struct pass_progress *progress = &result->training.history[pass];
-        figures[pass] = picard ? progress->gradient : progress->change;
+        figures[pass] = solver_watched(solver, progress);
     }
     fputs("<h2>Convergence and rank</h2>\n<div class=\"plots\">\n", page);
     if (passes > 0)
-        html_plot(page,
-                  &(struct html_plot){
-                      picard ? "Largest entry of the gradient" : "Squared change in the weights",
-                      "pass", figures, passes, passes,
-                      picard ? report->job->options.tolerance : report->job->options.stop,
-                      picard ? "tolerance" : "stop"});
+        html_plot(page, &(struct html_plot){capitalised(cx, solver->watched.title), "pass", figures,
+                                            passes, passes, limit_of(report->job),
+                                            solver->watched.limit});
     html_plot(page, &(struct html_plot){
                         .title = result->rank < result->channels
                                      ? "Eigenvalues of the correlation matrix; grey beyond the rank"
@@ -174,7 +183,7 @@ static enum status put_components(struct context *cx, FILE *page, const struct r
     return STATUS_OK;
 }
 
-static void put_methods(FILE *page, const struct report *report) {
+static void put_methods(struct context *cx, FILE *page, const struct report *report) {
     const struct job *job = report->job;
     const struct decomposition *result = report->result;
     int64_t n = result->components, passes = result->training.passes;
@@ -188,29 +197,17 @@ static void put_methods(FILE *page, const struct report *report) {
     if (n < result->channels)
         fprintf(page, "reduced by principal component analysis to %" PRId64 " dimension%s%s and ",
                 n, plural(n, "s"), n == result->rank ? ", their effective rank," : "");
-    fprintf(
-        page, "decomposed into %" PRId64 " independent component%s by %s", n, plural(n, "s"),
-        job->options.extended
-            ? "extended Infomax (Bell &amp; Sejnowski, 1995; Lee, Girolami &amp; Sejnowski, 1999)"
-            : "Infomax (Bell &amp; Sejnowski, 1995)");
-    bool picard = job->options.algorithm == ALGORITHM_PICARD;
-    if (picard)
-        fputs(" with the Picard solver (Ablin, Cardoso &amp; Gramfort, 2018), as implemented "
-              "in " PACKAGE_STRING " (non-orthogonal",
-              page);
-    else
-        fprintf(page,
-                ", as implemented in " PACKAGE_STRING
-                " (initial learning rate %g, blocks of %" PRId64 " samples, random seed %" PRId64,
-                job->options.lrate, job->options.blocksize, job->options.seed);
+    const struct solver *solver = solver_of(&job->options);
+    fprintf(page, "decomposed into %" PRId64 " independent component%s by ", n, plural(n, "s"));
+    html_text(cx, page, solver->cite(cx, &job->options));
     fprintf(page,
-            "%s%s); training %s after %" PRId64 " pass%s, %s the %s fell below %g.</blockquote>\n",
+            ", as implemented in " PACKAGE_STRING " (%s%s%s); training %s after %" PRId64
+            " pass%s, %s the %s fell below %g.</blockquote>\n",
+            solver->describe_settings(cx, &job->options),
             job->options.precision == PRECISION_MIXED ? ", mixed precision" : "",
             job->weights_in_file ? ", starting from earlier weights" : "",
             result->training.converged ? "converged" : "was stopped", passes, plural(passes, "es"),
-            result->training.converged ? "when" : "before",
-            picard ? "largest entry of the relative gradient" : "squared change in the weights",
-            picard ? job->options.tolerance : job->options.stop);
+            result->training.converged ? "when" : "before", solver->watched.title, limit_of(job));
 }
 
 static void put_row(struct context *cx, FILE *page, const char *name, const char *value) {
@@ -264,7 +261,7 @@ enum status report_write_html(struct context *cx, const struct report *report, F
     put_figures(cx, stream, report->result);
     TRY(put_plots(cx, stream, report));
     TRY(put_components(cx, stream, report));
-    put_methods(stream, report);
+    put_methods(cx, stream, report);
     put_provenance(cx, stream, report);
     html_end(stream);
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;

@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "job/keys.h"
 #include "report/verdict.h"
+#include "solvers/solver.h"
 #include "solvers/training.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SCHEMA_VERSION = 1 };
 
@@ -115,9 +117,9 @@ static json_t *list_history(struct context *cx, const struct job *job,
     }
     put(cx, object, "lrate", rates);
     put(cx, object, "change", changes);
-    bool picard = job->options.algorithm == ALGORITHM_PICARD;
-    json_t *gradients = picard ? json_array() : json_null();
-    for (int64_t pass = 0; picard && pass < training->passes; pass++)
+    bool has_gradient = strcmp(solver_of(&job->options)->watched.name, "gradient") == 0;
+    json_t *gradients = has_gradient ? json_array() : json_null();
+    for (int64_t pass = 0; has_gradient && pass < training->passes; pass++)
         append(cx, gradients, number(training->history[pass].gradient));
     put(cx, object, "gradient", gradients);
     return object;

@@ -1,5 +1,8 @@
 #include "solvers/training.h"
 
+_Static_assert(sizeof(struct pass_progress) == 48,
+               "checkpoints hold this as it is, so a change needs a new version of the format");
+
 enum status training_record(const struct training *training, const struct pass_progress *progress) {
     struct context *cx = training->cx;
     struct training_outcome *outcome = training->outcome;

@@ -37,6 +37,7 @@ struct training {
     const double *start;       /* components x components */
     bool has_spoiling_samples; /* the user has been told, and they explain a poor course */
     struct training_outcome *outcome;
+    struct trained *trained;
 };
 
 /* Counts a pass, adds it to the history and shows it to the caller. */

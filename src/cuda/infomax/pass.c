@@ -1,30 +1,26 @@
 /* One pass on the GPU: the state goes up, an engine runs every block, the state comes down. */
 #include "cuda/runtime/gpu_backend.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+/* In order of preference. The last takes any training. */
+static const struct engine *const engines[] = {&fused_engine, &graph_engine};
+
 static enum status choose_engine(struct gpu_backend *gpu) {
-    struct context *cx = gpu->base.cx;
-    const struct device_training *training = &gpu->training;
-    bool fits = training->padded <= BAND_MOST_COMPONENTS, can_run = false;
-    if (fits && gpu->requested_engine != ENGINE_GRAPH)
-        TRY(fused_engine_prepare(gpu, &can_run));
-    if (gpu->requested_engine == ENGINE_FUSED && !fits)
-        return FAIL(cx, STATUS_GPU,
-                    "the fused engine takes at most %d components, not %" PRId64
-                    "; use --engine graph",
-                    BAND_MOST_COMPONENTS, training->plan.components);
-    if (gpu->requested_engine == ENGINE_FUSED && !can_run)
-        return FAIL(cx, STATUS_GPU,
-                    "the fused engine cannot run here: it needs a data-centre GPU of compute "
-                    "capability 9.0 or later, and code for that from CUDA 12.1 or later in the "
-                    "build; use --engine graph");
-    bool wins = fused_engine_wins(gpu);
-    bool fused = can_run && (wins || gpu->requested_engine == ENGINE_FUSED);
-    gpu->engine = fused ? &fused_engine : &graph_engine;
+    for (const struct engine *const *row = engines; !gpu->engine; row++) {
+        bool is_demanded = (*row)->option == gpu->requested_engine;
+        if (!is_demanded && gpu->requested_engine != ENGINE_AUTO)
+            continue;
+        struct offer offer = {0};
+        TRY((*row)->offer(gpu, &offer));
+        if (offer.refusal && is_demanded)
+            return FAIL(gpu->base.cx, STATUS_GPU, "the %s engine %s; use --engine graph",
+                        (*row)->name, offer.refusal);
+        if (!offer.refusal && (offer.is_fastest || is_demanded))
+            gpu->engine = *row;
+    }
     gpu->base.engine = gpu->engine->name;
-    gpu->training.narrow = gpu->works_narrow && !fused; /* that one knows only doubles */
+    gpu->training.narrow = gpu->works_narrow && gpu->engine->can_work_narrow;
     return STATUS_OK;
 }
 

@@ -73,23 +73,23 @@ enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStr
 }
 
 /* Destroying a handle synchronises the whole device, which ruins any graph that another job of the
- * process is recording. */
-static pthread_mutex_t recording = PTHREAD_MUTEX_INITIALIZER;
+ * process is capturing. */
+static pthread_mutex_t capturing = PTHREAD_MUTEX_INITIALIZER;
 
-void cublas_begin_recording(void) {
-    pthread_mutex_lock(&recording);
+void cublas_begin_capture(void) {
+    pthread_mutex_lock(&capturing);
 }
 
-void cublas_end_recording(void) {
-    pthread_mutex_unlock(&recording);
+void cublas_end_capture(void) {
+    pthread_mutex_unlock(&capturing);
 }
 
 void cublas_stop(struct cublas *cublas) {
     if (!cublas->handle)
         return;
-    pthread_mutex_lock(&recording);
+    pthread_mutex_lock(&capturing);
     (void)cublas->destroy(cublas->handle);
-    pthread_mutex_unlock(&recording);
+    pthread_mutex_unlock(&capturing);
 }
 
 /* cuBLAS is column-major, so both of these ask it for the transposed product. */

@@ -31,8 +31,8 @@ enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStr
 void cublas_stop(struct cublas *cublas);
 
 /* Between these, every other job's cublas_stop waits. */
-void cublas_begin_recording(void);
-void cublas_end_recording(void);
+void cublas_begin_capture(void);
+void cublas_end_capture(void);
 
 /* product (rows x columns, dense) = left * right, or left * right' if `transposed`. */
 enum status cublas_multiply(const struct cublas *cublas, void *product, struct device_matrix left,

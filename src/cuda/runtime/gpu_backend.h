@@ -32,9 +32,18 @@ int64_t chunk_samples(int64_t channels, int64_t samples);
 
 struct gpu_backend;
 
+/* What an engine makes of the planned training on this card. */
+struct offer {
+    const char *refusal; /* why it cannot run; null if it can */
+    bool is_fastest;     /* against the engines after it in the table */
+};
+
 struct engine {
     const char *name;
+    int64_t option;  /* the ENGINE_ value that asks for it */
     int most_blocks; /* per segment */
+    bool can_work_narrow;
+    enum status (*offer)(struct gpu_backend *gpu, struct offer *offer);
     enum status (*start)(struct gpu_backend *gpu);
     /* Queues `count` blocks of a feed buffer, after `done` earlier ones, on the main stream. */
     enum status (*run)(struct gpu_backend *gpu, int buffer, int count, int64_t done);
@@ -42,10 +51,6 @@ struct engine {
 };
 
 extern const struct engine graph_engine, fused_engine;
-
-/* Readies the fused engine for the planned training, if this build and device can run it. */
-enum status fused_engine_prepare(struct gpu_backend *gpu, bool *can_run);
-bool fused_engine_wins(const struct gpu_backend *gpu);
 
 /* A run of consecutive blocks of one pass. */
 struct segment {

@@ -4,7 +4,7 @@
 enum {
     MOST_SEGMENT_BYTES = 48 << 20,
     LEAST_SEGMENT_BYTES = 256 << 10,
-    HEADROOM_BYTES = 192 << 20, /* for kernels, graphs and cuBLAS's own needs */
+    HEADROOM_BYTES = 192 << 20, /* for kernels, graphs, cuBLAS and the check of the optimum */
 };
 
 int64_t chunk_samples(int64_t channels, int64_t samples) {
@@ -14,23 +14,24 @@ int64_t chunk_samples(int64_t channels, int64_t samples) {
 /* Takes as many components as channels, and doubles in every buffer. */
 struct memory_plan plan_memory(const struct options *options, const struct data *shape,
                                int64_t free_bytes) {
+    const struct workload *work = &options->workload;
     int64_t c = shape->channels, padded = whole_tiles(c), row = (int64_t)DOUBLES(padded + ROW_SKEW);
     int64_t data = c * shape->samples * (int64_t)real_bytes(options->precision == PRECISION_MIXED);
     int64_t fixed = 2 * chunk_samples(c, shape->samples) * (int64_t)DOUBLES(c);
     int64_t least_segment = 0, most_segment = 0;
-    if (options->algorithm == ALGORITHM_PICARD) {
+    if (work->block == 0) {
         fixed += density_chunk_bytes(c, shape->samples);
     } else {
-        int64_t block = whole_tiles(options->blocksize) * row;
+        int64_t block = whole_tiles(work->block) * row;
         fixed += 2 * block; /* U and Z */
-        if (options->extended > 0)
+        if (work->estimates_signs)
             fixed += (POOL_SLICES + 1) * whole_tiles(pool_slice_samples(shape->samples)) * row;
         most_segment =
-            larger(block, smaller(MOST_SEGMENT_BYTES, shape->samples / options->blocksize * block));
+            larger(block, smaller(MOST_SEGMENT_BYTES, shape->samples / work->block * block));
         least_segment = smaller(most_segment, larger(block, LEAST_SEGMENT_BYTES));
     }
     int64_t others = (10 + 2 * (int64_t)scatter_parts((int)c)) * padded * row +
-                     2 * (int64_t)CUBLAS_WORKSPACE_BYTES + HEADROOM_BYTES;
+                     3 * (int64_t)CUBLAS_WORKSPACE_BYTES + HEADROOM_BYTES;
 
     int64_t room =
         smaller(free_bytes - others, options->maxmemory ? options->maxmemory : INT64_MAX) - fixed;

@@ -1,6 +1,7 @@
 #include "solvers/infomax/infomax.h"
 
 #include "solvers/picard/model.h"
+#include "solvers/tanh_model.h"
 #include "solvers/training.h"
 
 #include <inttypes.h>
@@ -12,7 +13,10 @@
 #define LARGE_CHANGE 1e9
 #define LARGE_CHANGE_FACTOR 0.8
 
-struct trainer {
+_Static_assert(sizeof(struct sign_schedule) == 32,
+               "checkpoints hold this as it is, so a change needs a new version of the format");
+
+struct descent {
     const struct training *training;
     struct context *cx;
     const struct options *options;
@@ -24,21 +28,11 @@ struct trainer {
     double *change, *reference; /* a pass's change in W, and R */
 };
 
-/* A pass moves the weights in proportion to rate x samples, so a short recording needs a higher
- * rate to get as far as EEGLAB's 1e-4 takes a usual one. The cap keeps well below the rates at
- * which real EEG blows up or gets trapped, which fall with the number of channels. */
-double infomax_suitable_rate(int64_t channels, int64_t samples) {
-    const double usual_rate = 1e-4, usual_samples = 150000;
-    double cap = fmin(1e-3, 0.02 / (double)channels);
-    double rate = fmin(cap, usual_rate * usual_samples / (double)samples);
-    return fmax(1, round(rate / usual_rate)) / round(1 / usual_rate);
-}
-
-struct infomax_plan infomax_plan_for(const struct options *options, int64_t components,
-                                     int64_t samples) {
+struct infomax_plan infomax_plan_for(const struct training *training) {
+    const struct options *options = training->options;
     return (struct infomax_plan){
-        .components = components,
-        .samples = samples,
+        .components = training->backend->width,
+        .samples = training->backend->samples,
         .block = options->blocksize,
         .extended = options->extended,
         .learns_bias = options->bias != 0,
@@ -62,13 +56,11 @@ enum status infomax_state_alloc(struct context *cx, int64_t components,
 void infomax_state_reset(const struct infomax_plan *plan, const double *start,
                          struct infomax_state *state) {
     int64_t n = plan->components, interval = plan->extended > 0 ? plan->extended : 0;
-    int64_t sub_gaussian = plan->extended > 0 ? 1 : -plan->extended;
     memcpy(state->weights, start, (size_t)(n * n) * sizeof(double));
     memset(state->velocity, 0, (size_t)(n * n) * sizeof(double));
-    for (int64_t i = 0; i < n; i++) {
+    for (int64_t i = 0; i < n; i++)
         state->bias[i] = state->kurtosis[i] = 0;
-        state->signs[i] = i < sub_gaussian ? -1 : 1;
-    }
+    tanh_model_first_signs(plan->extended, n, state->signs);
     state->blocks = 0;
     state->schedule = (struct sign_schedule){.interval = interval, .due = interval, .stable = -1};
     state->blown_up = false;
@@ -81,97 +73,97 @@ static double dot(const double *a, const double *b, int64_t count) {
     return sum;
 }
 
-static enum status run_pass(struct trainer *trainer, struct pass_progress *progress) {
-    struct infomax_state *state = trainer->state;
-    int64_t n = trainer->plan->components;
-    struct infomax_pass pass = {trainer->outcome->restarts, progress->pass, trainer->rate};
-    memcpy(trainer->change, state->weights, (size_t)(n * n) * sizeof(double));
-    TRY(trainer->backend->ops->infomax_pass(trainer->backend, &pass, state));
+static enum status run_pass(struct descent *descent, struct pass_progress *progress) {
+    struct infomax_state *state = descent->state;
+    int64_t n = descent->plan->components;
+    struct infomax_pass pass = {descent->outcome->restarts, progress->pass, descent->rate};
+    memcpy(descent->change, state->weights, (size_t)(n * n) * sizeof(double));
+    TRY(descent->backend->ops->infomax_pass(descent->backend, &pass, state));
     for (int64_t k = 0; k < n * n; k++)
-        trainer->change[k] = state->weights[k] - trainer->change[k];
+        descent->change[k] = state->weights[k] - descent->change[k];
     progress->rate = pass.rate;
-    progress->change = dot(trainer->change, trainer->change, n * n);
+    progress->change = dot(descent->change, descent->change, n * n);
     progress->sub_gaussian = training_count_sub_gaussian(state->signs, n);
     return STATUS_OK;
 }
 
-static void anneal(struct trainer *trainer, struct pass_progress *progress) {
-    int64_t count = trainer->plan->components * trainer->plan->components;
+static void anneal(struct descent *descent, struct pass_progress *progress) {
+    int64_t count = descent->plan->components * descent->plan->components;
     if (progress->pass > 2) {
-        double norms = sqrt(progress->change * dot(trainer->reference, trainer->reference, count));
-        double cosine = norms > 0 ? dot(trainer->change, trainer->reference, count) / norms : 1;
+        double norms = sqrt(progress->change * dot(descent->reference, descent->reference, count));
+        double cosine = norms > 0 ? dot(descent->change, descent->reference, count) / norms : 1;
         progress->angle = acos(fmax(-1, fmin(1, cosine))) * 180 / M_PI;
     }
-    bool turned = progress->angle > trainer->options->annealdeg;
+    bool turned = progress->angle > descent->options->annealdeg;
     if (turned)
-        trainer->rate *= trainer->options->annealstep;
+        descent->rate *= descent->options->annealstep;
     if (turned || progress->pass == 1)
-        memcpy(trainer->reference, trainer->change, (size_t)count * sizeof(double));
+        memcpy(descent->reference, descent->change, (size_t)count * sizeof(double));
     if (progress->change > LARGE_CHANGE)
-        trainer->rate *= LARGE_CHANGE_FACTOR;
+        descent->rate *= LARGE_CHANGE_FACTOR;
 }
 
-static enum status restart(struct trainer *trainer, const double *start) {
-    struct training_outcome *outcome = trainer->outcome;
-    trainer->rate *= RESTART_FACTOR;
-    if (trainer->rate <= LEAST_RESTART_RATE)
-        return FAIL(trainer->cx, STATUS_CONVERGENCE,
+static enum status restart(struct descent *descent, const double *start) {
+    struct training_outcome *outcome = descent->outcome;
+    descent->rate *= RESTART_FACTOR;
+    if (descent->rate <= LEAST_RESTART_RATE)
+        return FAIL(descent->cx, STATUS_CONVERGENCE,
                     "the weights blew up at every learning rate down to %g (%" PRId64
                     " restarts); %s",
                     LEAST_RESTART_RATE, outcome->restarts,
-                    trainer->options->sphering != SPHERING_ON
+                    descent->options->sphering != SPHERING_ON
                         ? "without sphering the data's scale matters, so try 'sphering on'"
                         : "remove extreme samples, or lower blocksize or momentum");
-    context_log(trainer->cx, "The weights blew up in pass %" PRId64 "; restarting with lrate %g",
-                outcome->passes + 1, trainer->rate);
+    context_log(descent->cx, "The weights blew up in pass %" PRId64 "; restarting with lrate %g",
+                outcome->passes + 1, descent->rate);
     outcome->restarts++;
     outcome->passes = 0;
-    infomax_state_reset(trainer->plan, start, trainer->state);
+    infomax_state_reset(descent->plan, start, descent->state);
     return STATUS_OK;
 }
 
-static enum status advance(struct trainer *trainer, const double *start) {
-    struct pass_progress progress = {.pass = trainer->outcome->passes + 1};
-    TRY(run_pass(trainer, &progress));
-    if (trainer->state->blown_up || !isfinite(progress.change))
-        return restart(trainer, start);
-    anneal(trainer, &progress);
-    return training_record(trainer->training, &progress);
+static enum status advance(struct descent *descent, const double *start) {
+    struct pass_progress progress = {.pass = descent->outcome->passes + 1};
+    TRY(run_pass(descent, &progress));
+    if (descent->state->blown_up || !isfinite(progress.change))
+        return restart(descent, start);
+    anneal(descent, &progress);
+    return training_record(descent->training, &progress);
 }
 
-static bool has_converged(const struct trainer *trainer) {
-    const struct training_outcome *outcome = trainer->outcome;
+static bool has_converged(const struct descent *descent) {
+    const struct training_outcome *outcome = descent->outcome;
     return outcome->passes > 2 &&
-           outcome->history[outcome->passes - 1].change < trainer->options->stop;
+           outcome->history[outcome->passes - 1].change < descent->options->stop;
 }
 
-static void warn_if_unfinished(const struct trainer *trainer) {
-    const struct training_outcome *outcome = trainer->outcome;
+static void warn_if_unfinished(const struct descent *descent) {
+    const struct training_outcome *outcome = descent->outcome;
     if (outcome->passes == 0)
-        context_warn(trainer->cx, "maxsteps is 0, so the weights are untrained");
+        context_warn(descent->cx, "maxsteps is 0, so the weights are untrained");
     else if (!outcome->converged)
-        context_warn(trainer->cx,
+        context_warn(descent->cx,
                      "reached maxsteps %" PRId64 " before converging: the last change was %.3g, "
                      "and stop is %g; raise maxsteps, or use 'algorithm picard'",
                      outcome->passes, outcome->history[outcome->passes - 1].change,
-                     trainer->options->stop);
+                     descent->options->stop);
 }
 
 /* The rate that just fails to blow up still throws the weights about, and traps sources. */
-static void warn_of_restarts(const struct trainer *trainer) {
-    const struct options *options = trainer->options;
-    int64_t restarts = trainer->outcome->restarts;
-    if (restarts == 0 || trainer->training->has_spoiling_samples)
+static void warn_of_restarts(const struct descent *descent) {
+    const struct options *options = descent->options;
+    int64_t restarts = descent->outcome->restarts;
+    if (restarts == 0 || descent->training->has_spoiling_samples)
         return;
-    double reached = trainer->outcome->passes ? trainer->outcome->history[0].rate : trainer->rate;
-    double suitable = infomax_suitable_rate(trainer->plan->components, trainer->plan->samples);
+    double reached = descent->outcome->passes ? descent->outcome->history[0].rate : descent->rate;
+    double suitable = infomax_suitable_rate(descent->plan->components, descent->plan->samples);
     const char *cure =
         options->sphering != SPHERING_ON && reached < suitable ? "use 'sphering on'"
         : reached > 2 * suitable
-            ? context_format(trainer->cx, "use 'lrate %g'", suitable)
-            : context_format(trainer->cx, "leave out any extreme samples, or use 'lrate %.1g'",
+            ? context_format(descent->cx, "use 'lrate %g'", suitable)
+            : context_format(descent->cx, "leave out any extreme samples, or use 'lrate %.1g'",
                              fmax(reached / 4, LEAST_RESTART_RATE));
-    context_warn(trainer->cx,
+    context_warn(descent->cx,
                  "lrate %.3g was too high for these data: training restarted %" PRId64
                  " time%s, and so high a rate often leaves sources mixed; %s",
                  options->lrate, restarts, restarts == 1 ? "" : "s", cure ? cure : "lower it");
@@ -179,17 +171,17 @@ static void warn_of_restarts(const struct trainer *trainer) {
 
 /* The test of convergence also passes when the steps have merely become small. The bias hardly
  * matters here, so Picard's model, which has none, can judge the weights. */
-static enum status check_optimum(const struct trainer *trainer) {
-    const struct options *options = trainer->options;
+static enum status check_optimum(const struct descent *descent) {
+    const struct options *options = descent->options;
     struct picard_model model;
     struct picard_point point;
-    TRY(trainer->backend->ops->plan_density(trainer->backend));
-    picard_point_alloc(trainer->cx, trainer->plan->components, &point);
-    TRY(picard_model_start(trainer->cx, trainer->backend, options->extended != 0,
-                           trainer->state->signs, &model));
-    point.weights = trainer->state->weights;
+    TRY(descent->backend->ops->plan_density(descent->backend));
+    picard_point_alloc(descent->cx, descent->plan->components, &point);
+    TRY(picard_model_start(descent->cx, descent->backend, options->extended != 0,
+                           descent->state->signs, &model));
+    point.weights = descent->state->weights;
     TRY(picard_evaluate(&model, &point));
-    trainer->outcome->far_from_optimum = picard_warn_if_far(
+    descent->outcome->far_from_optimum = picard_warn_if_far(
         &model, &point,
         options->sphering != SPHERING_ON
             ? "without sphering, stop and lrate depend on the data's units, so use 'sphering on'"
@@ -197,51 +189,57 @@ static enum status check_optimum(const struct trainer *trainer) {
     return STATUS_OK;
 }
 
-enum status infomax_train(const struct training *training, const struct infomax_plan *plan,
-                          struct infomax_state *state) {
+enum status infomax_train(const struct training *training) {
+    const struct infomax_plan plan = infomax_plan_for(training);
+    struct infomax_state state;
     struct context *cx = training->cx;
     const struct options *options = training->options;
     struct training_outcome *outcome = training->outcome;
     const double *start = training->start;
-    struct trainer trainer = {
+    struct descent descent = {
         .training = training,
         .cx = cx,
         .options = options,
-        .plan = plan,
+        .plan = &plan,
         .backend = training->backend,
-        .state = state,
+        .state = &state,
         .outcome = outcome,
         .rate = options->lrate,
-        .change = context_doubles(cx, plan->components * plan->components),
-        .reference = context_doubles(cx, plan->components * plan->components),
+        .change = context_doubles(cx, plan.components * plan.components),
+        .reference = context_doubles(cx, plan.components * plan.components),
     };
-    TRY(infomax_state_alloc(cx, plan->components, state));
-    infomax_state_reset(plan, start, state);
+    TRY(infomax_state_alloc(cx, plan.components, &state));
+    infomax_state_reset(&plan, start, &state);
     *outcome = (struct training_outcome){0};
 
-    size_t row = (size_t)plan->components * sizeof(double), matrix = (size_t)plan->components * row;
+    size_t row = (size_t)plan.components * sizeof(double), matrix = (size_t)plan.components * row;
     const struct state_part parts[] = {
-        {"weights", state->weights, matrix},
-        {"velocity", state->velocity, matrix},
-        {"reference", trainer.reference, matrix},
-        {"bias", state->bias, row},
-        {"kurtosis", state->kurtosis, row},
-        {"signs", state->signs, row},
-        {"rate", &trainer.rate, sizeof trainer.rate},
-        {"blocks", &state->blocks, sizeof state->blocks},
-        {"schedule", &state->schedule, sizeof state->schedule},
+        {"weights", state.weights, matrix},
+        {"velocity", state.velocity, matrix},
+        {"reference", descent.reference, matrix},
+        {"bias", state.bias, row},
+        {"kurtosis", state.kurtosis, row},
+        {"signs", state.signs, row},
+        {"rate", &descent.rate, sizeof descent.rate},
+        {"blocks", &state.blocks, sizeof state.blocks},
+        {"schedule", &state.schedule, sizeof state.schedule},
     };
     const struct solver_state whole = {parts, sizeof parts / sizeof *parts, outcome};
     TRY(training_resume(training, &whole));
-    while (!has_converged(&trainer) && outcome->passes < options->maxsteps) {
+    while (!has_converged(&descent) && outcome->passes < options->maxsteps) {
         TRY(context_check_stop(cx));
-        TRY(advance(&trainer, start));
+        TRY(advance(&descent, start));
         TRY(training_after_pass(training, &whole));
     }
-    outcome->converged = has_converged(&trainer);
-    outcome->blocks = state->blocks;
-    outcome->sign_estimates = state->schedule.estimates;
-    warn_of_restarts(&trainer);
-    warn_if_unfinished(&trainer);
-    return outcome->converged ? check_optimum(&trainer) : STATUS_OK;
+    outcome->converged = has_converged(&descent);
+    outcome->blocks = state.blocks;
+    outcome->sign_estimates = state.schedule.estimates;
+    *training->trained =
+        (struct trained){state.weights, state.bias, state.signs, tanh_model_describe(options)};
+    training->trained->model.has_bias = plan.learns_bias;
+    training->trained->model.sign_samples =
+        plan.extended > 0 ? pool_slice_samples(plan.samples) : 0;
+    warn_of_restarts(&descent);
+    warn_if_unfinished(&descent);
+    return outcome->converged ? check_optimum(&descent) : STATUS_OK;
 }

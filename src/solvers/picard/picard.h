@@ -3,12 +3,10 @@
 #ifndef CUDAICA_PICARD_H
 #define CUDAICA_PICARD_H
 
-#include "core/backend.h"
-#include "core/decomposition.h"
-#include "solvers/training.h"
+#include "solvers/solver.h"
 
-/* Trains from the weights `start` on a back end that has had plan_density. Of `state` it fills in
- * the weights and the signs, and a bias of zeros. */
-enum status picard_train(const struct training *training, struct infomax_state *state);
+extern const struct solver picard_solver;
+
+enum status picard_train(const struct training *training);
 
 #endif

@@ -14,19 +14,25 @@ enum status gpu_runs_fused(struct context *cx, int card, bool *runs) {
     return STATUS_OK;
 }
 
-enum status fused_engine_prepare(struct gpu_backend *gpu, bool *can_run) {
+static enum status make_offer(struct gpu_backend *gpu, struct offer *offer) {
+    struct context *cx = gpu->base.cx;
+    if (gpu->training.padded > BAND_MOST_COMPONENTS) {
+        offer->refusal = context_format(cx, "takes at most %d components, not %d",
+                                        BAND_MOST_COMPONENTS, gpu->data.width);
+        return offer->refusal ? STATUS_OK : FAIL_MEMORY(cx);
+    }
+    bool can_run;
     if (is_wide(gpu))
-        CUDA_TRY(gpu->base.cx, wide_prepare(can_run));
+        CUDA_TRY(cx, wide_prepare(&can_run));
     else
-        CUDA_TRY(gpu->base.cx, fused_prepare(gpu->training.padded, can_run));
-    *can_run &= !is_wide(gpu) || gpu_band_grid(gpu).ranks > 0;
+        CUDA_TRY(cx, fused_prepare(gpu->training.padded, &can_run));
+    if (!can_run || (is_wide(gpu) && gpu_band_grid(gpu).ranks == 0))
+        offer->refusal = "cannot run here: it needs a data-centre GPU of compute capability 9.0 or "
+                         "later, and code for that from CUDA 12.1 or later in the build";
+    /* Larger blocks have enough work for cuBLAS's larger tiles. */
+    offer->is_fastest =
+        gpu->has_fast_doubles && block_values(&gpu->training) <= (is_wide(gpu) ? 400000 : 200000);
     return STATUS_OK;
-}
-
-/* Larger blocks have enough work for cuBLAS's larger tiles. */
-bool fused_engine_wins(const struct gpu_backend *gpu) {
-    return gpu->has_fast_doubles &&
-           block_values(&gpu->training) <= (is_wide(gpu) ? 400000 : 200000);
 }
 
 static enum status start(struct gpu_backend *gpu) {
@@ -50,4 +56,12 @@ static void stop(struct gpu_backend *gpu) {
     (void)gpu; /* the back end frees the workspace with the rest of its memory */
 }
 
-const struct engine fused_engine = {"fused", MOST_BLOCKS, start, run, stop};
+const struct engine fused_engine = {
+    .name = "fused",
+    .option = ENGINE_FUSED,
+    .most_blocks = MOST_BLOCKS,
+    .offer = make_offer,
+    .start = start,
+    .run = run,
+    .stop = stop,
+};

@@ -1,4 +1,4 @@
-/* Block updates as matrix products, recorded as CUDA graphs. Runs any size on any GPU. */
+/* Block updates as matrix products, captured as CUDA graphs. Runs any size on any GPU. */
 #include "cuda/runtime/blas.h"
 
 enum { MOST_BLOCKS = 32 }; /* a power of two */
@@ -9,14 +9,14 @@ enum { SMALL_PRODUCT_TERMS = 320000, SMALL_PRODUCT_INNER = 2048 };
 
 struct graphs {
     struct cublas main, side; /* the side stream exists only where estimates overlap blocks */
-    cudaEvent_t fork, join;   /* between the two, while recording */
+    cudaEvent_t fork, join;   /* between the two, while a graph is captured */
     void *scores, *projected; /* Z directly above U, each padded x padded_block */
     void *gradient, *step;    /* twice padded x padded */
     void *pool_projected;     /* padded x padded_slice; null where our own kernel needs none */
     void *power_sums;
     int power_parts;
 
-    /* Recorded on first use, for each feed buffer. */
+    /* Captured on first use, for each feed buffer. */
     cudaGraphExec_t runs[2][2 * MOST_BLOCKS]; /* aligned 2^k blocks, as a binary heap */
     cudaGraphExec_t estimated_runs[2][2]
                                   [POOL_SLICES]; /* a whole or short segment, by first slice */
@@ -150,31 +150,31 @@ static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct segmen
 
 typedef enum status queue_function(struct gpu_backend *gpu, struct segment_blocks run);
 
-static enum status record(struct gpu_backend *gpu, queue_function *queue, struct segment_blocks run,
-                          cudaGraphExec_t *recorded) {
+static enum status capture(struct gpu_backend *gpu, queue_function *queue,
+                           struct segment_blocks run, cudaGraphExec_t *captured) {
     struct context *cx = gpu->base.cx;
     cudaGraph_t graph = NULL;
     enum status status = STATUS_OK;
-    cublas_begin_recording();
+    cublas_begin_capture();
     cudaError_t error = cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed);
     if (error == cudaSuccess) {
         status = queue(gpu, run);
         error = cudaStreamEndCapture(gpu->stream, &graph);
     }
-    cublas_end_recording();
+    cublas_end_capture();
     if (status == STATUS_OK && error == cudaSuccess)
         error =
-            cudaGraphInstantiateWithFlags(recorded, graph, cudaGraphInstantiateFlagUseNodePriority);
+            cudaGraphInstantiateWithFlags(captured, graph, cudaGraphInstantiateFlagUseNodePriority);
     if (graph)
         (void)cudaGraphDestroy(graph);
-    return status != STATUS_OK ? status : cuda_status(cx, error, "recording a graph");
+    return status != STATUS_OK ? status : cuda_status(cx, error, "capturing a graph");
 }
 
 static enum status replay(struct gpu_backend *gpu, queue_function *queue, struct segment_blocks run,
-                          cudaGraphExec_t *recorded) {
-    if (!*recorded)
-        TRY(record(gpu, queue, run, recorded));
-    CUDA_TRY(gpu->base.cx, cudaGraphLaunch(*recorded, gpu->stream));
+                          cudaGraphExec_t *captured) {
+    if (!*captured)
+        TRY(capture(gpu, queue, run, captured));
+    CUDA_TRY(gpu->base.cx, cudaGraphLaunch(*captured, gpu->stream));
     return STATUS_OK;
 }
 
@@ -211,10 +211,10 @@ static enum status run_segment(struct gpu_backend *gpu, int buffer, int count, i
     return replay_blocks(gpu, buffer, first, count);
 }
 
-static void destroy_graphs(cudaGraphExec_t *recorded, int count) {
+static void destroy_graphs(cudaGraphExec_t *captured, int count) {
     for (int k = 0; k < count; k++)
-        if (recorded[k])
-            (void)cudaGraphExecDestroy(recorded[k]);
+        if (captured[k])
+            (void)cudaGraphExecDestroy(captured[k]);
 }
 
 static void stop(struct gpu_backend *gpu) {
@@ -236,4 +236,19 @@ static void stop(struct gpu_backend *gpu) {
         (void)cudaStreamDestroy(graphs->side.stream);
 }
 
-const struct engine graph_engine = {"graph", MOST_BLOCKS, start, run_segment, stop};
+static enum status make_offer(struct gpu_backend *gpu, struct offer *offer) {
+    (void)gpu;
+    offer->is_fastest = true;
+    return STATUS_OK;
+}
+
+const struct engine graph_engine = {
+    .name = "graph",
+    .option = ENGINE_GRAPH,
+    .most_blocks = MOST_BLOCKS,
+    .can_work_narrow = true,
+    .offer = make_offer,
+    .start = start,
+    .run = run_segment,
+    .stop = stop,
+};

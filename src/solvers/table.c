@@ -1,0 +1,26 @@
+#include "solvers/infomax/infomax.h"
+#include "solvers/picard/picard.h"
+
+#include <string.h>
+
+/* The first is the default. */
+static const struct solver *const solvers[] = {&infomax_solver, &picard_solver};
+enum { SOLVER_COUNT = sizeof solvers / sizeof(struct solver *) };
+
+const struct solver *solver_at(int64_t index) {
+    return index < SOLVER_COUNT ? solvers[index] : NULL;
+}
+
+static bool lists(const struct solver *solver, const char *option) {
+    for (const char *const *name = solver->options; *name; name++)
+        if (strcmp(*name, option) == 0)
+            return true;
+    return false;
+}
+
+bool solver_heeds(const struct solver *solver, const char *option) {
+    for (int row = 0; row < SOLVER_COUNT; row++)
+        if (lists(solvers[row], option))
+            return lists(solver, option);
+    return true;
+}
