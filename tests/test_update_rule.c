@@ -99,20 +99,22 @@ static void train_plainly(struct plain *p) {
 
 static enum status compare(struct context *cx, struct plain *p, int64_t precision) {
     struct mixture mixture;
-    struct backend *cpu;
+    struct dataset *dataset;
+    struct trainer *cpu;
     struct infomax_state state;
     int64_t n = p->n;
     double mean[MOST], matrix[MOST * MOST] = {0};
     TRY(mixture_make(cx, n, p->plan.samples, &mixture));
-    TRY(cpu_backend_open(cx, &(struct options){.precision = precision}, &mixture.data, &cpu));
-    TRY(cpu->ops->load(cpu, &mixture.data, mean));
+    TRY(cpu_dataset_open(cx, &(struct options){.precision = precision}, &mixture.data, &dataset));
+    TRY(dataset->ops->load(dataset, &mixture.data, mean));
     for (int i = 0; i < n; i++)
         matrix[i * n + i] = 0.67 / sqrt((double)n); /* to about the sphered data's scale */
-    TRY(cpu->ops->transform(cpu, matrix, n));
-    TRY(cpu->ops->read(cpu, 0, p->plan.samples, p->x));
+    TRY(dataset->ops->transform(dataset, matrix, n));
+    TRY(dataset->ops->open_trainer(dataset, cx, &(struct options){0}, &cpu));
+    linalg_identity(matrix, n);
+    TRY(cpu->ops->project(cpu, matrix, 0, p->plan.samples, p->x));
     train_plainly(p);
 
-    linalg_identity(matrix, n);
     TRY(infomax_state_alloc(cx, n, &state));
     infomax_state_reset(&p->plan, matrix, &state);
     TRY(cpu->ops->plan_infomax(cpu, &p->plan));

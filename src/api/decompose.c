@@ -15,11 +15,11 @@ void stage_finish(struct decomposition *result, enum stage stage, double *clock)
     *clock = now;
 }
 
-static enum status centre(struct context *cx, const struct data *data, struct backend *backend,
+static enum status centre(struct context *cx, const struct data *data, struct dataset *dataset,
                           struct channel_statistics *channels) {
     TRY(channels_scan(cx, data, channels));
-    TRY(backend->ops->load(backend, data, channels->mean));
-    TRY(backend->ops->scatter(backend, channels->covariance));
+    TRY(dataset->ops->load(dataset, data, channels->mean));
+    TRY(dataset->ops->scatter(dataset, channels->covariance));
     return channels_finish(cx, data, channels);
 }
 
@@ -34,15 +34,15 @@ static enum status sphere(struct context *cx, const struct options *options,
     prepared->has_spoiling_samples = screening.rest_samples < prepared->data->samples;
     TRY(rank_choose_pca(cx, options->pca, &screening, channels, &prepared->rank, &pca));
     TRY(training_space_find(cx, channels, &prepared->rank, pca, options->sphering, space));
-    return prepared->backend->ops->transform(prepared->backend, space->project, space->components);
+    return prepared->dataset->ops->transform(prepared->dataset, space->project, space->components);
 }
 
 enum status decompose_prepare(struct context *cx, const struct options *options,
-                              const struct data *data, struct backend *backend,
+                              const struct data *data, struct dataset *dataset,
                               struct preparation *prepared) {
     double began = monotonic_seconds();
-    *prepared = (struct preparation){.data = data, .backend = backend};
-    TRY(centre(cx, data, backend, &prepared->channels));
+    *prepared = (struct preparation){.data = data, .dataset = dataset};
+    TRY(centre(cx, data, dataset, &prepared->channels));
     TRY(sphere(cx, options, prepared));
     prepared->seconds = monotonic_seconds() - began;
     return STATUS_OK;
@@ -52,32 +52,32 @@ static void begin_result(const struct preparation *prepared, struct decompositio
     result->channels = prepared->data->channels;
     result->samples = prepared->data->samples;
     result->components = prepared->space.components;
-    result->device = prepared->backend->device;
-    result->on_gpu = prepared->backend->on_gpu;
+    result->device = prepared->dataset->device;
+    result->on_gpu = prepared->dataset->on_gpu;
     result->mean = prepared->channels.mean;
     result->rank = prepared->rank.rank;
     result->eigenvalues = prepared->rank.correlation.values;
     result->seconds[STAGE_SPHERE] = prepared->seconds;
 }
 
-enum status decompose_train(struct context *cx, const struct options *options,
-                            const struct preparation *prepared, const struct hooks *hooks,
-                            struct decomposition *result) {
+static enum status train(struct trainer *trainer, const struct options *options,
+                         const struct preparation *prepared, const struct hooks *hooks,
+                         struct decomposition *result) {
     double clock = monotonic_seconds();
-    struct backend *backend = prepared->backend;
+    struct context *cx = trainer->cx;
     const struct solver *solver = solver_of(options);
     struct trained trained;
     struct training training = {cx,
                                 options,
                                 hooks,
-                                backend,
+                                trainer,
                                 .has_spoiling_samples = prepared->has_spoiling_samples,
                                 .outcome = &result->training,
                                 .trained = &trained};
     begin_result(prepared, result);
     TRY(training_space_start(cx, &prepared->space, &options->start, &training.start));
     TRY(solver->plan(&training));
-    result->engine = backend->engine;
+    result->engine = trainer->engine;
     if (hooks->begin)
         hooks->begin(hooks->user, result);
     stage_finish(result, STAGE_START, &clock);
@@ -85,13 +85,26 @@ enum status decompose_train(struct context *cx, const struct options *options,
     TRY(solver->train(&training));
     stage_finish(result, STAGE_TRAIN, &clock);
 
-    TRY(order_components(cx, backend, &prepared->channels, &prepared->space, &trained,
+    TRY(order_components(cx, trainer, &prepared->channels, &prepared->space, &trained,
                          options->posact != 0, result));
     TRY(examine_result(cx, prepared->data, &prepared->channels, result));
-    result->device_bytes = backend->device_bytes;
+    result->device_bytes = prepared->dataset->device_bytes +
+                           (trainer->ops->device_bytes ? trainer->ops->device_bytes(trainer) : 0);
     stage_finish(result, STAGE_ORDER, &clock);
     if (options->quality)
         TRY(quality_measure(cx, prepared->data, result));
     stage_finish(result, STAGE_WRITE, &clock);
     return STATUS_OK;
+}
+
+enum status decompose_train(struct context *cx, const struct options *options,
+                            const struct preparation *prepared, const struct hooks *hooks,
+                            struct decomposition *result) {
+    double clock = monotonic_seconds();
+    struct trainer *trainer;
+    TRY(prepared->dataset->ops->open_trainer(prepared->dataset, cx, options, &trainer));
+    stage_finish(result, STAGE_START, &clock);
+    enum status status = train(trainer, options, prepared, hooks, result);
+    trainer->ops->close(trainer);
+    return status;
 }

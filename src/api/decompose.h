@@ -5,10 +5,10 @@
 #include "core/sphering.h"
 #include "solvers/training.h"
 
-/* What is known of the samples once the back end holds them sphered. */
+/* What is known of the samples once a dataset holds them sphered. */
 struct preparation {
     const struct data *data;
-    struct backend *backend;
+    struct dataset *dataset;
     struct channel_statistics channels;
     struct rank rank;
     struct training_space space;
@@ -16,12 +16,12 @@ struct preparation {
     double seconds;
 };
 
-/* The options must have been fitted to the data's shape, and the back end just opened for them. */
+/* The options must have been fitted to the data's shape, and the dataset just opened for them. */
 enum status decompose_prepare(struct context *cx, const struct options *options,
-                              const struct data *data, struct backend *backend,
+                              const struct data *data, struct dataset *dataset,
                               struct preparation *prepared);
 
-/* Afterwards the back end holds the activations. */
+/* Several may run on one preparation at once, each with its own context. */
 enum status decompose_train(struct context *cx, const struct options *options,
                             const struct preparation *prepared, const struct hooks *hooks,
                             struct decomposition *result);

@@ -1,78 +1,19 @@
-/* Opens the back end that a job asks for. */
-#include "base/linalg.h"
+#include "api/device.h"
+
 #include "core/gpu.h"
-
-#include <math.h>
-#include <unistd.h>
-
-enum status check_allotment(struct context *cx, double needed_bytes,
-                            const struct memory_allotment *memory) {
-    double needed = needed_bytes / 1e6;
-    if (needed_bytes > (double)memory->group_limit)
-        return FAIL(cx, STATUS_SYSTEM,
-                    "the job needs %.0f MB of host memory, and its control group allows %.0f MB; "
-                    "ask for more (with Slurm, --mem; with PBS, -l mem; with Docker, --memory)",
-                    needed, (double)memory->group_limit / 1e6);
-    if (needed_bytes > (double)memory->address_room)
-        return FAIL(cx, STATUS_SYSTEM,
-                    "the job needs %.0f MB of host memory, and ulimit -v or -d leaves %.0f MB; "
-                    "raise the limit, or on a cluster run on a compute node",
-                    needed, (double)memory->address_room / 1e6);
-    /* No refusal: there may be swap space, and not every site enforces its scheduler's figure. */
-    if (needed_bytes > (double)memory->free_bytes)
-        context_warn(cx,
-                     "the job needs %.0f MB of host memory, and %.0f MB are free or allotted; if "
-                     "it is killed, give it more (with Slurm, --mem)",
-                     needed, (double)memory->free_bytes / 1e6);
-    return STATUS_OK;
-}
-
-/* What a job holds besides its samples, roughly: the program, the samples drawn to check the
- * result, and square matrices, of which each part of a sum over the samples has its own. */
-static double working_bytes(const struct options *options, double channels, double samples) {
-    const double program = 16e6, drawn = fmin(samples, 8192),
-                 parts = fmin(32, samples / channels / 32);
-    double matrices = options->workload.matrices + options->workload.matrices_per_part * parts;
-    return program + (drawn + matrices * channels) * channels * sizeof(double);
-}
-
-double host_bytes_needed(const struct options *options, const struct data *shape,
-                         size_t copy_element_bytes) {
-    double channels = (double)shape->channels, samples = (double)shape->samples;
-    double values = channels * samples, element = (double)shape->element_bytes;
-    double needed = fmax(values * element, (double)shape->reading_bytes) +
-                    values * (double)copy_element_bytes + working_bytes(options, channels, samples);
-    /* The time courses that quality.c holds at once. */
-    if (options->quality)
-        needed += fmin(values * sizeof(float), 0.4 * values * element + 32e6);
-    return needed;
-}
-
-enum status check_host_memory(struct context *cx, const struct options *options,
-                              const struct data *shape, size_t copy_element_bytes) {
-    double needed = host_bytes_needed(options, shape, copy_element_bytes);
-    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (needed > installed)
-        return FAIL(cx, STATUS_SYSTEM,
-                    "the data need %.1f GB of host memory, and this machine has %.1f GB",
-                    needed / 1e9, installed / 1e9);
-    TRY(linalg_enter(cx)); /* OpenBLAS's buffers come out of the same allotment */
-    struct memory_allotment memory = allotted_memory();
-    linalg_leave();
-    return check_allotment(cx, needed, &memory);
-}
+#include "core/host_memory.h"
 
 static enum status open_cpu(struct context *cx, const struct options *options,
-                            const struct data *shape, struct backend **backend) {
+                            const struct data *shape, struct dataset **dataset) {
     TRY(check_host_memory(cx, options, shape,
                           options->precision == PRECISION_MIXED ? sizeof(float) : sizeof(double)));
-    return cpu_backend_open(cx, options, shape, backend);
+    return cpu_dataset_open(cx, options, shape, dataset);
 }
 
-enum status backend_open(struct context *cx, const struct options *options,
-                         const struct data *shape, struct backend **backend) {
+enum status dataset_open(struct context *cx, const struct options *options,
+                         const struct data *shape, struct dataset **dataset) {
     if (options->device == DEVICE_CPU)
-        return open_cpu(cx, options, shape, backend);
+        return open_cpu(cx, options, shape, dataset);
 
     struct gpu_facts facts;
     int card;
@@ -82,8 +23,8 @@ enum status backend_open(struct context *cx, const struct options *options,
                         &card));
     if (card == DEVICE_CPU) {
         context_note(cx, "running on the CPU, because %s", cx->messages.failure);
-        return open_cpu(cx, options, shape, backend);
+        return open_cpu(cx, options, shape, dataset);
     }
     TRY(gpu_release_cards(cx, &facts, card));
-    return gpu_backend_open(cx, &facts, card, options, shape, backend);
+    return gpu_dataset_open(cx, &facts, card, options, shape, dataset);
 }

@@ -1,10 +1,11 @@
 #include "api/self_test.h"
 
 #include "api/decompose.h"
+#include "api/device.h"
 #include "base/linalg.h"
+#include "core/shuffle.h"
 #include "job/keys.h"
 #include "job/script.h"
-#include "core/shuffle.h"
 
 #include <math.h>
 #include <string.h>
@@ -54,14 +55,14 @@ enum status mixture_decompose(struct context *cx, const struct mixture *mixture,
     job.options.device = device;
     job.options.engine = engine;
 
-    struct backend *backend;
+    struct dataset *dataset;
     struct preparation prepared;
     *result = (struct decomposition){0};
-    TRY(backend_open(cx, &job.options, data, &backend));
-    enum status status = decompose_prepare(cx, &job.options, data, backend, &prepared);
+    TRY(dataset_open(cx, &job.options, data, &dataset));
+    enum status status = decompose_prepare(cx, &job.options, data, dataset, &prepared);
     if (status == STATUS_OK)
         status = decompose_train(cx, &job.options, &prepared, &(struct hooks){0}, result);
-    backend->ops->close(backend);
+    dataset->ops->close(dataset);
     return status;
 }
 
@@ -133,7 +134,9 @@ enum status self_test_run(struct context *cx, int64_t device, int64_t engine,
                           struct self_test *figures) {
     struct context quiet = {0};
     *figures = (struct self_test){NAN, NAN};
+    TRY(linalg_enter(cx));
     enum status status = measure(&quiet, device, engine, figures);
+    linalg_leave();
     context_release(&quiet);
     if (status != STATUS_OK)
         return FAIL(cx, status, "%s", quiet.messages.failure);

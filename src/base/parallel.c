@@ -27,8 +27,7 @@ int parallel_workers(void) {
 }
 
 int parallel_share(const struct context *cx) {
-    int all = parallel_workers();
-    return cx->workers > 0 && cx->workers < all ? cx->workers : all;
+    return cx->workers > 0 ? (int)smaller(cx->workers, MAX_WORKERS) : parallel_workers();
 }
 
 /* A helper that cannot start leaves its share to the others. */

@@ -19,7 +19,7 @@ int parallel_limit(void);
 /* One for each processor that this process may use, up to MAX_WORKERS and that limit. */
 int parallel_workers(void);
 
-/* Those of them that one job may use. */
+/* That many, or the context's own count. */
 int parallel_share(const struct context *cx);
 
 void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared);

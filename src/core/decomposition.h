@@ -76,7 +76,9 @@ struct decomposition {
     double *covariance;      /* components x components, of the activations */
     double *variance_shares; /* components: projected variance over that of all channels */
     bool standardised;       /* the channels were divided by their deviations */
-    double pseudo_inverse_error; /* of pinv(unmixing) as maps, relative to a channel's size */
+    double pseudo_inverse_error;   /* of pinv(unmixing) as maps, relative to a channel's size */
+    const double *trained_weights; /* components x components, as the solver left them */
+    const struct component *order; /* from their rows to the components */
     struct source_model model;
     struct training_outcome training;
     struct quality quality;

@@ -3,7 +3,7 @@
 #ifndef CUDAICA_GPU_H
 #define CUDAICA_GPU_H
 
-#include "core/backend.h"
+#include "core/dataset.h"
 
 enum driver_state {
     DRIVER_NOT_BUILT, /* this binary has no CUDA */
@@ -64,9 +64,9 @@ enum status gpu_runs_fused(struct context *cx, int card, bool *runs);
 int64_t gpu_bytes_needed(const struct options *options, const struct data *shape);
 int64_t gpu_least_bytes(const struct options *options, const struct data *shape);
 
-enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
+enum status gpu_dataset_open(struct context *cx, const struct gpu_facts *facts, int card,
                              const struct options *options, const struct data *shape,
-                             struct backend **backend);
+                             struct dataset **dataset);
 
 /* Both succeed, or fail with the cause and its cure. */
 enum status gpu_check_driver(struct context *cx, const struct gpu_facts *facts);

@@ -38,26 +38,27 @@ static enum status find_mixing(struct context *cx, const struct training_space *
     return STATUS_OK;
 }
 
-static enum status rank_components(struct context *cx, struct backend *backend, int64_t channels,
-                                   const double *mixing, bool posact, struct component *sorted) {
-    int64_t n = backend->width;
+static enum status rank_components(struct context *cx, struct trainer *trainer, int64_t channels,
+                                   const double *weights, const double *mixing, bool posact,
+                                   struct component *sorted) {
+    int64_t n = trainer->width;
     struct side_sums *sums = context_alloc(cx, n, sizeof *sums);
     if (!sums)
         return FAIL_MEMORY(cx);
-    TRY(backend->ops->side_sums(backend, sums));
+    TRY(trainer->ops->side_sums(trainer, weights, sums));
     for (int64_t k = 0; k < n; k++) {
         double map = 0, energy = sums[k].positive_squares + sums[k].negative_squares;
         for (int64_t i = 0; i < channels; i++)
             map += mixing[i * n + k] * mixing[i * n + k];
-        bool flipped = posact && negative_side_is_larger(&sums[k], backend->samples);
+        bool flipped = posact && negative_side_is_larger(&sums[k], trainer->samples);
         sorted[k] =
-            (struct component){k, flipped ? -1 : 1, map * energy / (double)(backend->samples - 1)};
+            (struct component){k, flipped ? -1 : 1, map * energy / (double)(trainer->samples - 1)};
     }
     qsort(sorted, (size_t)n, sizeof *sorted, by_descending_variance);
     return STATUS_OK;
 }
 
-enum status order_components(struct context *cx, struct backend *backend,
+enum status order_components(struct context *cx, struct trainer *trainer,
                              const struct channel_statistics *channels,
                              const struct training_space *space, const struct trained *trained,
                              bool posact, struct decomposition *result) {
@@ -76,8 +77,7 @@ enum status order_components(struct context *cx, struct backend *backend,
         return FAIL_MEMORY(cx);
 
     TRY(find_mixing(cx, space, trained->weights, mixing));
-    TRY(backend->ops->transform(backend, trained->weights, n));
-    TRY(rank_components(cx, backend, c, mixing, posact, sorted));
+    TRY(rank_components(cx, trainer, c, trained->weights, mixing, posact, sorted));
 
     double total_variance = 0;
     for (int64_t i = 0; i < c; i++)
@@ -99,5 +99,20 @@ enum status order_components(struct context *cx, struct backend *backend,
     linalg_multiply(result->unmixing, weights, space->project, n, n, c);
     result->model = trained->model;
     result->standardised = space->standardised;
-    return backend->ops->transform(backend, reorder, n);
+    result->trained_weights = trained->weights;
+    result->order = sorted;
+    return STATUS_OK;
+}
+
+enum status order_activations(struct trainer *trainer, const struct decomposition *result,
+                              int64_t first, int64_t count, double *activations) {
+    int64_t n = result->components;
+    double unordered[MAX_CHANNELS];
+    TRY(trainer->ops->project(trainer, result->trained_weights, first, count, activations));
+    for (double *sample = activations; sample < activations + count * n; sample += n) {
+        memcpy(unordered, sample, (size_t)n * sizeof *sample);
+        for (int64_t k = 0; k < n; k++)
+            sample[k] = result->order[k].orientation * unordered[result->order[k].trained_row];
+    }
+    return STATUS_OK;
 }

@@ -6,25 +6,32 @@
 #define CUDAICA_CPU_H
 
 #include "base/parallel.h"
-#include "core/backend.h"
+#include "core/dataset.h"
 #include "cpu/arithmetic.h"
 #include "solvers/infomax/rule.h"
 
-struct cpu_backend {
-    struct backend base;
-    const struct arithmetic *arithmetic; /* in the type of `data` */
-    int workers;
-
-    /* Until the first transform the samples are the recording's, less `mean`. */
+/* The samples of a dataset. Until they are transformed they are the source's, less `mean`. */
+struct cpu_samples {
+    int64_t count, width;
     const struct data *source;
-    double *mean;
-    char *data;
-    size_t sample_bytes; /* from one sample of `data` to the next */
+    const double *mean;
+    const struct arithmetic *arithmetic; /* in the type of `values` */
+    char *values;
+    size_t sample_bytes; /* from one sample of `values` to the next */
+    int parts;
+};
 
-    int parts;         /* of all the samples */
+/* For the operations on all samples. */
+struct cpu_scratch {
+    int workers;
     double *part_sums; /* for each part */
     double *chunks;    /* two for each worker */
+};
 
+struct cpu_trainer {
+    struct trainer base;
+    struct cpu_samples held;
+    struct cpu_scratch scratch;
     struct cpu_infomax *infomax;
     struct cpu_density *density;
 };
@@ -45,33 +52,40 @@ static inline struct span span_piece(struct span whole, int64_t done, int64_t mo
     return (struct span){whole.first + done, left < most ? left : most};
 }
 
-static inline struct span cpu_part(const struct cpu_backend *cpu, int64_t part) {
-    return span_part((struct span){0, cpu->base.samples}, part, cpu->parts);
+static inline struct span cpu_part(const struct cpu_samples *held, int64_t part) {
+    return span_part((struct span){0, held->count}, part, held->parts);
 }
 
 /* Like context_alloc, but starts on a cache line and shares none. */
 void *cpu_alloc(struct context *cx, int64_t count, size_t size);
 
 /* The layout of a working matrix that has `width` values in a row. */
-struct extent cpu_extent(const struct cpu_backend *cpu, int64_t rows);
-void *cpu_matrix(const struct cpu_backend *cpu, int64_t rows);
+struct extent cpu_extent(const struct cpu_trainer *cpu, int64_t rows);
+void *cpu_matrix(const struct cpu_trainer *cpu, int64_t rows);
 
-static inline void *cpu_element(const struct cpu_backend *cpu, void *matrix, int64_t index) {
-    return (char *)matrix + (size_t)index * cpu->arithmetic->bytes;
+static inline void *cpu_element(const struct cpu_trainer *cpu, void *matrix, int64_t index) {
+    return (char *)matrix + (size_t)index * cpu->held.arithmetic->bytes;
 }
 
-enum status cpu_plan_samples(struct cpu_backend *cpu);
-enum status cpu_load(struct backend *self, const struct data *source, double *mean);
-enum status cpu_scatter(struct backend *self, double *sums);
-enum status cpu_transform(struct backend *self, const double *matrix, int64_t rows);
-enum status cpu_side_sums(struct backend *self, struct side_sums *sums);
-enum status cpu_read(struct backend *self, int64_t first, int64_t count, double *values);
+int cpu_count_parts(int64_t samples, int64_t width);
+enum status cpu_scratch_alloc(struct context *cx, const struct cpu_samples *held,
+                              struct cpu_scratch *scratch);
+void cpu_sum_columns(const struct cpu_samples *held, const struct cpu_scratch *scratch,
+                     double *sums);
+void cpu_scatter(const struct cpu_samples *held, const struct cpu_scratch *scratch, double *sums);
+void cpu_transform(struct cpu_samples *held, const struct cpu_scratch *scratch,
+                   const double *matrix, int64_t rows);
 
-enum status cpu_plan_infomax(struct backend *self, const struct infomax_plan *plan);
-enum status cpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
+/* The operations of a trainer. */
+enum status cpu_side_sums(struct trainer *self, const double *weights, struct side_sums *sums);
+enum status cpu_project(struct trainer *self, const double *weights, int64_t first, int64_t count,
+                        double *values);
+
+enum status cpu_plan_infomax(struct trainer *self, const struct infomax_plan *plan);
+enum status cpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,
                              struct infomax_state *state);
 
-enum status cpu_plan_density(struct backend *self);
-enum status cpu_density(struct backend *self, const double *weights, struct density_sums *sums);
+enum status cpu_plan_density(struct trainer *self);
+enum status cpu_density(struct trainer *self, const double *weights, struct density_sums *sums);
 
 #endif

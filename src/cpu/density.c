@@ -25,22 +25,22 @@ struct cpu_density {
     struct workspace workspaces[MAX_WORKERS];
 };
 
-static int count_workers(const struct cpu_backend *cpu) {
-    return cpu->workers < cpu->parts ? cpu->workers : cpu->parts;
+static int count_workers(const struct cpu_trainer *cpu) {
+    return cpu->scratch.workers < cpu->held.parts ? cpu->scratch.workers : cpu->held.parts;
 }
 
-enum status cpu_plan_density(struct backend *self) {
-    struct cpu_backend *cpu = (struct cpu_backend *)self;
+enum status cpu_plan_density(struct trainer *self) {
+    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
     struct context *cx = self->cx;
     int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
     struct cpu_density *density = cpu->density = context_alloc(cx, 1, sizeof *density);
-    struct part_sums *parts = context_alloc(cx, cpu->parts, sizeof *parts);
+    struct part_sums *parts = context_alloc(cx, cpu->held.parts, sizeof *parts);
     if (!density || !parts)
         return FAIL_MEMORY(cx);
     density->weights = cpu_matrix(cpu, n);
     density->column = context_doubles(cx, n);
     density->parts = parts;
-    for (int part = 0; part < cpu->parts; part++)
+    for (int part = 0; part < cpu->held.parts; part++)
         parts[part] = (struct part_sums){
             .tanh_by_value = cpu_alloc(cx, n * pitch, sizeof(double)),
             .slope_by_square = cpu_alloc(cx, n * pitch, sizeof(double)),
@@ -61,23 +61,23 @@ enum status cpu_plan_density(struct backend *self) {
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-static void add_outer_products(const struct cpu_backend *cpu, const struct workspace *work,
+static void add_outer_products(const struct cpu_trainer *cpu, const struct workspace *work,
                                const void *left, const void *right, int64_t count, double *sums) {
     struct extent square = cpu_extent(cpu, cpu->base.width);
-    cpu->arithmetic->multiply(
+    cpu->held.arithmetic->multiply(
         &(struct product){square, count, work->product, left, right, .left_transposed = true});
-    cpu->arithmetic->add_to_doubles(square, sums, work->product);
+    cpu->held.arithmetic->add_to_doubles(square, sums, work->product);
 }
 
-static void add_strip(const struct cpu_backend *cpu, const struct workspace *work,
+static void add_strip(const struct cpu_trainer *cpu, const struct workspace *work,
                       struct span strip, const struct part_sums *sums) {
-    const struct arithmetic *arithmetic = cpu->arithmetic;
+    const struct arithmetic *arithmetic = cpu->held.arithmetic;
     struct extent extent = cpu_extent(cpu, strip.count);
     int64_t n = cpu->base.width;
     void *samples = work->tanhs; /* they are spent before the tanhs are made */
     for (int64_t t = 0; t < strip.count; t++)
         memcpy(cpu_element(cpu, samples, t * extent.pitch),
-               cpu->data + (size_t)(strip.first + t) * cpu->sample_bytes,
+               cpu->held.values + (size_t)(strip.first + t) * cpu->held.sample_bytes,
                (size_t)n * arithmetic->bytes);
     arithmetic->multiply(&(struct product){extent, n, work->values, samples, cpu->density->weights,
                                            .left_transposed = false});
@@ -95,21 +95,21 @@ static void add_strip(const struct cpu_backend *cpu, const struct workspace *wor
 }
 
 static void sum_part(void *shared, int64_t part, int worker) {
-    const struct cpu_backend *cpu = shared;
+    const struct cpu_trainer *cpu = shared;
     const struct part_sums *sums = &cpu->density->parts[part];
     size_t n = (size_t)cpu->base.width, pitch = (size_t)cpu_extent(cpu, 1).pitch;
     memset(sums->tanh_by_value, 0, n * pitch * sizeof(double));
     memset(sums->slope_by_square, 0, n * pitch * sizeof(double));
     memset(sums->log_cosh, 0, n * sizeof(long double));
     memset(sums->slope, 0, n * sizeof(double));
-    struct span samples = cpu_part(cpu, part);
+    struct span samples = cpu_part(&cpu->held, part);
     for (int64_t done = 0; done < samples.count && !context_must_stop(cpu->base.cx);
          done += DENSITY_ROWS)
         add_strip(cpu, &cpu->density->workspaces[worker], span_piece(samples, done, DENSITY_ROWS),
                   sums);
 }
 
-static void add_up_row(const struct cpu_backend *cpu, int64_t i, const struct density_sums *sums) {
+static void add_up_row(const struct cpu_trainer *cpu, int64_t i, const struct density_sums *sums) {
     int64_t n = cpu->base.width, pitch = cpu_extent(cpu, n).pitch;
     double *tanh_by_value = sums->tanh_by_value + i * n;
     double *slope_by_square = sums->slope_by_square + i * n;
@@ -117,7 +117,7 @@ static void add_up_row(const struct cpu_backend *cpu, int64_t i, const struct de
     memset(tanh_by_value, 0, (size_t)n * sizeof(double));
     memset(slope_by_square, 0, (size_t)n * sizeof(double));
     sums->slope[i] = 0;
-    for (int number = 0; number < cpu->parts; number++) {
+    for (int number = 0; number < cpu->held.parts; number++) {
         const struct part_sums *part = &cpu->density->parts[number];
 #pragma omp simd
         for (int64_t j = 0; j < n; j++) {
@@ -130,17 +130,17 @@ static void add_up_row(const struct cpu_backend *cpu, int64_t i, const struct de
     sums->log_cosh[i] = (double)log_cosh;
 }
 
-enum status cpu_density(struct backend *self, const double *weights, struct density_sums *sums) {
-    struct cpu_backend *cpu = (struct cpu_backend *)self;
+enum status cpu_density(struct trainer *self, const double *weights, struct density_sums *sums) {
+    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
     const struct cpu_density *density = cpu->density;
     int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
     for (int64_t j = 0; j < n; j++) {
         for (int64_t i = 0; i < n; i++)
             density->column[i] = weights[i * n + j];
-        cpu->arithmetic->from_doubles(cpu_element(cpu, density->weights, j * pitch),
-                                      density->column, n);
+        cpu->held.arithmetic->from_doubles(cpu_element(cpu, density->weights, j * pitch),
+                                           density->column, n);
     }
-    parallel_for(count_workers(cpu), cpu->parts, sum_part, cpu);
+    parallel_for(count_workers(cpu), cpu->held.parts, sum_part, cpu);
     TRY(context_check_stop(self->cx));
     for (int64_t i = 0; i < n; i++)
         add_up_row(cpu, i, sums);

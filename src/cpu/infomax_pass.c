@@ -30,7 +30,7 @@ struct workspace {
 
 struct cpu_infomax {
     struct workspace workspaces[MAX_WORKERS];
-    const struct cpu_backend *cpu;
+    const struct cpu_trainer *cpu;
     struct infomax_plan plan;
     struct shuffle order, pool_order;
     int block_parts, slices, pool_parts, workers;
@@ -65,8 +65,8 @@ static int count_parts(int64_t samples, int64_t n) {
     return parts;
 }
 
-static int64_t line_values(const struct cpu_backend *cpu) {
-    return CACHE_LINE / (int64_t)cpu->arithmetic->bytes;
+static int64_t line_values(const struct cpu_trainer *cpu) {
+    return CACHE_LINE / (int64_t)cpu->held.arithmetic->bytes;
 }
 
 static void plan_parts(struct cpu_infomax *run) {
@@ -77,11 +77,11 @@ static void plan_parts(struct cpu_infomax *run) {
     run->pool_parts = plan->extended > 0 ? count_parts(pool_slice_samples(plan->samples), n) : 0;
     run->strip_samples = n > LEAST_STRIP_SAMPLES ? n : LEAST_STRIP_SAMPLES;
     int most = run->block_parts > run->pool_parts ? run->block_parts : run->pool_parts;
-    run->workers = run->cpu->workers < most ? run->cpu->workers : most;
+    run->workers = run->cpu->scratch.workers < most ? run->cpu->scratch.workers : most;
 }
 
-enum status cpu_plan_infomax(struct backend *self, const struct infomax_plan *plan) {
-    struct cpu_backend *cpu = (struct cpu_backend *)self;
+enum status cpu_plan_infomax(struct trainer *self, const struct infomax_plan *plan) {
+    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
     struct context *cx = self->cx;
     struct cpu_infomax *run = cpu->infomax = cpu_alloc(cx, 1, sizeof *run);
     if (!run)
@@ -114,7 +114,7 @@ enum status cpu_plan_infomax(struct backend *self, const struct infomax_plan *pl
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-static void locate(const struct cpu_backend *cpu, struct workspace *work, struct strip strip) {
+static void locate(const struct cpu_trainer *cpu, struct workspace *work, struct strip strip) {
     const struct strip *known = &work->located;
     if (known->order == strip.order && known->positions.first == strip.positions.first &&
         known->positions.count == strip.positions.count)
@@ -122,8 +122,8 @@ static void locate(const struct cpu_backend *cpu, struct workspace *work, struct
     work->located = strip;
     int64_t position = strip.positions.first % strip.order->samples;
     for (int64_t t = 0; t < strip.positions.count; t++) {
-        work->addresses[t] =
-            cpu->data + (size_t)shuffle_sample(strip.order, position) * cpu->sample_bytes;
+        work->addresses[t] = cpu->held.values +
+                             (size_t)shuffle_sample(strip.order, position) * cpu->held.sample_bytes;
         position = position + 1 < strip.order->samples ? position + 1 : 0;
     }
 }
@@ -148,22 +148,22 @@ static struct strip guess_next(const struct cpu_infomax *run, struct strip strip
 /* Forms U without the bias, while the next strip's samples start on their way. */
 static void project(const struct cpu_infomax *run, struct workspace *work, struct strip strip,
                     struct strip next) {
-    const struct cpu_backend *cpu = run->cpu;
+    const struct cpu_trainer *cpu = run->cpu;
     struct extent extent = {strip.positions.count, run->square.columns, run->square.pitch};
-    size_t bytes = (size_t)run->plan.components * cpu->arithmetic->bytes;
+    size_t bytes = (size_t)run->plan.components * cpu->held.arithmetic->bytes;
     locate(cpu, work, strip);
     for (int64_t t = 0; t < extent.rows; t++)
         memcpy(cpu_element(cpu, work->samples, t * extent.pitch), work->addresses[t], bytes);
     locate(cpu, work, next);
     work->ahead = (struct lookahead){work->addresses, next.positions.count, bytes};
-    cpu->arithmetic->multiply(&(struct product){extent, run->plan.components, work->projected,
-                                                work->samples, run->working_weights,
-                                                .ahead = &work->ahead});
+    cpu->held.arithmetic->multiply(&(struct product){extent, run->plan.components, work->projected,
+                                                     work->samples, run->working_weights,
+                                                     .ahead = &work->ahead});
 }
 
 static void make_share(void *shared, int64_t part, int worker) {
     struct cpu_infomax *run = shared;
-    const struct arithmetic *arithmetic = run->cpu->arithmetic;
+    const struct arithmetic *arithmetic = run->cpu->held.arithmetic;
     struct workspace *work = &run->workspaces[worker];
     struct extent square = run->square;
     struct span positions = span_part(run->positions, part, run->block_parts);
@@ -191,7 +191,7 @@ static void make_share(void *shared, int64_t part, int worker) {
 static void move_slice(void *shared, int64_t slice, int worker) {
     (void)worker;
     struct cpu_infomax *run = shared;
-    const struct cpu_backend *cpu = run->cpu;
+    const struct cpu_trainer *cpu = run->cpu;
     int64_t n = run->plan.components, line = line_values(cpu);
     struct span lines = span_part((struct span){0, run->square.columns / line}, slice, run->slices);
     int64_t first = lines.first * line;
@@ -199,18 +199,18 @@ static void move_slice(void *shared, int64_t slice, int worker) {
     void *gradient = cpu_element(cpu, run->shares[0], first);
     void *step = cpu_element(cpu, run->next_weights, first);
     for (int part = 1; part < run->block_parts; part++)
-        cpu->arithmetic->add((struct extent){n + 1, extent.columns, extent.pitch}, gradient,
-                             cpu_element(cpu, run->shares[part], first));
-    cpu->arithmetic->multiply(&(struct product){extent, n, step, run->working_weights, gradient,
-                                                .left_transposed = false});
-    if (!cpu->arithmetic->descend(&(struct descent){extent, run->rate, (double)run->plan.block,
-                                                    run->plan.momentum, run->weights + first,
-                                                    run->velocity + first, step}))
+        cpu->held.arithmetic->add((struct extent){n + 1, extent.columns, extent.pitch}, gradient,
+                                  cpu_element(cpu, run->shares[part], first));
+    cpu->held.arithmetic->multiply(&(struct product){extent, n, step, run->working_weights,
+                                                     gradient, .left_transposed = false});
+    if (!cpu->held.arithmetic->descend(&(struct descent){extent, run->rate, (double)run->plan.block,
+                                                         run->plan.momentum, run->weights + first,
+                                                         run->velocity + first, step}))
         run->blown_up = true;
 }
 
 static void update(struct cpu_infomax *run, int64_t block, struct infomax_state *state) {
-    const struct cpu_backend *cpu = run->cpu;
+    const struct cpu_trainer *cpu = run->cpu;
     const struct infomax_plan *plan = &run->plan;
     int64_t n = plan->components;
     run->positions = (struct span){block * plan->block, plan->block};
@@ -222,11 +222,11 @@ static void update(struct cpu_infomax *run, int64_t block, struct infomax_state 
     state->blown_up = run->blown_up;
     if (!plan->learns_bias)
         return;
-    cpu->arithmetic->to_doubles(run->tanh_sums,
-                                cpu_element(cpu, run->shares[0], n * run->square.pitch), n);
+    cpu->held.arithmetic->to_doubles(run->tanh_sums,
+                                     cpu_element(cpu, run->shares[0], n * run->square.pitch), n);
     for (int64_t i = 0; i < n; i++)
         state->bias[i] -= (plan->extended ? 2 : 1) * run->rate * run->tanh_sums[i];
-    cpu->arithmetic->from_doubles(run->bias, state->bias, n);
+    cpu->held.arithmetic->from_doubles(run->bias, state->bias, n);
 }
 
 static void sum_powers(void *shared, int64_t part, int worker) {
@@ -240,7 +240,8 @@ static void sum_powers(void *shared, int64_t part, int worker) {
         struct strip strip = {&run->pool_order, span_piece(positions, done, run->strip_samples)};
         project(run, work, strip, guess_next(run, strip, part, run->pool_parts, worker));
         extent.rows = strip.positions.count;
-        run->cpu->arithmetic->add_powers(extent, work->projected, squares, fourths, &work->ahead);
+        run->cpu->held.arithmetic->add_powers(extent, work->projected, squares, fourths,
+                                              &work->ahead);
     }
 }
 
@@ -261,7 +262,7 @@ static void estimate_signs(struct cpu_infomax *run, struct infomax_state *state)
         changed |= sign != state->signs[i];
         state->signs[i] = sign;
     }
-    run->cpu->arithmetic->from_doubles(run->signs, state->signs, plan->components);
+    run->cpu->held.arithmetic->from_doubles(run->signs, state->signs, plan->components);
     sign_schedule_advance(&state->schedule, changed);
 }
 
@@ -274,7 +275,7 @@ static void transpose(double *to, int64_t to_pitch, const double *from, int64_t 
 
 static void begin_pass(struct cpu_infomax *run, const struct infomax_pass *pass,
                        const struct infomax_state *state) {
-    const struct arithmetic *arithmetic = run->cpu->arithmetic;
+    const struct arithmetic *arithmetic = run->cpu->held.arithmetic;
     int64_t n = run->plan.components, pitch = run->square.pitch;
     shuffle_draw(&run->order, run->plan.seed,
                  shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_BLOCKS));
@@ -306,9 +307,9 @@ static enum status run_blocks(struct cpu_infomax *run, struct infomax_state *sta
     return STATUS_OK;
 }
 
-enum status cpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
+enum status cpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,
                              struct infomax_state *state) {
-    struct cpu_infomax *run = ((struct cpu_backend *)self)->infomax;
+    struct cpu_infomax *run = ((struct cpu_trainer *)self)->infomax;
     int64_t n = run->plan.components, pitch = run->square.pitch;
     begin_pass(run, pass, state);
     team_start(&run->team, run->workers);

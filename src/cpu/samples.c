@@ -1,5 +1,6 @@
 /* The operations on all samples. Each goes through them in chunks of doubles, however they are
  * held, so nothing is rounded before it is sphered. */
+#include "base/counts.h"
 #include "cpu/cpu.h"
 
 #include <cblas.h>
@@ -13,7 +14,7 @@ enum {
 };
 
 /* Each part has its own width x width sums, which must stay small beside its samples. */
-static int count_parts(int64_t samples, int64_t width) {
+int cpu_count_parts(int64_t samples, int64_t width) {
     int parts = 1;
     while (parts < MOST_PARTS && samples / parts / 2 >= 32 * width &&
            samples / parts / 2 * width >= LEAST_PART_VALUES)
@@ -21,59 +22,68 @@ static int count_parts(int64_t samples, int64_t width) {
     return parts;
 }
 
-enum status cpu_plan_samples(struct cpu_backend *cpu) {
-    struct context *cx = cpu->base.cx;
-    int64_t width = cpu->base.width, values = cpu->base.samples * width;
-    cpu->parts = count_parts(cpu->base.samples, width);
-    cpu->mean = context_doubles(cx, width);
-    cpu->data = cpu_alloc(cx, values, cpu->arithmetic->bytes);
-    cpu->part_sums = context_doubles(cx, cpu->parts * width * (width + SIDE_SUMS));
-    cpu->chunks = cpu_alloc(cx, width * 2 * CHUNK_SAMPLES * cpu->workers, sizeof(double));
+enum status cpu_scratch_alloc(struct context *cx, const struct cpu_samples *held,
+                              struct cpu_scratch *scratch) {
+    int64_t width = held->width;
+    scratch->workers = parallel_share(cx);
+    scratch->part_sums = context_doubles(cx, held->parts * width * (width + SIDE_SUMS));
+    scratch->chunks = cpu_alloc(cx, width * 2 * CHUNK_SAMPLES * scratch->workers, sizeof(double));
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
-}
-
-static void fetch(const struct cpu_backend *cpu, struct span samples, double *values) {
-    int64_t width = cpu->base.width;
-    if (cpu->source) {
-        fetch_centred(cpu->source, cpu->mean, samples.first, samples.count, values);
-        return;
-    }
-    for (int64_t t = samples.first; t < samples.first + samples.count; t++, values += width)
-        cpu->arithmetic->to_doubles(values, cpu->data + (size_t)t * cpu->sample_bytes, width);
-}
-
-static double *chunks_of(const struct cpu_backend *cpu, int worker) {
-    return cpu->chunks + cpu->base.width * 2 * CHUNK_SAMPLES * worker;
 }
 
 typedef void add_function(const double *chunk, int count, int width, double *sums);
 
-struct summation {
-    const struct cpu_backend *cpu;
+struct sweep {
+    const struct cpu_samples *held;
+    const struct cpu_scratch *scratch;
+    const double *matrix; /* rows x width, to multiply each sample by; may be null */
+    int rows;
     add_function *add;
-    int64_t length;
+    int64_t length; /* of the sums */
 };
 
+/* A piece of the samples, times the matrix, in one of the worker's chunks. */
+static double *fetch(const struct sweep *sweep, struct span piece, int worker) {
+    const struct cpu_samples *held = sweep->held;
+    int64_t width = held->width;
+    double *chunk = sweep->scratch->chunks + width * 2 * CHUNK_SAMPLES * worker;
+    double *mapped = chunk + width * CHUNK_SAMPLES;
+    if (held->source)
+        fetch_centred(held->source, held->mean, piece.first, piece.count, chunk);
+    else
+        for (int64_t t = 0; t < piece.count; t++)
+            held->arithmetic->to_doubles(
+                chunk + t * width, held->values + (size_t)(piece.first + t) * held->sample_bytes,
+                width);
+    if (!sweep->matrix)
+        return chunk;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)piece.count, sweep->rows, (int)width,
+                1, chunk, (int)width, sweep->matrix, (int)width, 0, mapped, sweep->rows);
+    if (!held->source && held->arithmetic->bytes < sizeof(double)) {
+        held->arithmetic->from_doubles(chunk, mapped, piece.count * sweep->rows);
+        held->arithmetic->to_doubles(mapped, chunk, piece.count * sweep->rows);
+    }
+    return mapped;
+}
+
 static void sum_part(void *shared, int64_t part, int worker) {
-    const struct summation *summation = shared;
-    const struct cpu_backend *cpu = summation->cpu;
-    double *chunk = chunks_of(cpu, worker), *sums = cpu->part_sums + part * summation->length;
-    struct span samples = cpu_part(cpu, part);
-    memset(sums, 0, (size_t)summation->length * sizeof *sums);
+    const struct sweep *sweep = shared;
+    double *sums = sweep->scratch->part_sums + part * sweep->length;
+    struct span samples = cpu_part(sweep->held, part);
+    memset(sums, 0, (size_t)sweep->length * sizeof *sums);
     for (int64_t done = 0; done < samples.count; done += CHUNK_SAMPLES) {
         struct span piece = span_piece(samples, done, CHUNK_SAMPLES);
-        fetch(cpu, piece, chunk);
-        summation->add(chunk, (int)piece.count, (int)cpu->base.width, sums);
+        sweep->add(fetch(sweep, piece, worker), (int)piece.count, (int)sweep->held->width, sums);
     }
 }
 
-static void sum_over_chunks(const struct cpu_backend *cpu, add_function *add, int64_t length,
-                            void *sums) {
-    parallel_for(cpu->workers, cpu->parts, sum_part, &(struct summation){cpu, add, length});
-    for (int64_t part = 1; part < cpu->parts; part++)
-        for (int64_t k = 0; k < length; k++)
-            cpu->part_sums[k] += cpu->part_sums[part * length + k];
-    memcpy(sums, cpu->part_sums, (size_t)length * sizeof(double));
+static void sum_over_chunks(struct sweep sweep, void *sums) {
+    double *part_sums = sweep.scratch->part_sums;
+    parallel_for(sweep.scratch->workers, sweep.held->parts, sum_part, &sweep);
+    for (int64_t part = 1; part < sweep.held->parts; part++)
+        for (int64_t k = 0; k < sweep.length; k++)
+            part_sums[k] += part_sums[part * sweep.length + k];
+    memcpy(sums, part_sums, (size_t)sweep.length * sizeof(double));
 }
 
 static void add_columns(const double *chunk, int count, int width, double *sums) {
@@ -100,65 +110,66 @@ static void add_sides(const double *chunk, int count, int width, double *sums) {
         }
 }
 
-enum status cpu_load(struct backend *self, const struct data *source, double *mean) {
-    struct cpu_backend *cpu = (struct cpu_backend *)self;
-    cpu->source = source;
-    sum_over_chunks(cpu, add_columns, self->width, mean);
-    for (int64_t i = 0; i < self->width; i++)
-        cpu->mean[i] = mean[i] /= (double)self->samples;
-    return STATUS_OK;
+void cpu_sum_columns(const struct cpu_samples *held, const struct cpu_scratch *scratch,
+                     double *sums) {
+    sum_over_chunks((struct sweep){held, scratch, .add = add_columns, .length = held->width}, sums);
 }
 
-enum status cpu_scatter(struct backend *self, double *sums) {
-    int64_t width = self->width;
-    sum_over_chunks((struct cpu_backend *)self, add_scatter, width * width, sums);
+void cpu_scatter(const struct cpu_samples *held, const struct cpu_scratch *scratch, double *sums) {
+    int64_t width = held->width;
+    sum_over_chunks((struct sweep){held, scratch, .add = add_scatter, .length = width * width},
+                    sums);
     for (int64_t i = 0; i < width; i++)
         for (int64_t j = 0; j < i; j++)
             sums[i * width + j] = sums[j * width + i];
-    return STATUS_OK;
 }
 
-enum status cpu_side_sums(struct backend *self, struct side_sums *sums) {
-    sum_over_chunks((struct cpu_backend *)self, add_sides, SIDE_SUMS * self->width, sums);
+enum status cpu_side_sums(struct trainer *self, const double *weights, struct side_sums *sums) {
+    const struct cpu_trainer *cpu = (struct cpu_trainer *)self;
+    sum_over_chunks((struct sweep){&cpu->held, &cpu->scratch, weights, (int)self->width, add_sides,
+                                   SIDE_SUMS * self->width},
+                    sums);
     return STATUS_OK;
 }
-
-struct mapping {
-    const struct cpu_backend *cpu;
-    const double *matrix;
-    int rows;
-};
 
 static void transform_part(void *shared, int64_t part, int worker) {
-    const struct mapping *mapping = shared;
-    const struct cpu_backend *cpu = mapping->cpu;
-    int width = (int)cpu->base.width, rows = mapping->rows;
-    double *chunk = chunks_of(cpu, worker), *mapped = chunk + CHUNK_SAMPLES * cpu->base.width;
-    struct span samples = cpu_part(cpu, part);
+    const struct sweep *sweep = shared;
+    const struct cpu_samples *held = sweep->held;
+    struct span samples = cpu_part(held, part);
     for (int64_t done = 0; done < samples.count; done += CHUNK_SAMPLES) {
         struct span piece = span_piece(samples, done, CHUNK_SAMPLES);
-        fetch(cpu, piece, chunk);
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)piece.count, rows, width, 1,
-                    chunk, width, mapping->matrix, width, 0, mapped, rows);
-        for (int64_t t = 0; t < piece.count; t++)
-            cpu->arithmetic->from_doubles(cpu->data + (size_t)(piece.first + t) * cpu->sample_bytes,
-                                          mapped + t * rows, rows);
+        held->arithmetic->from_doubles(held->values + (size_t)piece.first * held->sample_bytes,
+                                       fetch(sweep, piece, worker), piece.count * sweep->rows);
     }
 }
 
-/* Samples keep the places that the first transform gives them, so no part overwrites another. */
-enum status cpu_transform(struct backend *self, const double *matrix, int64_t rows) {
-    struct cpu_backend *cpu = (struct cpu_backend *)self;
-    if (cpu->source)
-        cpu->sample_bytes = (size_t)rows * cpu->arithmetic->bytes;
-    parallel_for(cpu->workers, cpu->parts, transform_part,
-                 &(struct mapping){cpu, matrix, (int)rows});
-    cpu->source = NULL;
-    self->width = rows;
-    return STATUS_OK;
+void cpu_transform(struct cpu_samples *held, const struct cpu_scratch *scratch,
+                   const double *matrix, int64_t rows) {
+    held->sample_bytes = (size_t)rows * held->arithmetic->bytes;
+    parallel_for(scratch->workers, held->parts, transform_part,
+                 &(struct sweep){held, scratch, matrix, .rows = (int)rows});
+    held->source = NULL;
+    held->width = rows;
 }
 
-enum status cpu_read(struct backend *self, int64_t first, int64_t count, double *values) {
-    fetch((struct cpu_backend *)self, (struct span){first, count}, values);
+/* A product's rounding depends on its shape, so this forms the same whole pieces whichever samples
+ * are asked for. */
+enum status cpu_project(struct trainer *self, const double *weights, int64_t first, int64_t count,
+                        double *values) {
+    const struct cpu_trainer *cpu = (struct cpu_trainer *)self;
+    int64_t n = self->width;
+    const struct sweep sweep = {&cpu->held, &cpu->scratch, weights, .rows = (int)n};
+    for (int part = 0; part < cpu->held.parts; part++) {
+        struct span samples = cpu_part(&cpu->held, part);
+        for (int64_t done = 0; done < samples.count; done += CHUNK_SAMPLES) {
+            struct span piece = span_piece(samples, done, CHUNK_SAMPLES);
+            int64_t from = larger(first, piece.first),
+                    to = smaller(first + count, piece.first + piece.count);
+            if (from < to)
+                memcpy(values + (from - first) * n,
+                       fetch(&sweep, piece, 0) + (from - piece.first) * n,
+                       (size_t)((to - from) * n) * sizeof *values);
+        }
+    }
     return STATUS_OK;
 }

@@ -34,9 +34,9 @@ int64_t gpu_least_bytes(const struct options *options, const struct data *shape)
     return gpu_bytes_needed(options, shape);
 }
 
-enum status gpu_backend_open(struct context *cx, const struct gpu_facts *facts, int card,
+enum status gpu_dataset_open(struct context *cx, const struct gpu_facts *facts, int card,
                              const struct options *options, const struct data *shape,
-                             struct backend **backend) {
-    (void)card, (void)options, (void)shape, (void)backend;
+                             struct dataset **dataset) {
+    (void)card, (void)options, (void)shape, (void)dataset;
     return gpu_check_driver(cx, facts);
 }

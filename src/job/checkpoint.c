@@ -16,7 +16,7 @@ struct checkpoint {
     struct context *cx;
     const struct job *job;
     const char *path;
-    const struct backend *backend;
+    const struct decomposition *so_far;
     json_t *header;
     struct checkpoint_file found;
 
@@ -96,12 +96,12 @@ enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoi
 }
 
 enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
-                            const struct backend *backend) {
+                            const struct decomposition *so_far) {
     if (!checkpoint)
         return STATUS_OK;
     struct context *cx = checkpoint->cx;
     const char *start = checkpoint->job->weights_in_file;
-    checkpoint->backend = backend;
+    checkpoint->so_far = so_far;
     put(checkpoint, "data", json_sprintf("crc32 %08" PRIx32, recording_checksum(recording)));
     put(checkpoint, "start", start ? fingerprint_of_file(cx, start) : json_null());
     if (cx->arena.exhausted)
@@ -115,11 +115,11 @@ enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recordin
 }
 
 /* What decides the rounding. A GPU counts by its model, not its number. */
-static json_t *describe_platform(const struct backend *backend) {
-    const char *model = strchr(backend->device, '(');
+static json_t *describe_platform(const struct decomposition *so_far) {
+    const char *model = strchr(so_far->device, '(');
     return json_sprintf(PACKAGE_STRING ", %s kernels of OpenBLAS, %s%s, engine %s",
                         openblas_get_corename(), model ? "GPU " : "CPU", model ? model : "",
-                        backend->engine);
+                        so_far->engine);
 }
 
 static bool take_part(struct checkpoint_file *file, const struct state_part *part) {
@@ -166,7 +166,7 @@ enum status checkpoint_resume(struct checkpoint *checkpoint, const struct solver
         return STATUS_OK;
     struct context *cx = checkpoint->cx;
     checkpoint->saved_at = monotonic_seconds();
-    put(checkpoint, "platform", describe_platform(checkpoint->backend));
+    put(checkpoint, "platform", describe_platform(checkpoint->so_far));
     TRY(make_room(cx, checkpoint, state));
     if (!checkpoint->found.header)
         return STATUS_OK;

@@ -3,7 +3,7 @@
 #ifndef CUDAICA_CHECKPOINT_H
 #define CUDAICA_CHECKPOINT_H
 
-#include "core/backend.h"
+#include "core/dataset.h"
 #include "job/run.h"
 #include "solvers/training.h"
 
@@ -15,7 +15,7 @@ enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoi
 
 /* Refuses a file from other data. The recording must have been read. */
 enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
-                            const struct backend *backend);
+                            const struct decomposition *so_far);
 
 /* Overwrites a fresh state with the file's, if there is one. */
 enum status checkpoint_resume(struct checkpoint *checkpoint, const struct solver_state *state);

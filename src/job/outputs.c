@@ -1,5 +1,6 @@
 #include "job/outputs.h"
 
+#include "core/ordering.h"
 #include "formats/staged_file.h"
 #include "job/fingerprint.h"
 #include "report/report.h"
@@ -14,7 +15,7 @@ struct writer {
     const struct job *job;
     const struct recording *recording;
     const struct decomposition *result;
-    struct backend *backend;
+    struct trainer *trainer;
     struct staged_file *file;
     double *values; /* CHUNK_VALUES each */
     float *narrowed;
@@ -80,7 +81,7 @@ static enum status write_activations(const struct writer *writer) {
     int64_t n = writer->result->components, samples = writer->result->samples;
     for (int64_t first = 0; first < samples; first += CHUNK_VALUES / n) {
         int64_t count = samples - first < CHUNK_VALUES / n ? samples - first : CHUNK_VALUES / n;
-        TRY(writer->backend->ops->read(writer->backend, first, count, writer->values));
+        TRY(order_activations(writer->trainer, writer->result, first, count, writer->values));
         TRY(write_values(writer, count * n));
     }
     return STATUS_OK;
@@ -120,7 +121,7 @@ static enum status commit(struct context *cx, const struct job *job, struct stag
 
 enum status outputs_write(struct context *cx, const struct job *job,
                           const struct recording *recording, const struct decomposition *result,
-                          struct backend *backend) {
+                          struct trainer *trainer) {
     const struct {
         const char *key, *path;
         enum status (*write)(const struct writer *);
@@ -138,7 +139,7 @@ enum status outputs_write(struct context *cx, const struct job *job,
     enum { COUNT = sizeof outputs / sizeof *outputs };
     struct staged_file files[COUNT] = {{0}};
     struct writer writer = {
-        .cx = cx, .job = job, .recording = recording, .result = result, .backend = backend};
+        .cx = cx, .job = job, .recording = recording, .result = result, .trainer = trainer};
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));
 

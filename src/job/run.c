@@ -2,6 +2,8 @@
 #include "job/run.h"
 
 #include "api/decompose.h"
+#include "api/device.h"
+#include "base/linalg.h"
 #include "formats/raw_file.h"
 #include "formats/weights_in.h"
 #include "job/checkpoint.h"
@@ -85,17 +87,17 @@ static enum status after_pass(void *user, const struct solver_state *state) {
     return checkpoint_after_pass(((struct run *)user)->checkpoint, state);
 }
 
-static enum status run_on(struct run *run, struct backend *backend, struct decomposition *result) {
+static enum status run_on(struct run *run, struct dataset *dataset, struct decomposition *result) {
     struct context *cx = run->cx;
     struct job *job = run->job;
     double clock = monotonic_seconds();
     TRY(recording_read(cx, &run->recording));
     run->data.values = run->recording.values;
-    TRY(checkpoint_bind(run->checkpoint, &run->recording, backend));
+    TRY(checkpoint_bind(run->checkpoint, &run->recording, result));
     stage_finish(result, STAGE_READ, &clock);
     TRY(context_check_stop(cx));
     struct preparation prepared;
-    TRY(decompose_prepare(cx, &job->options, &run->data, backend, &prepared));
+    TRY(decompose_prepare(cx, &job->options, &run->data, dataset, &prepared));
     if (job->weights_in_file) {
         struct start *start = &job->options.start;
         double *values;
@@ -110,7 +112,11 @@ static enum status run_on(struct run *run, struct backend *backend, struct decom
     clock = monotonic_seconds();
     if (job->options.quality)
         result->quality.checksum = recording_checksum(&run->recording);
-    TRY(outputs_write(cx, job, &run->recording, result, backend));
+    struct trainer *reader;
+    TRY(dataset->ops->open_trainer(dataset, cx, &job->options, &reader));
+    enum status status = outputs_write(cx, job, &run->recording, result, reader);
+    reader->ops->close(reader);
+    TRY(status);
     stage_finish(result, STAGE_WRITE, &clock);
     return STATUS_OK;
 }
@@ -118,12 +124,12 @@ static enum status run_on(struct run *run, struct backend *backend, struct decom
 static enum status open_and_run(struct run *run, struct decomposition *result) {
     double clock = monotonic_seconds();
     *result = (struct decomposition){0};
-    struct backend *backend;
+    struct dataset *dataset;
     TRY(check_files(run));
-    TRY(backend_open(run->cx, &run->job->options, &run->data, &backend));
+    TRY(dataset_open(run->cx, &run->job->options, &run->data, &dataset));
     stage_finish(result, STAGE_START, &clock);
-    enum status status = run_on(run, backend, result);
-    backend->ops->close(backend);
+    enum status status = run_on(run, dataset, result);
+    dataset->ops->close(dataset);
     recording_release(&run->recording);
     return status;
 }
@@ -131,6 +137,8 @@ static enum status open_and_run(struct run *run, struct decomposition *result) {
 enum status job_run(struct context *cx, struct job *job, const struct watcher *watcher,
                     struct decomposition *result) {
     struct run run = {.cx = cx, .job = job, .watcher = watcher};
+    TRY(linalg_enter(cx));
     enum status status = open_and_run(&run, result);
+    linalg_leave();
     return checkpoint_close(run.checkpoint, status);
 }

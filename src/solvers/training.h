@@ -2,7 +2,7 @@
 #ifndef CUDAICA_SOLVERS_TRAINING_H
 #define CUDAICA_SOLVERS_TRAINING_H
 
-#include "core/backend.h"
+#include "core/dataset.h"
 #include "core/decomposition.h"
 
 /* Names, order and layout are part of the format in doc/checkpoints.md. */
@@ -33,7 +33,7 @@ struct training {
     struct context *cx;
     const struct options *options;
     const struct hooks *hooks;
-    struct backend *backend;
+    struct trainer *trainer;
     const double *start;       /* components x components */
     bool has_spoiling_samples; /* the user has been told, and they explain a poor course */
     struct training_outcome *outcome;

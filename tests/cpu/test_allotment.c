@@ -1,5 +1,6 @@
 /* The limits of containers and schedulers, read from simulated /proc and /sys trees. */
 #include "core/gpu.h"
+#include "core/host_memory.h"
 
 #include <ftw.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The CPU's sums for Picard against plain loops in long double. */
 #include "api/self_test.h"
 #include "base/linalg.h"
-#include "core/backend.h"
+#include "core/dataset.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,7 +48,8 @@ static void sum_plainly(const double *x, const double *weights, int64_t n, int64
 static enum status compare(struct context *cx, const struct problem *problem, bool mixed) {
     int64_t c = problem->channels, n = problem->components, samples = problem->samples;
     struct mixture mixture;
-    struct backend *cpu;
+    struct dataset *dataset;
+    struct trainer *cpu;
     struct density_sums expected = new_sums(cx, n), actual = new_sums(cx, n);
     double *mean = context_doubles(cx, c), *project = context_doubles(cx, n * c);
     double *weights = context_doubles(cx, n * n), *x = context_doubles(cx, samples * n);
@@ -61,10 +62,12 @@ static enum status compare(struct context *cx, const struct problem *problem, bo
             weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
     }
     struct options options = {.precision = mixed ? PRECISION_MIXED : PRECISION_DOUBLE};
-    TRY(cpu_backend_open(cx, &options, &mixture.data, &cpu));
-    TRY(cpu->ops->load(cpu, &mixture.data, mean));
-    TRY(cpu->ops->transform(cpu, project, n));
-    TRY(cpu->ops->read(cpu, 0, samples, x));
+    TRY(cpu_dataset_open(cx, &options, &mixture.data, &dataset));
+    TRY(dataset->ops->load(dataset, &mixture.data, mean));
+    TRY(dataset->ops->transform(dataset, project, n));
+    TRY(dataset->ops->open_trainer(dataset, cx, &options, &cpu));
+    linalg_identity(project, n);
+    TRY(cpu->ops->project(cpu, project, 0, samples, x));
     TRY(cpu->ops->plan_density(cpu));
     for (int repeat = 0; repeat < 2; repeat++) /* nothing may be left from the first */
         TRY(cpu->ops->density(cpu, weights, &actual));

@@ -3,6 +3,7 @@
 #include "api/decompose.h"
 #include "api/self_test.h"
 #include "base/linalg.h"
+#include "core/ordering.h"
 #include "cpu/cpu.h"
 #include "job/keys.h"
 #include "job/script.h"
@@ -63,14 +64,15 @@ static enum status train(struct context *cx, const struct data *data, const char
     TRY(job_complete(cx, &job));
     TRY(job_fit_to_shape(cx, &job, CHANNELS, SAMPLES));
 
-    struct backend *backend;
-    TRY(cpu_backend_open(cx, &job.options, data, &backend));
-    ((struct cpu_backend *)backend)->workers = workers;
-    TRY(cpu_plan_samples((struct cpu_backend *)backend));
+    struct dataset *dataset;
+    struct trainer *trainer;
     struct preparation prepared;
-    TRY(decompose_prepare(cx, &job.options, data, backend, &prepared));
+    cx->workers = workers;
+    TRY(cpu_dataset_open(cx, &job.options, data, &dataset));
+    TRY(decompose_prepare(cx, &job.options, data, dataset, &prepared));
     TRY(decompose_train(cx, &job.options, &prepared, &(struct hooks){0}, result));
-    return backend->ops->read(backend, 0, SAMPLES, activations);
+    TRY(dataset->ops->open_trainer(dataset, cx, &job.options, &trainer));
+    return order_activations(trainer, result, 0, SAMPLES, activations);
 }
 
 static bool equal(const double *a, const double *b, int64_t count) {

@@ -1,14 +1,21 @@
 /* Shuffled blocks for the engines, one segment ahead of the training. */
-#include "cuda/runtime/gpu_backend.h"
-static int64_t blocks_per_pass(const struct gpu_backend *gpu) {
+#include "cuda/runtime/trainer.h"
+
+enum status device_shuffle_alloc(struct gpu_trainer *gpu, struct shuffle *order) {
+    *order = (struct shuffle){.samples = gpu->data.count, .side = shuffle_side(gpu->data.count)};
+    return device_alloc(&gpu->lane, &order->table,
+                        sizeof *order->table * SHUFFLE_ROUNDS * order->side);
+}
+
+static int64_t blocks_per_pass(const struct gpu_trainer *gpu) {
     return gpu->training.plan.samples / gpu->training.plan.block;
 }
 
-static int blocks_in(const struct gpu_backend *gpu, struct segment segment) {
+static int blocks_in(const struct gpu_trainer *gpu, struct segment segment) {
     return (int)smaller(blocks_per_pass(gpu) - segment.first_block, gpu->feed.segment_blocks);
 }
 
-enum status feed_start(struct gpu_backend *gpu) {
+enum status feed_start(struct gpu_trainer *gpu) {
     struct context *cx = gpu->base.cx;
     struct feed *feed = &gpu->feed;
     size_t block_bytes = (size_t)block_values(&gpu->training) * real_bytes(gpu->training.narrow);
@@ -20,15 +27,17 @@ enum status feed_start(struct gpu_backend *gpu) {
     CUDA_TRY(cx, cudaStreamCreateWithFlags(&feed->stream, cudaStreamNonBlocking));
     TRY(device_shuffle_alloc(gpu, &feed->order));
     for (int buffer = 0; buffer < 2; buffer++) {
-        TRY(device_alloc(gpu, &feed->buffers[buffer], block_bytes * (size_t)feed->segment_blocks));
+        TRY(device_alloc(&gpu->lane, &feed->buffers[buffer],
+                         block_bytes * (size_t)feed->segment_blocks));
         CUDA_TRY(cx, cudaEventCreateWithFlags(&feed->filled[buffer], cudaEventDisableTiming));
         CUDA_TRY(cx, cudaEventCreateWithFlags(&feed->consumed[buffer], cudaEventDisableTiming));
-        CUDA_TRY(cx, cudaEventRecord(feed->consumed[buffer], gpu->stream)); /* once it is zeroed */
+        CUDA_TRY(cx,
+                 cudaEventRecord(feed->consumed[buffer], gpu->lane.stream)); /* once it is zeroed */
     }
     return STATUS_OK;
 }
 
-static enum status fill(struct gpu_backend *gpu, struct segment segment) {
+static enum status fill(struct gpu_trainer *gpu, struct segment segment) {
     struct context *cx = gpu->base.cx;
     struct feed *feed = &gpu->feed;
     const struct infomax_plan *plan = &gpu->training.plan;
@@ -48,20 +57,20 @@ static enum status fill(struct gpu_backend *gpu, struct segment segment) {
     return STATUS_OK;
 }
 
-enum status feed_take(struct gpu_backend *gpu, struct segment segment, int *buffer, int *count) {
+enum status feed_take(struct gpu_trainer *gpu, struct segment segment, int *buffer, int *count) {
     struct feed *feed = &gpu->feed;
     if (feed->held.restart != segment.restart || feed->held.pass != segment.pass ||
         feed->held.first_block != segment.first_block)
         TRY(fill(gpu, segment));
     *buffer = feed->newest;
     *count = blocks_in(gpu, segment);
-    CUDA_TRY(gpu->base.cx, cudaStreamWaitEvent(gpu->stream, feed->filled[*buffer], 0));
+    CUDA_TRY(gpu->base.cx, cudaStreamWaitEvent(gpu->lane.stream, feed->filled[*buffer], 0));
     return STATUS_OK;
 }
 
-enum status feed_advance(struct gpu_backend *gpu) {
+enum status feed_advance(struct gpu_trainer *gpu) {
     struct feed *feed = &gpu->feed;
-    CUDA_TRY(gpu->base.cx, cudaEventRecord(feed->consumed[feed->newest], gpu->stream));
+    CUDA_TRY(gpu->base.cx, cudaEventRecord(feed->consumed[feed->newest], gpu->lane.stream));
     struct segment next = feed->held;
     next.first_block += feed->segment_blocks;
     if (next.first_block >= blocks_per_pass(gpu))
@@ -69,7 +78,7 @@ enum status feed_advance(struct gpu_backend *gpu) {
     return fill(gpu, next);
 }
 
-void feed_stop(struct gpu_backend *gpu) {
+void feed_stop(struct gpu_trainer *gpu) {
     struct feed *feed = &gpu->feed;
     for (int buffer = 0; buffer < 2; buffer++) {
         if (feed->filled[buffer])

@@ -1,12 +1,12 @@
 /* One pass on the GPU: the state goes up, an engine runs every block, the state comes down. */
-#include "cuda/runtime/gpu_backend.h"
+#include "cuda/runtime/trainer.h"
 
 #include <string.h>
 
 /* In order of preference. The last takes any training. */
 static const struct engine *const engines[] = {&fused_engine, &graph_engine};
 
-static enum status choose_engine(struct gpu_backend *gpu) {
+static enum status choose_engine(struct gpu_trainer *gpu) {
     for (const struct engine *const *row = engines; !gpu->engine; row++) {
         bool is_demanded = (*row)->option == gpu->requested_engine;
         if (!is_demanded && gpu->requested_engine != ENGINE_AUTO)
@@ -43,8 +43,8 @@ static void place_arrays(struct device_training *training, struct training_heade
     training->velocity = training->plan.momentum > 0 ? training->weights + padded * padded : NULL;
 }
 
-enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *plan) {
-    struct gpu_backend *gpu = (struct gpu_backend *)self;
+enum status gpu_plan_infomax(struct trainer *self, const struct infomax_plan *plan) {
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
     struct device_training *training = &gpu->training;
     *training = (struct device_training){
         .plan = *plan,
@@ -55,18 +55,18 @@ enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *pl
         .padded_slice = (int)whole_tiles(pool_slice_samples(plan->samples)),
     };
     TRY(choose_engine(gpu));
-    TRY(device_alloc(gpu, &training->header, state_bytes(training)));
+    TRY(device_alloc(&gpu->lane, &training->header, state_bytes(training)));
     place_arrays(training, training->header);
     size_t element = real_bytes(training->narrow);
     training->working_weights = training->weights;
     if (training->narrow)
-        TRY(device_alloc(gpu, &training->working_weights,
+        TRY(device_alloc(&gpu->lane, &training->working_weights,
                          element * (size_t)training->padded * (size_t)training->padded));
-    TRY(pinned_alloc(gpu, &gpu->mirror, state_bytes(training)));
+    TRY(pinned_alloc(&gpu->lane, &gpu->mirror, state_bytes(training)));
     memset(gpu->mirror, 0, state_bytes(training));
     if (plan->extended > 0) {
         TRY(device_shuffle_alloc(gpu, &gpu->pool_order));
-        TRY(device_alloc(gpu, &training->pool,
+        TRY(device_alloc(&gpu->lane, &training->pool,
                          element * (size_t)training->pitch * POOL_SLICES *
                              (size_t)training->padded_slice));
     }
@@ -76,7 +76,7 @@ enum status gpu_plan_infomax(struct backend *self, const struct infomax_plan *pl
 
 enum direction { TO_MIRROR, FROM_MIRROR };
 
-static void mirror_arrays(struct gpu_backend *gpu, const struct infomax_state *state,
+static void mirror_arrays(struct gpu_trainer *gpu, const struct infomax_state *state,
                           enum direction direction) {
     struct device_training mirror = gpu->training;
     place_arrays(&mirror, gpu->mirror);
@@ -100,28 +100,28 @@ static void mirror_arrays(struct gpu_backend *gpu, const struct infomax_state *s
         }
 }
 
-static enum status narrow_weights(struct gpu_backend *gpu) {
+static enum status narrow_weights(struct gpu_trainer *gpu) {
     int n = gpu->training.padded;
     struct device_samples wide = {gpu->training.weights, n, n, n, false};
     struct device_samples narrow = {gpu->training.working_weights, n, n, n, true};
-    CUDA_TRY(gpu->base.cx, launch_convert(wide, narrow, NULL, gpu->stream));
+    CUDA_TRY(gpu->base.cx, launch_convert(wide, narrow, NULL, gpu->lane.stream));
     return STATUS_OK;
 }
 
-static enum status draw_pool(struct gpu_backend *gpu, const struct infomax_pass *pass) {
+static enum status draw_pool(struct gpu_trainer *gpu, const struct infomax_pass *pass) {
     const struct device_training *training = &gpu->training;
     CUDA_TRY(gpu->base.cx,
              launch_draw_shuffle(gpu->pool_order, training->plan.seed,
                                  shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL),
-                                 gpu->stream));
+                                 gpu->lane.stream));
     CUDA_TRY(gpu->base.cx, launch_gather(gpu->data, gpu->pool_order, 0, training->slice,
-                                         POOL_SLICES, training->pool, training, gpu->stream));
+                                         POOL_SLICES, training->pool, training, gpu->lane.stream));
     return STATUS_OK;
 }
 
-enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pass,
+enum status gpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,
                              struct infomax_state *state) {
-    struct gpu_backend *gpu = (struct gpu_backend *)self;
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
     const struct device_training *training = &gpu->training;
     int64_t blocks = training->plan.samples / training->plan.block;
 
@@ -130,7 +130,7 @@ enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pa
         .rate = pass->rate, .blocks = state->blocks, .schedule = state->schedule};
     mirror_arrays(gpu, state, TO_MIRROR);
     CUDA_TRY(self->cx, cudaMemcpyAsync(training->header, gpu->mirror, state_bytes(training),
-                                       cudaMemcpyHostToDevice, gpu->stream));
+                                       cudaMemcpyHostToDevice, gpu->lane.stream));
     if (training->narrow)
         TRY(narrow_weights(gpu));
     if (training->plan.extended > 0 && state->schedule.due <= state->blocks + blocks)
@@ -144,8 +144,8 @@ enum status gpu_infomax_pass(struct backend *self, const struct infomax_pass *pa
     }
 
     CUDA_TRY(self->cx, cudaMemcpyAsync(gpu->mirror, training->header, state_bytes(training),
-                                       cudaMemcpyDeviceToHost, gpu->stream));
-    CUDA_TRY(self->cx, cudaStreamSynchronize(gpu->stream));
+                                       cudaMemcpyDeviceToHost, gpu->lane.stream));
+    CUDA_TRY(self->cx, cudaStreamSynchronize(gpu->lane.stream));
     mirror_arrays(gpu, state, FROM_MIRROR);
     state->blocks += blocks;
     state->schedule = gpu->mirror->schedule;

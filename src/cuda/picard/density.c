@@ -55,7 +55,7 @@ static size_t chunk_bytes(const struct density_chunk *chunk) {
     return real_bytes(chunk->narrow) * (size_t)chunk->padded * (size_t)chunk->samples;
 }
 
-static enum status start_tensor_cores(struct gpu_backend *gpu) {
+static enum status start_tensor_cores(struct gpu_trainer *gpu) {
     struct density *density = gpu->density;
     struct density_chunk *chunk = &density->chunk;
     struct band_grid grid = gpu_band_grid(gpu);
@@ -66,13 +66,13 @@ static enum status start_tensor_cores(struct gpu_backend *gpu) {
                                 smaller(TENSOR_CHUNK_VALUES, one_piece_each), WARP_SAMPLES);
     chunk->parts = (int)larger(1, BAND_WARPS * gpu->multiprocessors / (grid.bands * grid.bands));
     density->column_part_count = projection_parts(grid);
-    TRY(device_alloc(gpu, &chunk->left, chunk_bytes(chunk)));
-    TRY(device_alloc(gpu, &chunk->right, chunk_bytes(chunk)));
-    TRY(device_alloc(gpu, &density->packed, chunk_bytes(chunk)));
+    TRY(device_alloc(&gpu->lane, &chunk->left, chunk_bytes(chunk)));
+    TRY(device_alloc(&gpu->lane, &chunk->right, chunk_bytes(chunk)));
+    TRY(device_alloc(&gpu->lane, &density->packed, chunk_bytes(chunk)));
     return STATUS_OK;
 }
 
-static enum status start_cublas(struct gpu_backend *gpu) {
+static enum status start_cublas(struct gpu_trainer *gpu) {
     struct density *density = gpu->density;
     struct density_chunk *chunk = &density->chunk;
     chunk->narrow = gpu->works_narrow;
@@ -80,13 +80,13 @@ static enum status start_cublas(struct gpu_backend *gpu) {
     chunk->samples = cublas_chunk(chunk->padded, gpu->base.samples);
     chunk->parts = cublas_parts(chunk->padded);
     density->column_part_count = chunk->samples / DENSITY_SAMPLES;
-    TRY(device_alloc(gpu, &chunk->left, 2 * chunk_bytes(chunk)));
-    TRY(device_alloc(gpu, &chunk->right, 2 * chunk_bytes(chunk)));
-    return cublas_start(gpu, &density->cublas, gpu->stream, chunk->narrow);
+    TRY(device_alloc(&gpu->lane, &chunk->left, 2 * chunk_bytes(chunk)));
+    TRY(device_alloc(&gpu->lane, &chunk->right, 2 * chunk_bytes(chunk)));
+    return cublas_start(gpu, &density->cublas, gpu->lane.stream, chunk->narrow);
 }
 
-enum status gpu_plan_density(struct backend *self) {
-    struct gpu_backend *gpu = (struct gpu_backend *)self;
+enum status gpu_plan_density(struct trainer *self) {
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
     struct density *density = gpu->density = context_alloc(self->cx, 1, sizeof *density);
     if (!density)
         return FAIL_MEMORY(self->cx);
@@ -99,16 +99,16 @@ enum status gpu_plan_density(struct backend *self) {
     TRY(density->on_tensor_cores ? start_tensor_cores(gpu) : start_cublas(gpu));
 
     size_t matrix = (size_t)chunk->padded * (size_t)chunk->padded;
-    TRY(device_alloc(gpu, &chunk->weights, real_bytes(gpu->works_narrow) * matrix));
-    TRY(device_alloc(gpu, &chunk->product_parts,
+    TRY(device_alloc(&gpu->lane, &chunk->weights, real_bytes(gpu->works_narrow) * matrix));
+    TRY(device_alloc(&gpu->lane, &chunk->product_parts,
                      2 * real_bytes(chunk->narrow) * matrix * (size_t)chunk->parts));
-    TRY(device_alloc(gpu, &chunk->column_parts, column_part_bytes(density)));
-    TRY(device_alloc(gpu, &density->sums, sum_bytes(density)));
-    return pinned_alloc(gpu, &density->mirror, sum_bytes(density));
+    TRY(device_alloc(&gpu->lane, &chunk->column_parts, column_part_bytes(density)));
+    TRY(device_alloc(&gpu->lane, &density->sums, sum_bytes(density)));
+    return pinned_alloc(&gpu->lane, &density->mirror, sum_bytes(density));
 }
 
 /* The mirror is free until the sums come back. */
-static enum status send_weights(struct gpu_backend *gpu, const double *weights) {
+static enum status send_weights(struct gpu_trainer *gpu, const double *weights) {
     const struct density *density = gpu->density;
     const struct density_chunk *chunk = &density->chunk;
     int n = gpu->data.width, padded = chunk->padded;
@@ -123,35 +123,35 @@ static enum status send_weights(struct gpu_backend *gpu, const double *weights) 
                 density->mirror[place] = weights[i * n + j];
         }
     CUDA_TRY(gpu->base.cx, cudaMemcpyAsync(chunk->weights, density->mirror, bytes,
-                                           cudaMemcpyHostToDevice, gpu->stream));
+                                           cudaMemcpyHostToDevice, gpu->lane.stream));
     return STATUS_OK;
 }
 
-static enum status pack(struct gpu_backend *gpu, struct device_samples *samples, void *to,
+static enum status pack(struct gpu_trainer *gpu, struct device_samples *samples, void *to,
                         bool narrow) {
     struct device_samples packed = {to, samples->count, samples->width, gpu->density->chunk.padded,
                                     narrow};
-    CUDA_TRY(gpu->base.cx, launch_convert(*samples, packed, NULL, gpu->stream));
+    CUDA_TRY(gpu->base.cx, launch_convert(*samples, packed, NULL, gpu->lane.stream));
     *samples = packed;
     return STATUS_OK;
 }
 
-static enum status add_on_tensor_cores(struct gpu_backend *gpu, struct device_samples samples,
+static enum status add_on_tensor_cores(struct gpu_trainer *gpu, struct device_samples samples,
                                        bool adds) {
     const struct density *density = gpu->density;
     /* The kernel reads pairs, and each sample several times. */
     if (samples.pitch % 2 != 0 || gpu->memory.streams)
         TRY(pack(gpu, &samples, density->packed, samples.narrow));
     CUDA_TRY(gpu->base.cx, launch_density_projection(density->chunk, gpu_band_grid(gpu), samples,
-                                                     adds, gpu->stream));
+                                                     adds, gpu->lane.stream));
     CUDA_TRY(gpu->base.cx,
-             launch_density_products(density->chunk, (int)samples.count, adds, gpu->stream));
+             launch_density_products(density->chunk, (int)samples.count, adds, gpu->lane.stream));
     return STATUS_OK;
 }
 
 /* The samples lie where their tanh will. Rows past the last sample get zeros there, which keeps
  * them out of the products. */
-static enum status add_on_cublas(struct gpu_backend *gpu, struct device_samples samples,
+static enum status add_on_cublas(struct gpu_trainer *gpu, struct device_samples samples,
                                  bool adds) {
     const struct density *density = gpu->density;
     const struct density_chunk *chunk = &density->chunk;
@@ -159,12 +159,12 @@ static enum status add_on_cublas(struct gpu_backend *gpu, struct device_samples 
     TRY(pack(gpu, &samples, chunk->left, chunk->narrow));
     TRY(cublas_multiply(&density->cublas, chunk->right, (struct device_matrix){chunk->left, n},
                         (struct device_matrix){chunk->weights, n}, true, chunk->samples, n, n));
-    CUDA_TRY(gpu->base.cx, launch_density(*chunk, (int)samples.count, adds, gpu->stream));
+    CUDA_TRY(gpu->base.cx, launch_density(*chunk, (int)samples.count, adds, gpu->lane.stream));
     return cublas_sum_outer(&density->cublas, chunk->product_parts, chunk->left, chunk->right, n,
                             chunk->samples / chunk->parts, 2 * chunk->parts, adds);
 }
 
-static enum status fetch_sums(struct gpu_backend *gpu) {
+static enum status fetch_sums(struct gpu_trainer *gpu) {
     struct context *cx = gpu->base.cx;
     const struct density *density = gpu->density;
     const struct density_chunk *chunk = &density->chunk;
@@ -172,18 +172,19 @@ static enum status fetch_sums(struct gpu_backend *gpu) {
     for (int64_t k = 0; k < 2; k++)
         CUDA_TRY(cx, launch_add_parts(
                          real_at(chunk->product_parts, k * chunk->parts * size, chunk->narrow),
-                         chunk->narrow, chunk->parts, size, density->sums + k * size, gpu->stream));
-    CUDA_TRY(cx,
-             launch_add_parts(chunk->column_parts, false, density->column_part_count,
-                              2 * (int64_t)chunk->padded, density->sums + 2 * size, gpu->stream));
+                         chunk->narrow, chunk->parts, size, density->sums + k * size,
+                         gpu->lane.stream));
+    CUDA_TRY(cx, launch_add_parts(chunk->column_parts, false, density->column_part_count,
+                                  2 * (int64_t)chunk->padded, density->sums + 2 * size,
+                                  gpu->lane.stream));
     CUDA_TRY(cx, cudaMemcpyAsync(density->mirror, density->sums, sum_bytes(density),
-                                 cudaMemcpyDeviceToHost, gpu->stream));
-    CUDA_TRY(cx, cudaStreamSynchronize(gpu->stream));
+                                 cudaMemcpyDeviceToHost, gpu->lane.stream));
+    CUDA_TRY(cx, cudaStreamSynchronize(gpu->lane.stream));
     return STATUS_OK;
 }
 
-enum status gpu_density(struct backend *self, const double *weights, struct density_sums *sums) {
-    struct gpu_backend *gpu = (struct gpu_backend *)self;
+enum status gpu_density(struct trainer *self, const double *weights, struct density_sums *sums) {
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
     const struct density *density = gpu->density;
     TRY(send_weights(gpu, weights));
     for (int64_t first = 0; first < self->samples; first += density->chunk.samples) {
@@ -204,7 +205,7 @@ enum status gpu_density(struct backend *self, const double *weights, struct dens
     return STATUS_OK;
 }
 
-void density_stop(struct gpu_backend *gpu) {
+void density_stop(struct gpu_trainer *gpu) {
     if (gpu->density)
         cublas_stop(&gpu->density->cublas);
 }

@@ -59,13 +59,13 @@ enum status gpu_cublas_version(struct context *cx, int *version) {
     return STATUS_OK;
 }
 
-enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream,
+enum status cublas_start(struct gpu_trainer *gpu, struct cublas *cublas, cudaStream_t stream,
                          bool narrow) {
     void *workspace;
     cublas->narrow = narrow;
     cublas->stream = stream;
     TRY(load(gpu->base.cx, cublas));
-    TRY(device_alloc(gpu, &workspace, CUBLAS_WORKSPACE_BYTES));
+    TRY(device_alloc(&gpu->lane, &workspace, CUBLAS_WORKSPACE_BYTES));
     CUBLAS_TRY(cublas, create, &cublas->handle);
     CUBLAS_TRY(cublas, set_stream, cublas->handle, stream); /* resets the workspace */
     CUBLAS_TRY(cublas, set_workspace, cublas->handle, workspace, CUBLAS_WORKSPACE_BYTES);

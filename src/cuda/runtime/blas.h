@@ -3,7 +3,7 @@
 #ifndef CUDAICA_BLAS_H
 #define CUDAICA_BLAS_H
 
-#include "cuda/runtime/gpu_backend.h"
+#include "cuda/runtime/trainer.h"
 
 #include <cublas_v2.h>
 
@@ -26,7 +26,7 @@ struct cublas {
 };
 
 /* Gives the job its own handle and workspace, for one stream. */
-enum status cublas_start(struct gpu_backend *gpu, struct cublas *cublas, cudaStream_t stream,
+enum status cublas_start(struct gpu_trainer *gpu, struct cublas *cublas, cudaStream_t stream,
                          bool narrow);
 void cublas_stop(struct cublas *cublas);
 

@@ -1,5 +1,4 @@
-/* How much device memory a job takes, and whether its samples stay on the device. */
-#include "cuda/runtime/gpu_backend.h"
+#include "cuda/runtime/trainer.h"
 
 enum {
     MOST_SEGMENT_BYTES = 48 << 20,

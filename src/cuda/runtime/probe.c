@@ -1,5 +1,5 @@
 /* Asks CUDA what there is. src/core/gpu_diagnosis.c draws the conclusions. */
-#include "cuda/runtime/gpu_backend.h"
+#include "cuda/runtime/trainer.h"
 
 #include "base/allotment.h"
 

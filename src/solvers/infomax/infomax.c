@@ -21,7 +21,7 @@ struct descent {
     struct context *cx;
     const struct options *options;
     const struct infomax_plan *plan;
-    struct backend *backend;
+    struct trainer *trainer;
     struct infomax_state *state;
     struct training_outcome *outcome;
     double rate;
@@ -31,8 +31,8 @@ struct descent {
 struct infomax_plan infomax_plan_for(const struct training *training) {
     const struct options *options = training->options;
     return (struct infomax_plan){
-        .components = training->backend->width,
-        .samples = training->backend->samples,
+        .components = training->trainer->width,
+        .samples = training->trainer->samples,
         .block = options->blocksize,
         .extended = options->extended,
         .learns_bias = options->bias != 0,
@@ -78,7 +78,7 @@ static enum status run_pass(struct descent *descent, struct pass_progress *progr
     int64_t n = descent->plan->components;
     struct infomax_pass pass = {descent->outcome->restarts, progress->pass, descent->rate};
     memcpy(descent->change, state->weights, (size_t)(n * n) * sizeof(double));
-    TRY(descent->backend->ops->infomax_pass(descent->backend, &pass, state));
+    TRY(descent->trainer->ops->infomax_pass(descent->trainer, &pass, state));
     for (int64_t k = 0; k < n * n; k++)
         descent->change[k] = state->weights[k] - descent->change[k];
     progress->rate = pass.rate;
@@ -175,9 +175,9 @@ static enum status check_optimum(const struct descent *descent) {
     const struct options *options = descent->options;
     struct picard_model model;
     struct picard_point point;
-    TRY(descent->backend->ops->plan_density(descent->backend));
+    TRY(descent->trainer->ops->plan_density(descent->trainer));
     picard_point_alloc(descent->cx, descent->plan->components, &point);
-    TRY(picard_model_start(descent->cx, descent->backend, options->extended != 0,
+    TRY(picard_model_start(descent->cx, descent->trainer, options->extended != 0,
                            descent->state->signs, &model));
     point.weights = descent->state->weights;
     TRY(picard_evaluate(&model, &point));
@@ -201,7 +201,7 @@ enum status infomax_train(const struct training *training) {
         .cx = cx,
         .options = options,
         .plan = &plan,
-        .backend = training->backend,
+        .trainer = training->trainer,
         .state = &state,
         .outcome = outcome,
         .rate = options->lrate,

@@ -39,7 +39,7 @@ static struct workload workload(const struct options *options) {
 
 static enum status plan(const struct training *training) {
     struct infomax_plan planned = infomax_plan_for(training);
-    return training->backend->ops->plan_infomax(training->backend, &planned);
+    return training->trainer->ops->plan_infomax(training->trainer, &planned);
 }
 
 static void describe_pass(const struct options *options, const struct pass_progress *progress,

@@ -15,17 +15,17 @@ static void divide(double *values, int64_t count, int64_t samples) {
         values[k] /= (double)samples;
 }
 
-enum status picard_model_start(struct context *cx, struct backend *backend, bool extended,
+enum status picard_model_start(struct context *cx, struct trainer *trainer, bool extended,
                                double *signs, struct picard_model *model) {
-    int64_t n = backend->width;
-    *model = (struct picard_model){.backend = backend, .n = n, .extended = extended};
+    int64_t n = trainer->width;
+    *model = (struct picard_model){.trainer = trainer, .n = n, .extended = extended};
     model->signs = signs;
     model->covariance = context_doubles(cx, n * n);
     model->scratch = context_doubles(cx, n * n);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(backend->ops->scatter(backend, model->covariance));
-    divide(model->covariance, n * n, backend->samples);
+    TRY(trainer->ops->scatter(trainer, model->covariance));
+    divide(model->covariance, n * n, trainer->samples);
     return STATUS_OK;
 }
 
@@ -37,15 +37,15 @@ void picard_point_alloc(struct context *cx, int64_t n, struct picard_point *poin
 }
 
 enum status picard_evaluate(const struct picard_model *model, struct picard_point *point) {
-    struct backend *backend = model->backend;
+    struct trainer *trainer = model->trainer;
     int64_t n = model->n;
     for (int64_t k = 0; k < n * n; k++)
         model->scratch[k] = (model->extended ? 1 : 0.5) * point->weights[k];
-    TRY(backend->ops->density(backend, model->scratch, &point->means));
-    divide(point->means.tanh_by_value, n * n, backend->samples);
-    divide(point->means.slope_by_square, n * n, backend->samples);
-    divide(point->means.log_cosh, n, backend->samples);
-    divide(point->means.slope, n, backend->samples);
+    TRY(trainer->ops->density(trainer, model->scratch, &point->means));
+    divide(point->means.tanh_by_value, n * n, trainer->samples);
+    divide(point->means.slope_by_square, n * n, trainer->samples);
+    divide(point->means.log_cosh, n, trainer->samples);
+    divide(point->means.slope, n, trainer->samples);
     if (model->extended) {
         int size = (int)n;
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, size, size, 1, point->weights,
@@ -150,14 +150,14 @@ bool picard_warn_if_far(const struct picard_model *model, const struct picard_po
                         const char *cure) {
     double n = (double)model->n;
     /* Fitting n x n weights to noise alone gains about this. */
-    double chance = n * n / 2 / (double)model->backend->samples;
+    double chance = n * n / 2 / (double)model->trainer->samples;
     double limit = fmax(n * MOST_GAIN_PER_COMPONENT, chance);
     picard_gradient(model, point, model->scratch);
     double gain = newton_gain(model, point, model->scratch) / M_LN2;
     bool far = !(gain <= limit);
     if (far)
         context_warn(
-            model->backend->cx,
+            model->trainer->cx,
             "training stopped far from an optimum, so components are still mixed: one more "
             "step would remove %.2g bits per sample, where under %.2g is sound; %s",
             gain, limit, cure);

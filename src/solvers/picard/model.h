@@ -2,10 +2,10 @@
 #ifndef CUDAICA_PICARD_MODEL_H
 #define CUDAICA_PICARD_MODEL_H
 
-#include "core/backend.h"
+#include "core/dataset.h"
 
 struct picard_model {
-    struct backend *backend;
+    struct trainer *trainer;
     int64_t n;
     bool extended;
     double *signs;
@@ -19,7 +19,7 @@ struct picard_point {
     double *products;          /* E[u u'] */
 };
 
-enum status picard_model_start(struct context *cx, struct backend *backend, bool extended,
+enum status picard_model_start(struct context *cx, struct trainer *trainer, bool extended,
                                double *signs, struct picard_model *model);
 void picard_point_alloc(struct context *cx, int64_t n, struct picard_point *point);
 

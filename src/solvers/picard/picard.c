@@ -174,9 +174,9 @@ static size_t memory_bytes(const struct search *search) {
     return sizeof *search->memory + sizeof(double) * 2 * MEMORY * (size_t)search->size;
 }
 
-static enum status start_search(struct search *search, struct backend *backend, double *signs) {
+static enum status start_search(struct search *search, struct trainer *trainer, double *signs) {
     struct context *cx = search->cx;
-    int64_t n = backend->width;
+    int64_t n = trainer->width;
     search->size = (int)(n * n);
     picard_point_alloc(cx, n, &search->here);
     picard_point_alloc(cx, n, &search->trial);
@@ -188,7 +188,7 @@ static enum status start_search(struct search *search, struct backend *backend, 
     search->pivots = context_alloc(cx, n, sizeof *search->pivots);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    return picard_model_start(cx, backend, search->options->extended != 0, signs, &search->model);
+    return picard_model_start(cx, trainer, search->options->extended != 0, signs, &search->model);
 }
 
 static void warn_if_unfinished(const struct search *search, const struct training_outcome *outcome,
@@ -210,14 +210,14 @@ static void warn_if_unfinished(const struct search *search, const struct trainin
 enum status picard_train(const struct training *training) {
     struct context *cx = training->cx;
     const struct options *options = training->options;
-    struct backend *backend = training->backend;
+    struct trainer *trainer = training->trainer;
     struct training_outcome *outcome = training->outcome;
     struct trained *trained = training->trained;
-    int64_t n = backend->width;
+    int64_t n = trainer->width;
     struct search search = {.cx = cx, .options = options};
     *trained = (struct trained){context_doubles(cx, n * n), context_doubles(cx, n),
                                 context_doubles(cx, n), tanh_model_describe(options)};
-    TRY(start_search(&search, backend, trained->signs));
+    TRY(start_search(&search, trainer, trained->signs));
     size_t matrix_bytes = (size_t)search.size * sizeof(double);
     memcpy(trained->weights, training->start, matrix_bytes);
     tanh_model_first_signs(options->extended, n, trained->signs);

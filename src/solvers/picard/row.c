@@ -15,7 +15,7 @@ static struct workload workload(const struct options *options) {
 }
 
 static enum status plan(const struct training *training) {
-    return training->backend->ops->plan_density(training->backend);
+    return training->trainer->ops->plan_density(training->trainer);
 }
 
 static void describe_pass(const struct options *options, const struct pass_progress *progress,

@@ -1,10 +1,10 @@
 /* Block updates in one persistent kernel per segment: fused_kernel.cu, or wide_kernel.cu where that
  * cannot hold the components. */
-#include "cuda/runtime/gpu_backend.h"
+#include "cuda/runtime/trainer.h"
 
 enum { MOST_BLOCKS = 4096 }; /* keeps a launch to some tens of milliseconds */
 
-static bool is_wide(const struct gpu_backend *gpu) {
+static bool is_wide(const struct gpu_trainer *gpu) {
     return gpu->training.padded > CLUSTER_MOST_COMPONENTS;
 }
 
@@ -14,7 +14,7 @@ enum status gpu_runs_fused(struct context *cx, int card, bool *runs) {
     return STATUS_OK;
 }
 
-static enum status make_offer(struct gpu_backend *gpu, struct offer *offer) {
+static enum status make_offer(struct gpu_trainer *gpu, struct offer *offer) {
     struct context *cx = gpu->base.cx;
     if (gpu->training.padded > BAND_MOST_COMPONENTS) {
         offer->refusal = context_format(cx, "takes at most %d components, not %d",
@@ -35,24 +35,24 @@ static enum status make_offer(struct gpu_backend *gpu, struct offer *offer) {
     return STATUS_OK;
 }
 
-static enum status start(struct gpu_backend *gpu) {
-    return device_alloc(gpu, &gpu->engine_data,
+static enum status start(struct gpu_trainer *gpu) {
+    return device_alloc(&gpu->lane, &gpu->engine_data,
                         is_wide(gpu) ? wide_workspace_bytes(&gpu->training, gpu_band_grid(gpu))
                                      : FUSED_EXCHANGE_BYTES);
 }
 
-static enum status run(struct gpu_backend *gpu, int buffer, int count, int64_t done) {
+static enum status run(struct gpu_trainer *gpu, int buffer, int count, int64_t done) {
     struct segment_blocks segment = {gpu->feed.buffers[buffer], count, done};
     if (is_wide(gpu))
         CUDA_TRY(gpu->base.cx, launch_wide(&gpu->training, gpu_band_grid(gpu), segment,
-                                           gpu->engine_data, gpu->stream));
+                                           gpu->engine_data, gpu->lane.stream));
     else
         CUDA_TRY(gpu->base.cx,
-                 launch_fused(&gpu->training, segment, gpu->engine_data, gpu->stream));
+                 launch_fused(&gpu->training, segment, gpu->engine_data, gpu->lane.stream));
     return STATUS_OK;
 }
 
-static void stop(struct gpu_backend *gpu) {
+static void stop(struct gpu_trainer *gpu) {
     (void)gpu; /* the back end frees the workspace with the rest of its memory */
 }
 

@@ -22,11 +22,11 @@ struct graphs {
                                   [POOL_SLICES]; /* a whole or short segment, by first slice */
 };
 
-static const void *block_at(const struct gpu_backend *gpu, const void *samples, int block) {
+static const void *block_at(const struct gpu_trainer *gpu, const void *samples, int block) {
     return real_at(samples, block * block_values(&gpu->training), gpu->training.narrow);
 }
 
-static enum status start_side_stream(struct gpu_backend *gpu, struct graphs *graphs) {
+static enum status start_side_stream(struct gpu_trainer *gpu, struct graphs *graphs) {
     struct context *cx = gpu->base.cx;
     CUDA_TRY(cx, cudaStreamCreateWithFlags(&graphs->side.stream, cudaStreamNonBlocking));
     CUDA_TRY(cx, cudaEventCreateWithFlags(&graphs->fork, cudaEventDisableTiming));
@@ -34,39 +34,39 @@ static enum status start_side_stream(struct gpu_backend *gpu, struct graphs *gra
     return cublas_start(gpu, &graphs->side, graphs->side.stream, gpu->training.narrow);
 }
 
-static enum status start_estimates(struct gpu_backend *gpu, struct graphs *graphs) {
+static enum status start_estimates(struct gpu_trainer *gpu, struct graphs *graphs) {
     const struct device_training *training = &gpu->training;
     size_t rows = (size_t)training->padded;
     bool sums_at_once = false;
     if (gpu->has_fast_doubles)
         CUDA_TRY(gpu->base.cx, power_sums_prepare(&sums_at_once));
     graphs->power_parts = sums_at_once ? (int)divide_up(training->slice, POWER_SUM_SAMPLES) : 1;
-    TRY(device_alloc(gpu, &graphs->power_sums, 2 * rows * DOUBLES(graphs->power_parts)));
+    TRY(device_alloc(&gpu->lane, &graphs->power_sums, 2 * rows * DOUBLES(graphs->power_parts)));
     if (!sums_at_once)
-        TRY(device_alloc(gpu, &graphs->pool_projected,
+        TRY(device_alloc(&gpu->lane, &graphs->pool_projected,
                          real_bytes(training->narrow) * rows * (size_t)training->padded_slice));
     bool latency_bound = gpu->has_fast_doubles || training->narrow;
     return training->plan.extended == 1 && latency_bound ? start_side_stream(gpu, graphs)
                                                          : STATUS_OK;
 }
 
-static enum status start(struct gpu_backend *gpu) {
+static enum status start(struct gpu_trainer *gpu) {
     const struct device_training *training = &gpu->training;
     size_t column = real_bytes(training->narrow) * (size_t)training->padded;
     struct graphs *graphs = context_alloc(gpu->base.cx, 1, sizeof *graphs);
     if (!graphs)
         return FAIL_MEMORY(gpu->base.cx);
     gpu->engine_data = graphs;
-    TRY(device_alloc(gpu, &graphs->scores, 2 * column * (size_t)training->padded_block));
+    TRY(device_alloc(&gpu->lane, &graphs->scores, 2 * column * (size_t)training->padded_block));
     graphs->projected = (char *)graphs->scores + column * (size_t)training->padded_block;
-    TRY(device_alloc(gpu, &graphs->gradient, 2 * column * (size_t)training->padded));
-    TRY(device_alloc(gpu, &graphs->step, 2 * column * (size_t)training->padded));
+    TRY(device_alloc(&gpu->lane, &graphs->gradient, 2 * column * (size_t)training->padded));
+    TRY(device_alloc(&gpu->lane, &graphs->step, 2 * column * (size_t)training->padded));
     if (training->pool)
         TRY(start_estimates(gpu, graphs));
-    return cublas_start(gpu, &graphs->main, gpu->stream, training->narrow);
+    return cublas_start(gpu, &graphs->main, gpu->lane.stream, training->narrow);
 }
 
-static enum status multiply(const struct gpu_backend *gpu, const struct cublas *cublas,
+static enum status multiply(const struct gpu_trainer *gpu, const struct cublas *cublas,
                             void *product, struct device_matrix left, struct device_matrix right,
                             bool transposed, int rows, int inner, int columns) {
     if (!cublas->narrow || inner > SMALL_PRODUCT_INNER ||
@@ -77,7 +77,7 @@ static enum status multiply(const struct gpu_backend *gpu, const struct cublas *
     return STATUS_OK;
 }
 
-static enum status project(const struct gpu_backend *gpu, const struct cublas *cublas,
+static enum status project(const struct gpu_trainer *gpu, const struct cublas *cublas,
                            void *projected, const void *samples, int count) {
     int n = gpu->training.padded;
     return multiply(gpu, cublas, projected,
@@ -86,13 +86,13 @@ static enum status project(const struct gpu_backend *gpu, const struct cublas *c
 }
 
 /* All of an update but the change to W. */
-static enum status queue_step(struct gpu_backend *gpu, const void *samples, bool late_signs) {
+static enum status queue_step(struct gpu_trainer *gpu, const void *samples, bool late_signs) {
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
     int n = training->padded, block = training->padded_block, rows = late_signs ? 2 * n : n;
     TRY(project(gpu, &graphs->main, graphs->projected, samples, block));
-    CUDA_TRY(gpu->base.cx,
-             launch_score(training, graphs->projected, graphs->scores, late_signs, gpu->stream));
+    CUDA_TRY(gpu->base.cx, launch_score(training, graphs->projected, graphs->scores, late_signs,
+                                        gpu->lane.stream));
     TRY(multiply(gpu, &graphs->main, graphs->gradient,
                  (struct device_matrix){graphs->scores, block},
                  (struct device_matrix){graphs->projected, block}, true, rows, block, n));
@@ -100,7 +100,7 @@ static enum status queue_step(struct gpu_backend *gpu, const void *samples, bool
                     (struct device_matrix){training->working_weights, n}, false, rows, n, n);
 }
 
-static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *cublas,
+static enum status offer_estimate(struct gpu_trainer *gpu, const struct cublas *cublas,
                                   int64_t block_number) {
     const struct graphs *graphs = gpu->engine_data;
     const struct device_training *training = &gpu->training;
@@ -119,47 +119,48 @@ static enum status offer_estimate(struct gpu_backend *gpu, const struct cublas *
     return STATUS_OK;
 }
 
-static enum status queue_blocks(struct gpu_backend *gpu, struct segment_blocks run) {
+static enum status queue_blocks(struct gpu_trainer *gpu, struct segment_blocks run) {
     const struct graphs *graphs = gpu->engine_data;
     for (int block = 0; block < run.count; block++) {
         TRY(queue_step(gpu, block_at(gpu, run.samples, block), false));
-        CUDA_TRY(gpu->base.cx, launch_update(&gpu->training, graphs->step, false, gpu->stream));
+        CUDA_TRY(gpu->base.cx,
+                 launch_update(&gpu->training, graphs->step, false, gpu->lane.stream));
     }
     return STATUS_OK;
 }
 
 /* While signs flicker, every block has an estimate that takes as long as the block. The signs only
  * scale rows, so the next block's products can run beside the estimate, and wait for it last. */
-static enum status queue_estimated_blocks(struct gpu_backend *gpu, struct segment_blocks run) {
+static enum status queue_estimated_blocks(struct gpu_trainer *gpu, struct segment_blocks run) {
     struct context *cx = gpu->base.cx;
     const struct graphs *graphs = gpu->engine_data;
     /* Late signs here too, so that rounding does not depend on where segments begin. */
     TRY(queue_step(gpu, run.samples, true));
-    CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->stream));
+    CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->lane.stream));
     for (int block = 1; block < run.count; block++) {
-        CUDA_TRY(cx, cudaEventRecord(graphs->fork, gpu->stream));
+        CUDA_TRY(cx, cudaEventRecord(graphs->fork, gpu->lane.stream));
         TRY(queue_step(gpu, block_at(gpu, run.samples, block), true));
         CUDA_TRY(cx, cudaStreamWaitEvent(graphs->side.stream, graphs->fork, 0));
         TRY(offer_estimate(gpu, &graphs->side, run.done + block));
         CUDA_TRY(cx, cudaEventRecord(graphs->join, graphs->side.stream));
-        CUDA_TRY(cx, cudaStreamWaitEvent(gpu->stream, graphs->join, 0));
-        CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->stream));
+        CUDA_TRY(cx, cudaStreamWaitEvent(gpu->lane.stream, graphs->join, 0));
+        CUDA_TRY(cx, launch_update(&gpu->training, graphs->step, true, gpu->lane.stream));
     }
     return offer_estimate(gpu, &graphs->main, run.done + run.count);
 }
 
-typedef enum status queue_function(struct gpu_backend *gpu, struct segment_blocks run);
+typedef enum status queue_function(struct gpu_trainer *gpu, struct segment_blocks run);
 
-static enum status capture(struct gpu_backend *gpu, queue_function *queue,
+static enum status capture(struct gpu_trainer *gpu, queue_function *queue,
                            struct segment_blocks run, cudaGraphExec_t *captured) {
     struct context *cx = gpu->base.cx;
     cudaGraph_t graph = NULL;
     enum status status = STATUS_OK;
     cublas_begin_capture();
-    cudaError_t error = cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed);
+    cudaError_t error = cudaStreamBeginCapture(gpu->lane.stream, cudaStreamCaptureModeRelaxed);
     if (error == cudaSuccess) {
         status = queue(gpu, run);
-        error = cudaStreamEndCapture(gpu->stream, &graph);
+        error = cudaStreamEndCapture(gpu->lane.stream, &graph);
     }
     cublas_end_capture();
     if (status == STATUS_OK && error == cudaSuccess)
@@ -170,15 +171,15 @@ static enum status capture(struct gpu_backend *gpu, queue_function *queue,
     return status != STATUS_OK ? status : cuda_status(cx, error, "capturing a graph");
 }
 
-static enum status replay(struct gpu_backend *gpu, queue_function *queue, struct segment_blocks run,
+static enum status replay(struct gpu_trainer *gpu, queue_function *queue, struct segment_blocks run,
                           cudaGraphExec_t *captured) {
     if (!*captured)
         TRY(capture(gpu, queue, run, captured));
-    CUDA_TRY(gpu->base.cx, cudaGraphLaunch(*captured, gpu->stream));
+    CUDA_TRY(gpu->base.cx, cudaGraphLaunch(*captured, gpu->lane.stream));
     return STATUS_OK;
 }
 
-static enum status replay_blocks(struct gpu_backend *gpu, int buffer, int first, int end) {
+static enum status replay_blocks(struct gpu_trainer *gpu, int buffer, int first, int end) {
     struct graphs *graphs = gpu->engine_data;
     for (int count; first < end; first += count) {
         for (count = MOST_BLOCKS; first % count || first + count > end;)
@@ -193,7 +194,7 @@ static enum status replay_blocks(struct gpu_backend *gpu, int buffer, int first,
 /* The interval only ever doubles, so each estimate falls on a multiple of the interval at the
  * start of the pass. The host offers one at all of these, and the device takes those that are
  * due. */
-static enum status run_segment(struct gpu_backend *gpu, int buffer, int count, int64_t done) {
+static enum status run_segment(struct gpu_trainer *gpu, int buffer, int count, int64_t done) {
     struct graphs *graphs = gpu->engine_data;
     int64_t interval = gpu->schedule.interval;
     if (interval == 1 && graphs->side.stream)
@@ -217,7 +218,7 @@ static void destroy_graphs(cudaGraphExec_t *captured, int count) {
             (void)cudaGraphExecDestroy(captured[k]);
 }
 
-static void stop(struct gpu_backend *gpu) {
+static void stop(struct gpu_trainer *gpu) {
     struct graphs *graphs = gpu->engine_data;
     if (!graphs)
         return;
@@ -236,7 +237,7 @@ static void stop(struct gpu_backend *gpu) {
         (void)cudaStreamDestroy(graphs->side.stream);
 }
 
-static enum status make_offer(struct gpu_backend *gpu, struct offer *offer) {
+static enum status make_offer(struct gpu_trainer *gpu, struct offer *offer) {
     (void)gpu;
     offer->is_fastest = true;
     return STATUS_OK;

@@ -1,0 +1,109 @@
+/* The dataset and the trainers of the CPU back end, and the layout of their memory. */
+#include "cpu/cpu.h"
+
+void *cpu_alloc(struct context *cx, int64_t count, size_t size) {
+    int64_t spare = 2 * (CACHE_LINE / (int64_t)size + 1);
+    char *memory = context_alloc(cx, count + spare, size);
+    return memory ? memory + -(uintptr_t)memory % CACHE_LINE : NULL;
+}
+
+/* With an odd number of lines from row to row, a column spreads over all the sets of a cache. */
+struct extent cpu_extent(const struct cpu_trainer *cpu, int64_t rows) {
+    int64_t line = CACHE_LINE / (int64_t)cpu->held.arithmetic->bytes;
+    int64_t lines = (cpu->base.width + line - 1) / line;
+    return (struct extent){rows, lines * line, (lines | 1) * line};
+}
+
+void *cpu_matrix(const struct cpu_trainer *cpu, int64_t rows) {
+    return cpu_alloc(cpu->base.cx, rows * cpu_extent(cpu, rows).pitch, cpu->held.arithmetic->bytes);
+}
+
+static enum status scatter_components(struct trainer *self, double *sums) {
+    const struct cpu_trainer *cpu = (struct cpu_trainer *)self;
+    cpu_scatter(&cpu->held, &cpu->scratch, sums);
+    return STATUS_OK;
+}
+
+static void close_trainer(struct trainer *self) {
+    (void)self; /* its context owns all its memory */
+}
+
+static const struct trainer_ops trainer_ops = {
+    .scatter = scatter_components,
+    .side_sums = cpu_side_sums,
+    .project = cpu_project,
+    .plan_infomax = cpu_plan_infomax,
+    .infomax_pass = cpu_infomax_pass,
+    .plan_density = cpu_plan_density,
+    .density = cpu_density,
+    .close = close_trainer,
+};
+
+struct cpu_dataset {
+    struct dataset base;
+    struct cpu_samples held;
+    struct cpu_scratch scratch;
+};
+
+static enum status load(struct dataset *self, const struct data *data, double *mean) {
+    struct cpu_dataset *cpu = (struct cpu_dataset *)self;
+    cpu->held.source = data;
+    cpu_sum_columns(&cpu->held, &cpu->scratch, mean);
+    for (int64_t i = 0; i < self->width; i++)
+        mean[i] /= (double)self->samples;
+    cpu->held.mean = mean;
+    return STATUS_OK;
+}
+
+static enum status scatter_channels(struct dataset *self, double *sums) {
+    const struct cpu_dataset *cpu = (struct cpu_dataset *)self;
+    cpu_scatter(&cpu->held, &cpu->scratch, sums);
+    return STATUS_OK;
+}
+
+static enum status transform(struct dataset *self, const double *matrix, int64_t rows) {
+    struct cpu_dataset *cpu = (struct cpu_dataset *)self;
+    cpu_transform(&cpu->held, &cpu->scratch, matrix, rows);
+    self->width = rows;
+    return STATUS_OK;
+}
+
+static enum status open_trainer(const struct dataset *self, struct context *cx,
+                                const struct options *options, struct trainer **trainer) {
+    (void)options;
+    struct cpu_trainer *cpu = context_alloc(cx, 1, sizeof *cpu);
+    if (!cpu)
+        return FAIL_MEMORY(cx);
+    cpu->base = (struct trainer){&trainer_ops, cx, "openblas", self->samples, .width = self->width};
+    cpu->held = ((const struct cpu_dataset *)self)->held;
+    *trainer = &cpu->base;
+    return cpu_scratch_alloc(cx, &cpu->held, &cpu->scratch);
+}
+
+static void close_dataset(struct dataset *self) {
+    (void)self; /* its context owns all its memory */
+}
+
+static const struct dataset_ops dataset_ops = {load, scatter_channels, transform, open_trainer,
+                                               close_dataset};
+
+enum status cpu_dataset_open(struct context *cx, const struct options *options,
+                             const struct data *shape, struct dataset **dataset) {
+    struct cpu_dataset *cpu = context_alloc(cx, 1, sizeof *cpu);
+    if (!cpu)
+        return FAIL_MEMORY(cx);
+    const struct arithmetic *arithmetic =
+        options->precision == PRECISION_MIXED ? &arithmetic_in_float : &arithmetic_in_double;
+    cpu->base =
+        (struct dataset){&dataset_ops, "CPU", .samples = shape->samples, .width = shape->channels};
+    cpu->held = (struct cpu_samples){
+        .count = shape->samples,
+        .width = shape->channels,
+        .mean = context_doubles(cx, shape->channels), /* zeros, until it is known */
+        .arithmetic = arithmetic,
+        .values = cpu_alloc(cx, shape->samples * shape->channels, arithmetic->bytes),
+        .parts = cpu_count_parts(shape->samples, shape->channels),
+    };
+    *dataset = &cpu->base;
+    return cpu_scratch_alloc(cx, &cpu->held, &cpu->scratch);
+}

@@ -1,0 +1,175 @@
+/* The dataset and the trainers of the CUDA back end. */
+#include "core/host_memory.h"
+#include "cuda/runtime/trainer.h"
+
+struct gpu_dataset {
+    struct dataset base;
+    int card, multiprocessors;
+    bool has_fast_doubles, streams;
+    int64_t free_bytes; /* on the card, before the samples came */
+    struct gpu_lane lane;
+    struct device_block *lasting; /* the lane's memory without the scratch of `samples` */
+    struct gpu_samples samples;
+};
+
+static enum status scatter_components(struct trainer *self, double *sums) {
+    return gpu_scatter(&((struct gpu_trainer *)self)->samples, sums);
+}
+
+static enum status side_sums(struct trainer *self, const double *weights, struct side_sums *sums) {
+    return gpu_side_sums(&((struct gpu_trainer *)self)->samples, weights, sums);
+}
+
+/* Another thread than the one that opened the trainer may ask for activations. */
+static enum status project(struct trainer *self, const double *weights, int64_t first,
+                           int64_t count, double *values) {
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
+    CUDA_TRY(self->cx, cudaSetDevice(gpu->card));
+    return gpu_project(&gpu->samples, weights, first, count, values);
+}
+
+static int64_t device_bytes(const struct trainer *self) {
+    return ((const struct gpu_trainer *)self)->lane.device_bytes;
+}
+
+static void close_trainer(struct trainer *self) {
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
+    (void)cudaSetDevice(gpu->card);
+    if (gpu->engine)
+        gpu->engine->stop(gpu);
+    feed_stop(gpu);
+    density_stop(gpu);
+    lane_close(&gpu->lane);
+}
+
+static const struct trainer_ops trainer_ops = {
+    .scatter = scatter_components,
+    .side_sums = side_sums,
+    .project = project,
+    .plan_infomax = gpu_plan_infomax,
+    .infomax_pass = gpu_infomax_pass,
+    .plan_density = gpu_plan_density,
+    .density = gpu_density,
+    .device_bytes = device_bytes,
+    .close = close_trainer,
+};
+
+static enum status open_trainer(const struct dataset *self, struct context *cx,
+                                const struct options *options, struct trainer **trainer) {
+    const struct gpu_dataset *dataset = (const struct gpu_dataset *)self;
+    const struct device_samples held = dataset->samples.held;
+    struct gpu_trainer *gpu = context_alloc(cx, 1, sizeof *gpu);
+    if (!gpu)
+        return FAIL_MEMORY(cx);
+    *gpu = (struct gpu_trainer){
+        .base = {&trainer_ops, cx, .samples = self->samples, .width = self->width},
+        .card = dataset->card,
+        .multiprocessors = dataset->multiprocessors,
+        .has_fast_doubles = dataset->has_fast_doubles,
+        /* Where doubles are fast they run on tensor cores, and beat floats. */
+        .works_narrow = held.narrow && !dataset->has_fast_doubles,
+        .lane = {.cx = cx},
+        .memory =
+            plan_memory(options, &(struct data){.channels = held.pitch, .samples = held.count},
+                        dataset->free_bytes),
+        .data = held,
+        .requested_engine = options->engine,
+    };
+    gpu->memory.streams = dataset->streams;
+    *trainer = &gpu->base;
+    enum status status = lane_open(&gpu->lane, gpu->card);
+    if (status == STATUS_OK)
+        status = gpu_samples_start(&gpu->samples, &gpu->lane, held);
+    if (status != STATUS_OK)
+        close_trainer(&gpu->base);
+    return status;
+}
+
+static enum status load(struct dataset *self, const struct data *data, double *mean) {
+    return gpu_load(&((struct gpu_dataset *)self)->samples, data, mean);
+}
+
+static enum status scatter_channels(struct dataset *self, double *sums) {
+    return gpu_scatter(&((struct gpu_dataset *)self)->samples, sums);
+}
+
+static enum status transform(struct dataset *self, const double *matrix, int64_t rows) {
+    struct gpu_dataset *gpu = (struct gpu_dataset *)self;
+    TRY(gpu_transform(&gpu->samples, matrix, rows));
+    lane_free_since(&gpu->lane, gpu->lasting);
+    self->width = rows;
+    self->device_bytes = gpu->lane.device_bytes;
+    return STATUS_OK;
+}
+
+static void close_dataset(struct dataset *self) {
+    struct gpu_dataset *gpu = (struct gpu_dataset *)self;
+    (void)cudaSetDevice(gpu->card);
+    lane_close(&gpu->lane);
+}
+
+static const struct dataset_ops dataset_ops = {load, scatter_channels, transform, open_trainer,
+                                               close_dataset};
+
+/* Streamed samples lie in pinned host memory, which the same kernels read across the bus. */
+static enum status hold_samples(struct gpu_dataset *gpu, const struct options *options,
+                                const struct data *shape, struct device_samples *held) {
+    struct context *cx = gpu->lane.cx;
+    struct memory_plan plan = plan_memory(options, shape, gpu->free_bytes);
+    size_t element = real_bytes(held->narrow);
+    size_t bytes = element * (size_t)(shape->channels * shape->samples);
+    gpu->streams = plan.streams;
+    if (!plan.streams)
+        return device_alloc(&gpu->lane, &held->values, bytes);
+    context_log(cx, "The samples take %.0f MB, more than %s, so they are streamed from the host",
+                (double)bytes / 1e6, options->maxmemory ? "maxmemory leaves" : "the GPU has free");
+    if (options->maxmemory && plan.sample_bytes > options->maxmemory)
+        context_note(cx,
+                     "maxmemory is below the %.1f MB of sample buffers that this job needs even "
+                     "when streaming; it uses those",
+                     (double)plan.sample_bytes / 1e6);
+    TRY(check_host_memory(cx, options, shape, element));
+    if (pinned_alloc(&gpu->lane, &held->values, bytes) == STATUS_OK)
+        return STATUS_OK;
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : gpu_explain_no_streaming(cx, options);
+}
+
+static enum status start_dataset(struct gpu_dataset *gpu, const struct options *options,
+                                 const struct data *shape, int slowdown) {
+    struct context *cx = gpu->lane.cx;
+    struct device_samples held = {NULL, shape->samples, (int)shape->channels, (int)shape->channels,
+                                  options->precision == PRECISION_MIXED};
+    TRY(lane_open(&gpu->lane, gpu->card));
+    CUDA_TRY(cx, cudaDeviceGetAttribute(&gpu->multiprocessors, cudaDevAttrMultiProcessorCount,
+                                        gpu->card));
+    gpu->has_fast_doubles = slowdown <= 4;
+    if (!gpu->has_fast_doubles && !held.narrow)
+        context_log(cx,
+                    "This GPU is %d times slower in double than in single precision; "
+                    "'precision mixed' gives the same quality sooner",
+                    slowdown);
+    TRY(hold_samples(gpu, options, shape, &held));
+    gpu->lasting = gpu->lane.owned;
+    return gpu_samples_start(&gpu->samples, &gpu->lane, held);
+}
+
+enum status gpu_dataset_open(struct context *cx, const struct gpu_facts *facts, int card,
+                             const struct options *options, const struct data *shape,
+                             struct dataset **dataset) {
+    struct gpu_dataset *gpu = context_alloc(cx, 1, sizeof *gpu);
+    const char *name = context_format(cx, "GPU %d (%s)", card, facts->cards[card].name);
+    if (!gpu || !name)
+        return FAIL_MEMORY(cx);
+    *gpu = (struct gpu_dataset){
+        .base = {&dataset_ops, name, .on_gpu = true, .samples = shape->samples,
+                 .width = shape->channels},
+        .card = card,
+        .free_bytes = facts->cards[card].free_bytes,
+        .lane = {.cx = cx},
+    };
+    enum status status = start_dataset(gpu, options, shape, facts->cards[card].double_slowdown);
+    if (status != STATUS_OK)
+        close_dataset(&gpu->base);
+    *dataset = &gpu->base;
+    return status;
+}

@@ -1,0 +1,111 @@
+#include "cuda/runtime/lane.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct device_block {
+    struct device_block *next;
+    void *memory;
+    bool pinned;
+    int64_t device_bytes;
+};
+
+enum status cuda_status(struct context *cx, cudaError_t error, const char *call) {
+    if (error == cudaSuccess)
+        return STATUS_OK;
+    (void)cudaGetLastError(); /* or the next launch would report it again */
+    return FAIL(cx, STATUS_GPU, "the GPU failed in %.*s: %s; 'cudaica doctor' tests it",
+                (int)strcspn(call, "("), call, cudaGetErrorString(error));
+}
+
+static struct device_block *new_block(struct gpu_lane *lane, bool pinned) {
+    struct device_block *block = context_alloc(lane->cx, 1, sizeof *block);
+    if (block) {
+        *block = (struct device_block){.next = lane->owned, .pinned = pinned};
+        lane->owned = block;
+    }
+    return block;
+}
+
+static enum status fail_full(struct context *cx, size_t bytes) {
+    size_t free_bytes, total_bytes;
+    (void)cudaGetLastError();
+    CUDA_TRY(cx, cudaMemGetInfo(&free_bytes, &total_bytes));
+    return FAIL(cx, STATUS_GPU,
+                "the GPU ran out of memory: %.0f MB more are needed, and %.0f MB are free; end "
+                "other programs on it (see nvidia-smi), or choose another device with -d",
+                (double)bytes / 1e6, (double)free_bytes / 1e6);
+}
+
+enum status device_alloc(struct gpu_lane *lane, void *pointer, size_t bytes) {
+    struct context *cx = lane->cx;
+    struct device_block *block = new_block(lane, false);
+    if (!block)
+        return FAIL_MEMORY(cx);
+    cudaError_t error = cudaMalloc(&block->memory, bytes);
+    if (error == cudaErrorMemoryAllocation)
+        return fail_full(cx, bytes);
+    TRY(cuda_status(cx, error, "cudaMalloc"));
+    CUDA_TRY(cx, cudaMemsetAsync(block->memory, 0, bytes, lane->stream));
+    block->device_bytes = (int64_t)bytes;
+    lane->device_bytes += block->device_bytes;
+    memcpy(pointer, &block->memory, sizeof block->memory);
+    return STATUS_OK;
+}
+
+/* The variable lets any machine test what happens where little memory can be pinned. */
+static cudaError_t pin(void **memory, size_t bytes) {
+    const char *most = getenv("CUDAICA_MOST_PINNED_BYTES");
+    if (most && bytes > strtoull(most, NULL, 10))
+        return cudaErrorMemoryAllocation;
+    return cudaMallocHost(memory, bytes);
+}
+
+enum status pinned_alloc(struct gpu_lane *lane, void *pointer, size_t bytes) {
+    struct device_block *block = new_block(lane, true);
+    if (!block)
+        return FAIL_MEMORY(lane->cx);
+    cudaError_t error = pin(&block->memory, bytes);
+    if (error != cudaSuccess) {
+        (void)cudaGetLastError();
+        return FAIL(lane->cx, STATUS_GPU, "the driver cannot pin %.1f MB of host memory (%s)",
+                    (double)bytes / 1e6, cudaGetErrorString(error));
+    }
+    memcpy(pointer, &block->memory, sizeof block->memory);
+    return STATUS_OK;
+}
+
+/* The outcome of the work is settled by now, so there is nobody to tell of a failure. */
+void lane_free_since(struct gpu_lane *lane, struct device_block *kept) {
+    for (struct device_block *block = lane->owned; block != kept; block = block->next) {
+        (void)(block->pinned ? cudaFreeHost(block->memory) : cudaFree(block->memory));
+        lane->device_bytes -= block->device_bytes;
+    }
+    lane->owned = kept;
+}
+
+enum status lane_open(struct gpu_lane *lane, int card) {
+    int lowest, highest;
+    CUDA_TRY(lane->cx, cudaSetDevice(card));
+    /* Training goes before the feed when both are ready. */
+    CUDA_TRY(lane->cx, cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    CUDA_TRY(lane->cx, cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, highest));
+    return STATUS_OK;
+}
+
+void lane_close(struct gpu_lane *lane) {
+    lane_free_since(lane, NULL);
+    if (lane->stream)
+        (void)cudaStreamDestroy(lane->stream);
+    lane->stream = NULL;
+}
+
+enum status lane_copy(struct gpu_lane *lane, void *to, const void *from, size_t bytes) {
+    CUDA_TRY(lane->cx, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, lane->stream));
+    return STATUS_OK;
+}
+
+enum status lane_finish(struct gpu_lane *lane) {
+    CUDA_TRY(lane->cx, cudaStreamSynchronize(lane->stream));
+    return STATUS_OK;
+}

@@ -1,0 +1,25 @@
+/* How much device memory a training takes, and whether its samples stay on the device. */
+#ifndef CUDAICA_CUDA_RUNTIME_MEMORY_PLAN_H
+#define CUDAICA_CUDA_RUNTIME_MEMORY_PLAN_H
+
+#include "core/data.h"
+#include "core/options.h"
+
+enum {
+    CHUNK_BYTES = 4 << 20, /* the data pass through scratch memory in pieces of this size */
+    CUBLAS_WORKSPACE_BYTES = 32 << 20,
+};
+
+/* No result depends on it. */
+struct memory_plan {
+    bool streams;          /* the samples stay on the host */
+    int64_t segment_bytes; /* of each of the feed's buffers */
+    int64_t sample_bytes;  /* what maxmemory limits */
+    int64_t total_bytes;
+};
+
+struct memory_plan plan_memory(const struct options *options, const struct data *shape,
+                               int64_t free_bytes);
+int64_t chunk_samples(int64_t channels, int64_t samples);
+
+#endif

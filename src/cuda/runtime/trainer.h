@@ -1,0 +1,102 @@
+/* A trainer of the CUDA back end, which the host code of each solver fills in. */
+#ifndef CUDAICA_CUDA_RUNTIME_TRAINER_H
+#define CUDAICA_CUDA_RUNTIME_TRAINER_H
+
+#include "base/counts.h"
+#include "core/gpu.h"
+#include "cuda/infomax/kernels.h"
+#include "cuda/picard/kernels.h"
+#include "cuda/runtime/memory_plan.h"
+#include "cuda/samples/kernels.h"
+#include "cuda/samples/samples.h"
+
+struct gpu_trainer;
+
+/* What an engine makes of the planned training on this card. */
+struct offer {
+    const char *refusal; /* why it cannot run; null if it can */
+    bool is_fastest;     /* against the engines after it in the table */
+};
+
+struct engine {
+    const char *name;
+    int64_t option;  /* the ENGINE_ value that asks for it */
+    int most_blocks; /* per segment */
+    bool can_work_narrow;
+    enum status (*offer)(struct gpu_trainer *gpu, struct offer *offer);
+    enum status (*start)(struct gpu_trainer *gpu);
+    /* Queues `count` blocks of a feed buffer, after `done` earlier ones, on the main stream. */
+    enum status (*run)(struct gpu_trainer *gpu, int buffer, int count, int64_t done);
+    void (*stop)(struct gpu_trainer *gpu);
+};
+
+extern const struct engine graph_engine, fused_engine;
+
+/* A run of consecutive blocks of one pass. */
+struct segment {
+    int64_t restart, pass, first_block;
+};
+
+/* Gathers the next segment on its own stream, while the engine trains on the current one. */
+struct feed {
+    cudaStream_t stream;
+    struct shuffle order;
+    void *buffers[2];
+    cudaEvent_t filled[2], consumed[2];
+    int segment_blocks;
+    int newest;          /* the buffer filled last */
+    struct segment held; /* what is in it */
+};
+
+struct gpu_trainer {
+    struct trainer base;
+    int card, multiprocessors;
+    bool has_fast_doubles;
+    bool works_narrow; /* all the work on each sample is in float, as well as the samples */
+    struct gpu_lane lane;
+    struct memory_plan memory;
+    struct device_samples data; /* the dataset's */
+    struct gpu_samples samples;
+
+    struct density *density; /* for Picard; the rest is for Infomax */
+    int64_t requested_engine;
+    const struct engine *engine;
+    void *engine_data;
+    struct device_training training;
+    struct training_header *mirror; /* pinned copy of the header and the arrays that follow it */
+    struct sign_schedule schedule;  /* as it stood when the pass began */
+    struct shuffle pool_order;
+    struct feed feed;
+};
+
+enum status device_shuffle_alloc(struct gpu_trainer *gpu, struct shuffle *order);
+
+/* A thread block to a multiprocessor; no ranks if those are fewer than the bands. */
+static inline struct band_grid gpu_band_grid(const struct gpu_trainer *gpu) {
+    int bands = (int)divide_up(gpu->base.width, BAND);
+    return (struct band_grid){bands, gpu->multiprocessors / bands};
+}
+
+static inline int64_t block_values(const struct device_training *training) {
+    return (int64_t)training->padded_block * training->pitch;
+}
+
+enum status feed_start(struct gpu_trainer *gpu);
+/* Makes the main stream wait for a segment, and tells which buffer holds how many blocks. */
+enum status feed_take(struct gpu_trainer *gpu, struct segment segment, int *buffer, int *count);
+/* Follows the engine's use of the segment last taken, and starts on the one after it. */
+enum status feed_advance(struct gpu_trainer *gpu);
+void feed_stop(struct gpu_trainer *gpu);
+
+/* The most that Picard's buffers of samples take, on any card. */
+int64_t density_chunk_bytes(int64_t width, int64_t samples);
+void density_stop(struct gpu_trainer *gpu);
+
+/* The operations of core/dataset.h. */
+enum status gpu_plan_density(struct trainer *self);
+enum status gpu_density(struct trainer *self, const double *weights, struct density_sums *sums);
+enum status gpu_plan_infomax(struct trainer *self, const struct infomax_plan *plan);
+enum status gpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,
+                             struct infomax_state *state);
+
+#endif

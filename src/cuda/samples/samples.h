@@ -1,0 +1,35 @@
+/* The operations on all samples. Each goes through them in chunks of doubles, wherever and however
+ * they are held; that also keeps each launch short on a GPU that drives a display. */
+#ifndef CUDAICA_CUDA_SAMPLES_SAMPLES_H
+#define CUDAICA_CUDA_SAMPLES_SAMPLES_H
+
+#include "core/dataset.h"
+#include "cuda/runtime/lane.h"
+
+struct gpu_samples {
+    struct gpu_lane *lane;
+    struct device_samples held; /* on the device, or pinned on the host */
+
+    /* Only while a dataset is made. */
+    const struct data *source; /* the caller's, while they are read in place of `held` */
+    void *packed;              /* on the host, for a chunk of those */
+    double *offsets;           /* the mean, which is still to be subtracted */
+
+    int64_t chunk_samples;
+    double *chunk, *spare_chunk, *parts, *matrix; /* scratch */
+};
+
+/* Takes the scratch memory from the lane. */
+enum status gpu_samples_start(struct gpu_samples *samples, struct gpu_lane *lane,
+                              struct device_samples held);
+
+/* As in core/dataset.h. */
+enum status gpu_load(struct gpu_samples *samples, const struct data *source, double *mean);
+enum status gpu_scatter(struct gpu_samples *samples, double *sums);
+enum status gpu_transform(struct gpu_samples *samples, const double *matrix, int64_t rows);
+enum status gpu_side_sums(struct gpu_samples *samples, const double *weights,
+                          struct side_sums *sums);
+enum status gpu_project(struct gpu_samples *samples, const double *weights, int64_t first,
+                        int64_t count, double *values);
+
+#endif
