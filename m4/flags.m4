@@ -23,6 +23,7 @@ AC_ARG_ENABLE([werror],
   [], [enable_werror=no])
 
 PROJECT_CFLAGS="-std=c11 -pthread -fopenmp-simd -fno-math-errno"
+PROJECT_CFLAGS="$PROJECT_CFLAGS -fPIC -fno-semantic-interposition"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wvla"
 
@@ -38,7 +39,8 @@ AC_COMPILE_IFELSE(
 CFLAGS=$saved_CFLAGS
 
 # Without exceptions and guarded statics, nvcc's objects link with no C++ runtime.
-PROJECT_NVCCFLAGS="-std=c++17 -Xcompiler -fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra"
+PROJECT_NVCCFLAGS="-std=c++17 -Xcompiler -fPIC,-Wall,-Wextra"
+PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -Xcompiler -fno-exceptions,-fno-threadsafe-statics"
 AS_CASE([$debug_level],
   [0], [PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -O3 -lineinfo"],
   [1], [PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -g -lineinfo"],

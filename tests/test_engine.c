@@ -1,7 +1,8 @@
 /* A GPU engine, TESTED_ENGINE, against the CPU: three passes agree to 1e-9, and a rerun gives the
  * same bytes, streamed from the host too. Picard, which has no engines, goes with the graph engine.
  * `--brief` runs the few small cases that suit compute-sanitizer. */
-#include "api/self_test.h"
+#include "api/mixture.h"
+#include "base/linalg.h"
 #include "core/gpu.h"
 
 #include <stdio.h>
@@ -108,11 +109,12 @@ static bool is_picard(const struct trial *trial) {
 static enum status run_with(struct context *cx, const struct trial *trial,
                             const struct mixture *mixture, const char *more, int64_t device,
                             struct decomposition *result) {
-    const char *settings = context_format(cx, "%s\n%s\nmaxsteps 3", more, trial->settings);
+    const char *settings =
+        context_format(cx, "lrate 1e-4\nmaxsteps 3\n%s\n%s", trial->settings, more);
     if (!settings)
         return FAIL_MEMORY(cx);
     return mixture_decompose(cx, mixture, settings, device,
-                             device == DEVICE_CPU ? ENGINE_AUTO : tested, result);
+                             device == CUDAICA_DEVICE_CPU ? ENGINE_AUTO : tested, result);
 }
 
 static enum status run_trial(struct context *cx, const struct trial *trial, double *difference) {
@@ -120,7 +122,7 @@ static enum status run_trial(struct context *cx, const struct trial *trial, doub
     struct decomposition expected, actual, again, streamed;
     setenv("CUDAICA_DOUBLE_SLOWDOWN", strstr(trial->settings, "desktop") ? "64" : "", 1);
     TRY(mixture_make(cx, trial->channels, trial->samples, &mixture));
-    TRY(run_with(cx, trial, &mixture, "precision double", DEVICE_CPU, &expected));
+    TRY(run_with(cx, trial, &mixture, "precision double", CUDAICA_DEVICE_CPU, &expected));
     TRY(run_with(cx, trial, &mixture, "", 0, &actual));
     TRY(run_with(cx, trial, &mixture, "", 0, &again));
     const char *limit = context_format(cx, "maxmemory %d", 2 * trial->channels * trial->samples);
@@ -164,9 +166,9 @@ static const char *reason_to_skip(struct context *cx) {
     int card;
     bool runs_fused;
     if (gpu_find_facts(cx, 0, &facts) != STATUS_OK ||
-        gpu_choose_card(cx, &facts, DEVICE_AUTO, 0, &card) != STATUS_OK)
+        gpu_choose_card(cx, &facts, CUDAICA_DEVICE_AUTO, 0, &card) != STATUS_OK)
         return NULL;
-    if (card == DEVICE_CPU)
+    if (card == CUDAICA_DEVICE_CPU)
         return cx->messages.failure;
     if (tested == ENGINE_FUSED && gpu_runs_fused(cx, 0, &runs_fused) == STATUS_OK && !runs_fused)
         return "this build or GPU has no fused engine";
@@ -182,6 +184,8 @@ int main(int argc, char **argv) {
         printf("skipped: %s\n", reason);
         return SKIPPED;
     }
+    if (linalg_enter(&cx) != STATUS_OK)
+        return 1;
     int failures = 0;
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
         const struct trial *trial = &trials[i];

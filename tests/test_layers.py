@@ -3,28 +3,51 @@
 import re
 from pathlib import Path
 
+import pytest
+
 SOURCES = Path(__file__).resolve().parents[1] / "src"
 
+# What each folder may include, besides itself, base and cudaica.h.
+BELOW = {
+    "base": set(),
+    "core": set(),
+    "solvers": {"core"},
+    "cpu": {"core", "solvers"},
+    "cuda": {"core", "solvers"},
+    "api": {"core", "solvers"},
+    "formats": set(),
+    "report": {"formats"},
+    "job": {"formats", "report"},
+    "batch": {"formats", "report", "job"},
+    "cli": {"formats", "report", "job", "batch"},
+}
+LIBRARY = ["base", "core", "solvers", "cpu", "cuda", "api"]
 
-def includes(path):
-    return re.findall(r'^#include [<"]([^>"]+)', path.read_text(encoding="utf-8"), re.MULTILINE)
+
+def includes(folder, brackets):
+    """Pairs of a file and what it includes."""
+    pattern = re.compile(f"^#include {brackets[0]}([^{brackets[1]}]+)", re.MULTILINE)
+    paths = [p for p in (SOURCES / folder).rglob("*") if p.suffix in (".c", ".h", ".cu", ".cuh")]
+    assert paths
+    return [(p.name, name) for p in paths for name in pattern.findall(p.read_text("utf-8"))]
 
 
-def sources():
-    paths = [path for path in SOURCES.rglob("*") if path.suffix in (".c", ".h", ".cu", ".cuh")]
-    assert len(paths) > 100
-    return paths
+def test_every_folder_has_a_place():
+    assert {path.name for path in SOURCES.iterdir() if path.is_dir()} - {".deps"} == set(BELOW)
 
 
-def test_base_includes_nothing_above_it():
-    ours = {path.name for path in SOURCES.iterdir()} - {"base"}
-    for path in (SOURCES / "base").glob("*.[ch]"):
-        assert [name for name in includes(path) if name.split("/")[0] in ours] == [], path
+@pytest.mark.parametrize("folder", BELOW)
+def test_includes_point_down(folder):
+    allowed = BELOW[folder] | {folder, "base", "cudaica.h"}
+    assert [pair for pair in includes(folder, '""') if pair[1].split("/")[0] not in allowed] == []
 
 
-def test_only_src_cuda_sees_cuda():
-    for path in sources():
-        if path.relative_to(SOURCES).parts[0] != "cuda":
-            assert [
-                name for name in includes(path) if re.match("cu(da[_/.]|blas|rand)", name)
-            ] == []
+@pytest.mark.parametrize("folder", sorted(set(BELOW) - {"cuda"}))
+def test_only_src_cuda_sees_cuda(folder):
+    assert [pair for pair in includes(folder, "<>") if re.match("cu(da|blas|rand)", pair[1])] == []
+
+
+@pytest.mark.parametrize("folder", LIBRARY)
+def test_the_library_knows_no_file_format(folder):
+    pattern = "jansson|matio|hdf5|zlib"
+    assert [pair for pair in includes(folder, "<>") if re.match(pattern, pair[1])] == []

@@ -1,6 +1,6 @@
 /* The CPU back end against the equations of doc/algorithm.md, written as plain loops. The GPU
  * engines are in turn held to the CPU, so this anchors them all. */
-#include "api/self_test.h"
+#include "api/mixture.h"
 #include "base/linalg.h"
 #include "solvers/infomax/infomax.h"
 
@@ -151,7 +151,8 @@ int main(void) {
     };
     static struct plain plain;
     int failures = 0;
-    linalg_use_one_thread();
+    if (linalg_enter(&(struct context){0}) != STATUS_OK)
+        return 1;
     for (size_t i = 0; i < sizeof plans / sizeof *plans; i++)
         for (int precision = PRECISION_DOUBLE; precision <= PRECISION_MIXED; precision++) {
             struct context cx = {0};

@@ -7,14 +7,6 @@
 #include "core/screening.h"
 #include "solvers/solver.h"
 
-const char *const stage_names[STAGE_COUNT] = {"start", "read", "sphere", "train", "order", "write"};
-
-void stage_finish(struct decomposition *result, enum stage stage, double *clock) {
-    double now = monotonic_seconds();
-    result->seconds[stage] += now - *clock;
-    *clock = now;
-}
-
 static enum status centre(struct context *cx, const struct data *data, struct dataset *dataset,
                           struct channel_statistics *channels) {
     TRY(channels_scan(cx, data, channels));
@@ -57,7 +49,7 @@ static void begin_result(const struct preparation *prepared, struct decompositio
     result->mean = prepared->channels.mean;
     result->rank = prepared->rank.rank;
     result->eigenvalues = prepared->rank.correlation.values;
-    result->seconds[STAGE_SPHERE] = prepared->seconds;
+    result->seconds.sphere = prepared->seconds;
 }
 
 static enum status train(struct trainer *trainer, const struct options *options,
@@ -79,21 +71,21 @@ static enum status train(struct trainer *trainer, const struct options *options,
     TRY(solver->plan(&training));
     result->engine = trainer->engine;
     if (hooks->begin)
-        hooks->begin(hooks->user, result);
-    stage_finish(result, STAGE_START, &clock);
+        TRY(hooks->begin(hooks->user, result));
+    result->seconds.start += lap_seconds(&clock);
 
     TRY(solver->train(&training));
-    stage_finish(result, STAGE_TRAIN, &clock);
+    result->seconds.train += lap_seconds(&clock);
 
     TRY(order_components(cx, trainer, &prepared->channels, &prepared->space, &trained,
                          options->posact != 0, result));
     TRY(examine_result(cx, prepared->data, &prepared->channels, result));
     result->device_bytes = prepared->dataset->device_bytes +
                            (trainer->ops->device_bytes ? trainer->ops->device_bytes(trainer) : 0);
-    stage_finish(result, STAGE_ORDER, &clock);
+    result->seconds.order += lap_seconds(&clock);
     if (options->quality)
         TRY(quality_measure(cx, prepared->data, result));
-    stage_finish(result, STAGE_WRITE, &clock);
+    result->seconds.quality += lap_seconds(&clock);
     return STATUS_OK;
 }
 
@@ -103,7 +95,7 @@ enum status decompose_train(struct context *cx, const struct options *options,
     double clock = monotonic_seconds();
     struct trainer *trainer;
     TRY(prepared->dataset->ops->open_trainer(prepared->dataset, cx, options, &trainer));
-    stage_finish(result, STAGE_START, &clock);
+    result->seconds.start += lap_seconds(&clock);
     enum status status = train(trainer, options, prepared, hooks, result);
     trainer->ops->close(trainer);
     return status;

@@ -26,7 +26,4 @@ enum status decompose_train(struct context *cx, const struct options *options,
                             const struct preparation *prepared, const struct hooks *hooks,
                             struct decomposition *result);
 
-/* Adds the time since `*clock` to a stage, and restarts the clock. */
-void stage_finish(struct decomposition *result, enum stage stage, double *clock);
-
 #endif

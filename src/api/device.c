@@ -1,30 +1,34 @@
 #include "api/device.h"
 
-#include "core/gpu.h"
 #include "core/host_memory.h"
 
-static enum status open_cpu(struct context *cx, const struct options *options,
-                            const struct data *shape, struct dataset **dataset) {
-    TRY(check_host_memory(cx, options, shape,
-                          options->precision == PRECISION_MIXED ? sizeof(float) : sizeof(double)));
-    return cpu_dataset_open(cx, options, shape, dataset);
+static enum status choose_card(struct context *cx, const struct options *options,
+                               const struct data *shape, struct device_choice *choice) {
+    TRY(gpu_find_facts(cx, options->device >= 0 ? options->device : BEST_CARD, &choice->facts));
+    TRY(gpu_choose_card(cx, &choice->facts, options_device_wanted(options),
+                        gpu_least_bytes(options, shape), &choice->card));
+    if (choice->card == CUDAICA_DEVICE_CPU)
+        context_note(cx, "running on the CPU, because %s", cx->messages.failure);
+    return STATUS_OK;
 }
 
-enum status dataset_open(struct context *cx, const struct options *options,
-                         const struct data *shape, struct dataset **dataset) {
-    if (options->device == DEVICE_CPU)
-        return open_cpu(cx, options, shape, dataset);
+enum status device_choose(struct context *cx, const struct options *options,
+                          const struct data *shape, bool checks_host,
+                          struct device_choice *choice) {
+    choice->card = CUDAICA_DEVICE_CPU;
+    if (options->device != CUDAICA_DEVICE_CPU)
+        TRY(choose_card(cx, options, shape, choice));
+    if (!checks_host)
+        return STATUS_OK;
+    return check_host_memory(cx, options, shape,
+                             choice->card == CUDAICA_DEVICE_CPU ? options_element_bytes(options)
+                                                                : 0);
+}
 
-    struct gpu_facts facts;
-    int card;
-    TRY(check_host_memory(cx, options, shape, 0));
-    TRY(gpu_find_facts(cx, options->device >= 0 ? options->device : EVERY_CARD, &facts));
-    TRY(gpu_choose_card(cx, &facts, options_device_wanted(options), gpu_least_bytes(options, shape),
-                        &card));
-    if (card == DEVICE_CPU) {
-        context_note(cx, "running on the CPU, because %s", cx->messages.failure);
-        return open_cpu(cx, options, shape, dataset);
-    }
-    TRY(gpu_release_cards(cx, &facts, card));
-    return gpu_dataset_open(cx, &facts, card, options, shape, dataset);
+enum status device_open_dataset(struct context *cx, const struct device_choice *choice,
+                                const struct options *options, const struct data *shape,
+                                struct dataset **dataset) {
+    if (choice->card == CUDAICA_DEVICE_CPU)
+        return cpu_dataset_open(cx, options, shape, dataset);
+    return gpu_dataset_open(cx, &choice->facts, choice->card, options, shape, dataset);
 }

@@ -3,9 +3,20 @@
 #define CUDAICA_API_DEVICE_H
 
 #include "core/dataset.h"
+#include "core/gpu.h"
 
-/* Opens a dataset on the device that the options ask for, if data of this shape fit. */
-enum status dataset_open(struct context *cx, const struct options *options,
-                         const struct data *shape, struct dataset **dataset);
+struct device_choice {
+    int card; /* or CUDAICA_DEVICE_CPU */
+    struct gpu_facts facts;
+};
+
+/* The device that the options ask for, if data of this shape fit it and, with `checks_host`, the
+ * host. */
+enum status device_choose(struct context *cx, const struct options *options,
+                          const struct data *shape, bool checks_host, struct device_choice *choice);
+
+enum status device_open_dataset(struct context *cx, const struct device_choice *choice,
+                                const struct options *options, const struct data *shape,
+                                struct dataset **dataset);
 
 #endif

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 struct allocation {
@@ -28,6 +29,11 @@ void *arena_alloc(struct arena *arena, int64_t count, size_t size) {
     block->next = arena->allocations;
     arena->allocations = block;
     return block->payload;
+}
+
+void *arena_copy(struct arena *arena, const void *from, int64_t count, size_t size) {
+    void *copy = arena_alloc(arena, count, size);
+    return copy && count > 0 ? memcpy(copy, from, (size_t)count * size) : copy;
 }
 
 void arena_release(struct arena *arena) {

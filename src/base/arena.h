@@ -14,6 +14,7 @@ struct arena {
 
 /* Zeroed memory, or null. */
 void *arena_alloc(struct arena *arena, int64_t count, size_t size);
+void *arena_copy(struct arena *arena, const void *from, int64_t count, size_t size);
 void arena_release(struct arena *arena);
 
 #endif

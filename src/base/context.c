@@ -57,3 +57,9 @@ double monotonic_seconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+double lap_seconds(double *clock) {
+    double began = *clock;
+    *clock = monotonic_seconds();
+    return *clock - began;
+}

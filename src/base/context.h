@@ -47,4 +47,7 @@ enum status context_check_stop(struct context *cx);
 
 double monotonic_seconds(void);
 
+/* The time since `*clock`, which restarts. */
+double lap_seconds(double *clock);
+
 #endif

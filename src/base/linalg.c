@@ -30,11 +30,6 @@ void linalg_leave(void) {
     }
 }
 
-void linalg_use_one_thread(void) {
-    (void)blas_seat_count(); /* before a batch starts its threads */
-    openblas_set_num_threads(1);
-}
-
 void linalg_identity(double *matrix, int64_t size) {
     memset(matrix, 0, (size_t)(size * size) * sizeof *matrix);
     for (int64_t i = 0; i < size; i++)

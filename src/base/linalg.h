@@ -13,9 +13,6 @@
 enum status linalg_enter(struct context *cx);
 void linalg_leave(void);
 
-/* For a program that has OpenBLAS to itself: sets its thread count for good. */
-void linalg_use_one_thread(void);
-
 void linalg_identity(double *matrix, int64_t size);
 
 /* product (rows x columns) = left (rows x inner) * right (inner x columns) */

@@ -54,7 +54,7 @@ static enum status add_use(struct ledger *ledger, const char *user, const char *
 
 static enum status add_job(struct ledger *ledger, const struct batch_entry *entry, bool writes) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        if (key->type == (writes ? KEY_OUTPUT : KEY_INPUT))
+        if (key->role == (writes ? KEY_OUTPUT : KEY_INPUT))
             TRY(add_use(ledger, entry->name, key_path(&entry->job, key), writes));
     if (writes)
         return STATUS_OK;

@@ -28,8 +28,9 @@ enum status record_write(struct context *cx, const struct batch_entry *entry, js
                          json_t *outputs);
 
 /* Finds the cards and cores that the batch may use. Trouble with the device that the command asked
- * for ends the batch. A script that asks for another fails alone, later. */
-enum status machine_survey(struct context *cx, const struct batch *batch, struct gpu_facts *facts,
-                           struct machine *machine);
+ * for ends the batch. A script that asks for another fails alone, later. The devices are
+ * described only if a job may use a GPU; the caller frees them. */
+enum status machine_find(struct context *cx, const struct batch *batch, cudaica_result **devices,
+                         struct machine *machine);
 
 #endif

@@ -54,7 +54,7 @@ static enum status plan_job(const struct batch *batch, const char *set_folder,
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     *job = *batch->keys;
-    job->options.quality = job->in_batch = true;
+    job->in_batch = true;
     if (recording_describes_itself(entry->name)) {
         job->dialect = DIALECT_NO_SCRIPT;
         TRY(job_take_set(cx, job, entry->name, set_folder));

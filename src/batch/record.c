@@ -14,10 +14,10 @@
 
 enum { RECORD_VERSION = 1 };
 
-static json_t *digests(struct context *cx, const struct job *job, enum key_type type) {
+static json_t *digests(struct context *cx, const struct job *job, enum key_role role) {
     json_t *object = json_object();
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        if (key->type == type && !key->incidental && key_path(job, key))
+        if (key->role == role && !key->incidental && key_path(job, key))
             cx->arena.exhausted |=
                 json_object_set_new(object, key->names[0],
                                     fingerprint_of_file(cx, key_path(job, key))) != 0;

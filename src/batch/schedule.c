@@ -4,14 +4,14 @@
 #define CARD_RESERVE ((int64_t)512 << 20)
 #define JOB_RESERVE ((int64_t)64 << 20)
 
-struct venue schedule_venue_of(const struct gpu_card *card) {
-    if (card->state != CARD_USABLE)
+struct venue schedule_venue_of(const struct card *card) {
+    if (!card->name || card->problem)
         return (struct venue){0};
     return (struct venue){.slots = JOBS_PER_GPU, .bytes = card->free_bytes - CARD_RESERVE};
 }
 
 static bool may_use(const struct machine *machine, int device, int card) {
-    return machine->cards[card].slots > 0 && (device == DEVICE_GPU || device == card);
+    return machine->cards[card].slots > 0 && (device == CUDAICA_DEVICE_GPU || device == card);
 }
 
 static bool fits_whole(const struct machine *machine, int device, int64_t card_bytes) {
@@ -22,13 +22,13 @@ static bool fits_whole(const struct machine *machine, int device, int64_t card_b
 }
 
 struct demand schedule_demand_of(const struct machine *machine, const struct recording *shape,
-                                 int device, int64_t card_bytes) {
-    int64_t stored = shape->input.channels * shape->samples * (int64_t)shape->element_bytes;
+                                 int device, struct memory_need need) {
     int64_t widened = shape->channels * shape->samples * (int64_t)sizeof(double);
-    card_bytes += JOB_RESERVE;
-    bool trains_from_host = device == DEVICE_CPU || card_bytes < widened /* under maxmemory */ ||
+    int64_t card_bytes = need.card_bytes + JOB_RESERVE;
+    bool trains_from_host = device == CUDAICA_DEVICE_CPU ||
+                            card_bytes < widened /* under maxmemory */ ||
                             !fits_whole(machine, device, card_bytes);
-    return (struct demand){device, stored + (trains_from_host ? widened : 0) + JOB_RESERVE,
+    return (struct demand){device, need.host_bytes + (trains_from_host ? widened : 0) + JOB_RESERVE,
                            card_bytes};
 }
 
@@ -58,12 +58,12 @@ static bool has_a_card(const struct machine *machine, int device) {
 }
 
 int schedule_place(const struct machine *machine, const struct demand *demand) {
-    if (demand->device != DEVICE_CPU && !has_a_card(machine, demand->device))
+    if (demand->device != CUDAICA_DEVICE_CPU && !has_a_card(machine, demand->device))
         return CARDS_ARE_LOST;
     if (machine->cpu.taken_bytes > 0 && demand->host_bytes > room(&machine->cpu))
         return MUST_WAIT;
-    if (demand->device == DEVICE_CPU)
-        return machine->cpu.running < machine->cpu.slots ? DEVICE_CPU : MUST_WAIT;
+    if (demand->device == CUDAICA_DEVICE_CPU)
+        return machine->cpu.running < machine->cpu.slots ? CUDAICA_DEVICE_CPU : MUST_WAIT;
     int best = MUST_WAIT;
     for (int card = 0; card < machine->card_count; card++)
         if (admits(machine, demand, card) &&
@@ -74,7 +74,7 @@ int schedule_place(const struct machine *machine, const struct demand *demand) {
 
 static void account(struct machine *machine, const struct demand *demand, int place, int sign) {
     machine->cpu.taken_bytes += sign * demand->host_bytes;
-    if (place == DEVICE_CPU) {
+    if (place == CUDAICA_DEVICE_CPU) {
         machine->cpu.running += sign;
     } else {
         machine->cards[place].running += sign;
@@ -90,10 +90,8 @@ void schedule_release(struct machine *machine, const struct demand *demand, int 
     account(machine, demand, place, -1);
 }
 
-bool schedule_retire_if_dead(struct machine *machine, const struct gpu_facts *now, int card,
-                             int cores) {
-    bool answers = card < now->card_count && now->cards[card].state != CARD_FAULTY;
-    if (answers || machine->cards[card].slots == 0)
+bool schedule_retire_if_dead(struct machine *machine, const struct card *now, int card, int cores) {
+    if (now->answers || machine->cards[card].slots == 0)
         return false;
     machine->cards[card].slots = 0;
     machine->cpu.slots = cores;
@@ -104,6 +102,8 @@ int schedule_width(const struct machine *machine, int64_t jobs, int64_t cap) {
     int64_t width = machine->cpu.slots;
     for (int card = 0; card < machine->card_count; card++)
         width += machine->cards[card].slots;
+    if (machine->most_jobs > 0 && machine->most_jobs < width)
+        width = machine->most_jobs;
     if (cap > 0 && cap < width)
         width = cap;
     return (int)(jobs < width ? jobs : width);

@@ -3,8 +3,7 @@
 #ifndef CUDAICA_SCHEDULE_H
 #define CUDAICA_SCHEDULE_H
 
-#include "core/gpu.h"
-#include "formats/recording.h"
+#include "job/library.h"
 
 /* Training up to 64 components occupies about a quarter of a large GPU, so four jobs fill it while
  * a fifth reads or writes. */
@@ -22,18 +21,19 @@ struct machine {
     struct venue cpu; /* its bytes are the host's, which every job needs */
     struct venue *cards;
     int card_count;
+    int most_jobs; /* that OpenBLAS can serve at once; 0 for any number */
 };
 
 struct demand {
-    int device; /* DEVICE_CPU, DEVICE_GPU for any card, or a usable card's number */
+    int device; /* CUDAICA_DEVICE_CPU, CUDAICA_DEVICE_GPU for any card, or a usable card's number */
     int64_t host_bytes, card_bytes;
 };
 
-struct venue schedule_venue_of(const struct gpu_card *card);
+struct venue schedule_venue_of(const struct card *card);
 struct demand schedule_demand_of(const struct machine *machine, const struct recording *shape,
-                                 int device, int64_t card_bytes);
+                                 int device, struct memory_need need);
 
-/* A card's number, DEVICE_CPU or MUST_WAIT; CARDS_ARE_LOST if all that the job may use were
+/* A card's number, CUDAICA_DEVICE_CPU or MUST_WAIT; CARDS_ARE_LOST if all that the job may use were
  * retired. Nothing waits on an idle machine. */
 int schedule_place(const struct machine *machine, const struct demand *demand);
 
@@ -42,8 +42,7 @@ void schedule_release(struct machine *machine, const struct demand *demand, int 
 
 /* Takes a card out of use if fresh facts show it broken, not merely full or busy, and opens the CPU
  * in its stead. Returns whether it did. */
-bool schedule_retire_if_dead(struct machine *machine, const struct gpu_facts *now, int card,
-                             int cores);
+bool schedule_retire_if_dead(struct machine *machine, const struct card *now, int card, int cores);
 
 /* The most jobs at once, out of `jobs`; a `cap` of 0 is none. */
 int schedule_width(const struct machine *machine, int64_t jobs, int64_t cap);

@@ -175,7 +175,7 @@ static enum status default_own_keys(struct context *cx, struct job *keys) {
     const struct key *own[] = {key_find("device"), key_find("verbose")};
     for (size_t i = 0; i < sizeof own / sizeof own[0]; i++)
         if (keys->given[own[i] - job_keys] == NOT_GIVEN)
-            TRY(key_set(cx, keys, own[i], own[i]->fallback, NOT_GIVEN));
+            TRY(key_set(cx, keys, own[i], key_default(own[i], DIALECT_CUDAICA), NOT_GIVEN));
     return STATUS_OK;
 }
 

@@ -11,14 +11,13 @@ struct console {
     const struct job *job;
     double training_began, bar_drawn;
     int64_t passes_seen; /* by this process: restarts add to them, and a checkpoint does not */
+    bool input_is_known; /* else a script may yet turn up on standard input */
     bool draws_bar, bar_is_showing;
     double earlier_figures[32]; /* of the latest passes, by pass number, for the estimate */
 };
 
 struct listener console_listener(struct console *console);
 struct watcher console_watcher(struct console *console);
-void console_summary(struct console *console, const struct decomposition *result,
-                     enum verdict verdict);
 void console_error(struct console *console, const char *text);
 
 #endif

@@ -1,13 +1,12 @@
 /* The findings are gathered as JSON, and the text is printed from that, so the two agree. */
 #include "cli/doctor.h"
 
-#include "api/self_test.h"
-#include "core/gpu.h"
 #include "job/keys.h"
 
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 struct doctor {
     struct context *cx;
@@ -23,88 +22,82 @@ static void count_failure(struct doctor *doctor, enum status status) {
     doctor->problem = context_format(doctor->cx, "%s", doctor->cx->messages.failure);
 }
 
-static const char *problem_of(const struct doctor *doctor, enum status status) {
-    return status == STATUS_OK ? NULL : doctor->cx->messages.failure;
-}
-
-static json_t *cuda_version(int version) {
-    return version ? json_sprintf("%d.%d", version / 1000, version % 1000 / 10) : json_null();
-}
-
-static json_t *cublas_version(struct context *cx) {
-    int version;
-    if (gpu_cublas_version(cx, &version) != STATUS_OK)
-        return json_null(); /* the graph engine's self-test says why */
-    return json_sprintf("%d.%d.%d", version / 10000, version / 100 % 100, version % 100);
-}
-
 static json_t *figure(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-static void test_engine(struct doctor *doctor, int64_t device, int64_t engine, const char *name) {
-    struct self_test figures;
-    enum status status = self_test_run(doctor->cx, device, engine, &figures);
+static json_t *device_name(int device) {
+    return device == CUDAICA_DEVICE_CPU ? json_string("CPU") : json_sprintf("GPU %d", device);
+}
+
+static cudaica_status choose(cudaica_options *options, int device, const char *engine) {
+    cudaica_status status = device == CUDAICA_DEVICE_CPU
+                                ? cudaica_options_set(options, "device", "cpu")
+                                : cudaica_options_set_number(options, "device", device);
+    return status == CUDAICA_OK && device != CUDAICA_DEVICE_CPU
+               ? cudaica_options_set(options, "engine", engine)
+               : status;
+}
+
+static void test_engine(struct doctor *doctor, int device, const char *engine) {
+    cudaica_options *options = cudaica_options_new();
+    cudaica_result *figures = NULL;
+    enum status status = from_library(doctor->cx, choose(options, device, engine));
+    if (status == STATUS_OK)
+        status = from_library(doctor->cx, cudaica_self_test(options, &figures));
     json_array_append_new(
         json_object_get(doctor->findings, "self_tests"),
-        json_pack("{s:o, s:s, s:b, s:o, s:o, s:s?}", "device",
-                  device == DEVICE_CPU ? json_string("CPU") : json_sprintf("GPU %d", (int)device),
-                  "engine", name, "passed", status == STATUS_OK, "difference_from_cpu",
-                  figure(figures.difference), "amari_distance", figure(figures.distance), "problem",
-                  problem_of(doctor, status)));
+        json_pack("{s:o, s:s, s:b, s:o, s:o, s:s?}", "device", device_name(device), "engine",
+                  engine, "passed", status == STATUS_OK, "difference_from_cpu",
+                  figure(cudaica_number(figures, "difference_from_cpu")), "amari_distance",
+                  figure(cudaica_number(figures, "amari_distance")), "problem",
+                  status == STATUS_OK ? NULL : doctor->cx->messages.failure));
     count_failure(doctor, status);
+    cudaica_result_free(figures);
+    cudaica_options_free(options);
 }
 
-static void examine_card(struct doctor *doctor, const struct gpu_facts *facts, int number,
-                         int64_t needed_bytes) {
-    const struct gpu_card *card = &facts->cards[number];
-    enum status status = gpu_check_card(doctor->cx, facts, number, needed_bytes);
-    json_array_append_new(
-        json_object_get(doctor->findings, "gpus"),
-        json_pack("{s:i, s:s, s:o, s:I, s:I, s:b, s:s?}", "number", number, "name", card->name,
-                  "compute_capability",
-                  json_sprintf("%d.%d", card->capability / 10, card->capability % 10), "free_bytes",
-                  (json_int_t)card->free_bytes, "total_bytes", (json_int_t)card->total_bytes,
-                  "usable", status == STATUS_OK, "problem", problem_of(doctor, status)));
-    if (status != STATUS_OK)
+static void examine_card(struct doctor *doctor, const cudaica_result *devices, int number) {
+    struct card card = card_read(doctor->cx, devices, number);
+    if (!card.name)
         return;
-    bool runs_fused = false;
-    test_engine(doctor, number, ENGINE_GRAPH, "graph");
-    count_failure(doctor, gpu_runs_fused(doctor->cx, number, &runs_fused));
-    if (runs_fused)
-        test_engine(doctor, number, ENGINE_FUSED, "fused");
+    json_array_append_new(json_object_get(doctor->findings, "gpus"),
+                          json_pack("{s:i, s:s, s:s, s:I, s:I, s:b, s:s?}", "number", number,
+                                    "name", card.name, "compute_capability", card.capability,
+                                    "free_bytes", (json_int_t)card.free_bytes, "total_bytes",
+                                    (json_int_t)card.total_bytes, "usable", !card.problem,
+                                    "problem", card.problem));
+    char *engines = card.engines ? context_format(doctor->cx, "%s", card.engines) : NULL, *rest;
+    for (char *engine = engines ? strtok_r(engines, " ", &rest) : NULL; engine;
+         engine = strtok_r(NULL, " ", &rest))
+        test_engine(doctor, number, engine);
 }
 
-static enum status examine(struct doctor *doctor, int64_t device) {
+static enum status examine(struct doctor *doctor, const struct job *job,
+                           const cudaica_result *devices) {
     struct context *cx = doctor->cx;
-    struct gpu_facts facts;
-    TRY(gpu_find_facts(cx, device >= 0 ? device : EVERY_CARD, &facts));
-    json_t *cublas = cublas_version(cx);
-    doctor->findings = json_pack(
-        "{s:i, s:s, s:s, s:o, s:o, s:o, s:s?, s:[], s:[]}", "schema", 1, "version", PACKAGE_VERSION,
-        "architectures", facts.architectures, "driver", cuda_version(facts.driver_version),
-        "runtime", cuda_version(facts.runtime_version), "cublas", cublas, "driver_problem",
-        problem_of(doctor, gpu_check_driver(cx, &facts)), "gpus", "self_tests");
+    doctor->findings =
+        json_pack("{s:i, s:s, s:s, s:s?, s:s?, s:s?, s:s?, s:[], s:[]}", "schema", 1, "version",
+                  cudaica_version(), "architectures", cudaica_text(devices, "architectures"),
+                  "driver", cudaica_text(devices, "driver"), "runtime",
+                  cudaica_text(devices, "runtime"), "cublas", cudaica_text(devices, "cublas"),
+                  "driver_problem", cudaica_text(devices, "driver_problem"), "gpus", "self_tests");
     if (!doctor->findings)
         return FAIL_MEMORY(cx);
 
-    const struct options small_job = {.workload.block = 100};
-    const struct data small_shape = {.channels = 32, .samples = 30000};
-    int64_t needed_bytes = gpu_least_bytes(&small_job, &small_shape);
-    int chosen = DEVICE_CPU;
-    if (device != DEVICE_CPU)
-        count_failure(doctor, gpu_choose_card(cx, &facts, device, needed_bytes, &chosen));
-    test_engine(doctor, DEVICE_CPU, ENGINE_AUTO, "openblas");
-    for (int number = 0; number < facts.card_count && device != DEVICE_CPU; number++)
-        if (facts.cards[number].state != CARD_NOT_TRIED)
-            examine_card(doctor, &facts, number, needed_bytes);
+    int chosen = CUDAICA_DEVICE_CPU;
+    struct job device_alone = {0};
+    TRY(job_change_option(cx, &device_alone, "device", job_option(job, "device")));
+    count_failure(doctor, job_choose_device(cx, &device_alone, devices, &chosen));
+    test_engine(doctor, CUDAICA_DEVICE_CPU, "openblas");
+    for (int number = 0;
+         number < cudaica_number(devices, "cards") && job_device(job) != CUDAICA_DEVICE_CPU;
+         number++)
+        examine_card(doctor, devices, number);
 
     bool ok = doctor->status == STATUS_OK;
     json_t *verdict = json_pack("{s:b, s:o, s:s?}", "ok", ok, "device",
-                                !ok                    ? json_null()
-                                : chosen == DEVICE_CPU ? json_string("CPU")
-                                                       : json_sprintf("GPU %d", chosen),
-                                "problem", doctor->problem);
+                                ok ? device_name(chosen) : json_null(), "problem", doctor->problem);
     return json_object_update_new(doctor->findings, verdict) ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
@@ -139,8 +132,10 @@ static void print_text(const json_t *findings) {
         printf("Self-test on %s, engine %s: ", text_at(item, "device", ""),
                text_at(item, "engine", ""));
         if (json_is_true(json_object_get(item, "passed")))
-            printf("passed (%.1e from the CPU, Amari distance %.4f)\n",
-                   number_at(item, "difference_from_cpu"), number_at(item, "amari_distance"));
+            printf("passed (%.1e from %s, Amari distance %.4f)\n",
+                   number_at(item, "difference_from_cpu"),
+                   strcmp(text_at(item, "device", ""), "CPU") == 0 ? "one thread" : "the CPU",
+                   number_at(item, "amari_distance"));
         else
             printf("FAILED: %s\n", text_at(item, "problem", ""));
     }
@@ -151,9 +146,11 @@ static void print_text(const json_t *findings) {
 }
 
 enum status doctor_run(struct context *cx, const struct job *job, bool as_json) {
-    bool device_given = job->given[key_find("device") - job_keys] != NOT_GIVEN;
     struct doctor doctor = {.cx = cx};
-    enum status status = examine(&doctor, device_given ? job->options.device : DEVICE_AUTO);
+    cudaica_result *devices;
+    TRY(from_library(cx, cudaica_describe_devices(job_device(job), true, &devices)));
+    enum status status = examine(&doctor, job, devices);
+    cudaica_result_free(devices);
     if (status == STATUS_OK && as_json) {
         json_dumpf(doctor.findings, stdout, JSON_INDENT(2));
         putchar('\n');

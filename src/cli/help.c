@@ -2,6 +2,7 @@
 #include "job/keys.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const char usage[] =
     "Extended-Infomax ICA for EEG and MEG, on an NVIDIA GPU or the CPU.\n"
@@ -41,17 +42,18 @@ static const char statuses[] =
     "7 some jobs of a batch failed, 8 interrupted. See 'man cudaica'.\n";
 
 static void print_key(const struct key *key) {
-    char accepted[4 * KEY_TEXT_BYTES];
-    key_describe_values(key, accepted, sizeof accepted);
-    printf("  %-16s %s\n  %-16s %s", key->names[0], key->help, "", accepted);
+    char buffer[SETTING_PHRASE_BYTES];
+    const char *usual = key_default(key, DIALECT_CUDAICA),
+               *bare = key_default(key, DIALECT_NO_SCRIPT);
+    printf("  %-16s %s\n  %-16s %s", key->names[0], key_help(key), "", key_values(key, buffer));
     if (key->required)
-        printf("; required%s", key->told_by_set ? " for raw floats" : "");
-    if (key->fallback)
-        printf("; default %s", key->fallback);
+        printf("; required%s", key->told_by_file ? " for raw floats" : "");
+    if (usual)
+        printf("; default %s", usual);
     if (key->binica_fallback)
         printf(" (%s on standard input)", key->binica_fallback);
-    if (key->no_script_fallback)
-        printf(" (%s without a script)", key->no_script_fallback);
+    if (usual && strcmp(bare, usual) != 0)
+        printf(" (%s without a script)", bare);
     putchar('\n');
 }
 

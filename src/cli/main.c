@@ -51,18 +51,13 @@ static enum status gather_settings_and_open_log(struct context *cx, struct argum
 static enum status run_job(struct context *cx, struct arguments *arguments,
                            struct console *console) {
     struct job *job = &arguments->job;
-    struct decomposition result;
     TRY(gather_settings_and_open_log(cx, arguments));
-    bool input_is_known = job->script_file || streams_warn_of_unread_script(cx);
+    console->input_is_known = job->script_file || streams_warn_of_unread_script(cx);
     TRY(job_complete(cx, job));
     if (job->checkpoint_file)
         interrupt_gently(cx);
     const struct watcher watcher = console_watcher(console);
-    TRY(job_run(cx, job, &watcher, &result));
-    if (!input_is_known)
-        streams_warn_of_unread_script(cx);
-    console_summary(console, &result, verdict_of(cx, &result));
-    return STATUS_OK;
+    return job_run(cx, job, &watcher);
 }
 
 static enum status inform(struct context *cx, const struct arguments *arguments) {

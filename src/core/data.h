@@ -3,9 +3,7 @@
 #define CUDAICA_CORE_DATA_H
 
 #include "base/context.h"
-
-enum { MAX_CHANNELS = 4096 };
-#define MAX_SAMPLES 1000000000000
+#include "cudaica.h"
 
 struct data {
     int64_t channels, samples;

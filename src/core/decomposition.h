@@ -5,17 +5,6 @@
 
 #include "core/options.h"
 
-enum stage {
-    STAGE_START,
-    STAGE_READ,
-    STAGE_SPHERE,
-    STAGE_TRAIN,
-    STAGE_ORDER,
-    STAGE_WRITE,
-    STAGE_COUNT
-};
-extern const char *const stage_names[STAGE_COUNT];
-
 struct pass_progress {
     int64_t pass;  /* from 1, anew after a restart */
     double rate;   /* the learning rate that the pass used, or the length of its step */
@@ -50,14 +39,17 @@ struct trained {
     struct source_model model;
 };
 
+struct component {
+    int64_t trained_row;
+    double orientation, variance;
+};
+
 /* Measured only if the options ask for it. */
 struct quality {
     double mir;        /* bits per sample; NaN with fewer components than channels */
     double separation; /* bits per sample, at any rank */
     double gradient;   /* the largest entry of the relative gradient over all samples */
     double *kurtosis;  /* components */
-    uint32_t checksum; /* of the samples used */
-    double seconds;    /* a part of STAGE_WRITE */
 };
 
 /* Its arrays belong to the context. Components are in their final order. */
@@ -82,7 +74,9 @@ struct decomposition {
     struct source_model model;
     struct training_outcome training;
     struct quality quality;
-    double seconds[STAGE_COUNT];
+    struct {
+        double start, sphere, train, order, quality;
+    } seconds;
     int64_t device_bytes; /* allocated on the GPU, without CUDA's own context */
 };
 

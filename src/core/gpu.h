@@ -45,14 +45,17 @@ struct gpu_facts {
     struct gpu_card *cards;
 };
 
-enum { EVERY_CARD = -1 };
+enum { EVERY_CARD = -1, BEST_CARD = -2 };
 
-/* Trying a card starts CUDA on it, which takes a third of a second: `tried` is the number of the
- * one to try, or EVERY_CARD. */
+/* Trying a card starts CUDA on it, which takes a third of a second and some of its memory. `tried`
+ * is the number of the one to try, or EVERY_CARD, or BEST_CARD to try them in order of free memory
+ * until one is usable. */
 enum status gpu_find_facts(struct context *cx, int64_t tried, struct gpu_facts *facts);
 
-/* Frees what trying the cards took on all but the one kept. */
-enum status gpu_release_cards(struct context *cx, const struct gpu_facts *facts, int kept);
+/* This thread's current CUDA context, which belongs to the driver and so is shared with any other
+ * user of CUDA in the process. Neither starts CUDA; null is none. */
+void *gpu_current_context(void);
+void gpu_set_current_context(void *context);
 
 /* Loads cuBLAS to ask; 130100 for 13.1.0. */
 enum status gpu_cublas_version(struct context *cx, int *version);
@@ -76,8 +79,8 @@ enum status gpu_check_card(struct context *cx, const struct gpu_facts *facts, in
 /* Adds the cures to the context's failure, which says that the samples could not be pinned. */
 enum status gpu_explain_no_streaming(struct context *cx, const struct options *options);
 
-/* Turns the job's `device` into a card's number, or into DEVICE_CPU where it may fall back; the
- * context's failure then says why it did. */
+/* Turns the job's `device` into a card's number, or into CUDAICA_DEVICE_CPU where it may fall back;
+ * the context's failure then says why it did. */
 enum status gpu_choose_card(struct context *cx, const struct gpu_facts *facts, int64_t device,
                             int64_t needed_bytes, int *card);
 

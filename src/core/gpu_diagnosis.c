@@ -119,9 +119,9 @@ enum status gpu_choose_card(struct context *cx, const struct gpu_facts *facts, i
     enum status status = gpu_check_driver(cx, facts);
     bool has_no_gpu = facts->driver == DRIVER_NOT_BUILT || facts->driver == DRIVER_MISSING ||
                       facts->driver == DRIVER_NO_DEVICE;
-    *card = DEVICE_CPU;
+    *card = CUDAICA_DEVICE_CPU;
     if (status != STATUS_OK)
-        return device == DEVICE_AUTO && has_no_gpu ? STATUS_OK : status;
+        return device == CUDAICA_DEVICE_AUTO && has_no_gpu ? STATUS_OK : status;
     if (device >= facts->card_count)
         return FAIL(cx, STATUS_GPU,
                     "-d %" PRId64 " is out of range: %d GPU%s visible, numbered from 0; -d gpu "

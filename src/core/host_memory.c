@@ -1,5 +1,6 @@
 #include "core/host_memory.h"
 
+#include "base/counts.h"
 #include "base/linalg.h"
 
 #include <math.h>
@@ -59,5 +60,10 @@ enum status check_host_memory(struct context *cx, const struct options *options,
     TRY(linalg_enter(cx)); /* OpenBLAS's buffers come out of the same allotment */
     struct memory_allotment memory = allotted_memory();
     linalg_leave();
+    if (shape->values) { /* the caller's samples have had their share */
+        int64_t held = shape->channels * shape->samples * (int64_t)shape->element_bytes;
+        memory.address_room += smaller(held, UNLIMITED - memory.address_room);
+        memory.free_bytes += smaller(held, UNLIMITED - memory.free_bytes);
+    }
     return check_allotment(cx, needed, &memory);
 }

@@ -3,11 +3,11 @@
 #define CUDAICA_CORE_OPTIONS_H
 
 #include "base/context.h"
+#include "cudaica.h"
 
 enum { SPHERING_OFF, SPHERING_ON, SPHERING_NONE };
 enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
 enum { PRECISION_DOUBLE, PRECISION_MIXED };
-enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_CPU = -3 };
 enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
 
@@ -31,15 +31,21 @@ struct options {
     int64_t algorithm, precision, maxmemory;
     int64_t extended, bias, blocksize, maxsteps, seed;
     double lrate, stop, annealstep, annealdeg, momentum, tolerance;
-    int64_t device, engine;
+    int64_t device, engine, threads;
     struct start start;
     struct workload workload; /* follows from the rest */
 };
 
-/* `device`, or DEVICE_GPU where the engine rules out the CPU. */
+/* `device`, or CUDAICA_DEVICE_GPU where the engine rules out the CPU. */
 static inline int64_t options_device_wanted(const struct options *options) {
-    return options->device == DEVICE_AUTO && options->engine != ENGINE_AUTO ? DEVICE_GPU
-                                                                            : options->device;
+    return options->device == CUDAICA_DEVICE_AUTO && options->engine != ENGINE_AUTO
+               ? CUDAICA_DEVICE_GPU
+               : options->device;
+}
+
+/* Of a sphered sample's values. */
+static inline size_t options_element_bytes(const struct options *options) {
+    return options->precision == PRECISION_MIXED ? sizeof(float) : sizeof(double);
 }
 
 #endif

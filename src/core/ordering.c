@@ -5,11 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct component {
-    int64_t trained_row;
-    double orientation, variance;
-};
-
 static int by_descending_variance(const void *left, const void *right) {
     const struct component *a = left, *b = right;
     if (a->variance != b->variance)
@@ -104,15 +99,16 @@ enum status order_components(struct context *cx, struct trainer *trainer,
     return STATUS_OK;
 }
 
-enum status order_activations(struct trainer *trainer, const struct decomposition *result,
-                              int64_t first, int64_t count, double *activations) {
-    int64_t n = result->components;
-    double unordered[MAX_CHANNELS];
-    TRY(trainer->ops->project(trainer, result->trained_weights, first, count, activations));
+enum status order_activations(struct trainer *trainer, const double *trained_weights,
+                              const struct component *order, int64_t first, int64_t count,
+                              double *activations) {
+    int64_t n = trainer->width;
+    double unordered[CUDAICA_MAX_CHANNELS];
+    TRY(trainer->ops->project(trainer, trained_weights, first, count, activations));
     for (double *sample = activations; sample < activations + count * n; sample += n) {
         memcpy(unordered, sample, (size_t)n * sizeof *sample);
         for (int64_t k = 0; k < n; k++)
-            sample[k] = result->order[k].orientation * unordered[result->order[k].trained_row];
+            sample[k] = order[k].orientation * unordered[order[k].trained_row];
     }
     return STATUS_OK;
 }

@@ -14,7 +14,8 @@ enum status order_components(struct context *cx, struct trainer *trainer,
                              bool posact, struct decomposition *result);
 
 /* count x components values, from a trainer on the same dataset. */
-enum status order_activations(struct trainer *trainer, const struct decomposition *result,
-                              int64_t first, int64_t count, double *activations);
+enum status order_activations(struct trainer *trainer, const double *trained_weights,
+                              const struct component *order, int64_t first, int64_t count,
+                              double *activations);
 
 #endif

@@ -207,7 +207,7 @@ static enum status log2_determinant(struct context *cx, const double *matrix, in
 
 enum status quality_measure(struct context *cx, const struct data *data,
                             struct decomposition *result) {
-    double began = monotonic_seconds(), volume;
+    double volume;
     int64_t c = result->channels, n = result->components;
     struct quality *quality = &result->quality;
     struct measuring measuring = {.data = data, .result = result};
@@ -225,6 +225,5 @@ enum status quality_measure(struct context *cx, const struct data *data,
         quality->mir =
             describe_courses(&measuring, &measuring.channels) - components_entropy + volume;
     }
-    quality->seconds = monotonic_seconds() - began;
     return STATUS_OK;
 }

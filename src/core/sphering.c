@@ -128,7 +128,7 @@ enum status training_space_start(struct context *cx, const struct training_space
     TRY(linalg_invert(cx, inverse, n, &singular));
     if (singular)
         return FAIL(cx, STATUS_DATA,
-                    "the starting weights (WeightsInFile) are singular, and training cannot "
+                    "the starting weights are singular, and training cannot "
                     "restore their rank");
     *start = weights;
     return STATUS_OK;

@@ -9,9 +9,12 @@ enum status gpu_find_facts(struct context *cx, int64_t tried, struct gpu_facts *
     return STATUS_OK;
 }
 
-enum status gpu_release_cards(struct context *cx, const struct gpu_facts *facts, int kept) {
-    (void)cx, (void)facts, (void)kept;
-    return STATUS_OK;
+void *gpu_current_context(void) {
+    return NULL;
+}
+
+void gpu_set_current_context(void *context) {
+    (void)context;
 }
 
 enum status gpu_cublas_version(struct context *cx, int *version) {

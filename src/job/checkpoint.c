@@ -3,27 +3,27 @@
 
 #include "formats/staged_file.h"
 #include "job/fingerprint.h"
+#include "job/library.h"
 
-#include <cblas.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { OUTCOME_PARTS = 2 }; /* the restarts and the history */
+enum { MOST_PARTS = 32 };
 
 struct checkpoint {
     struct context *cx;
     const struct job *job;
     const char *path;
-    const struct decomposition *so_far;
     json_t *header;
     struct checkpoint_file found;
 
     /* The last whole pass. A stop may come inside the next, which changes the solver's own. */
-    struct state_part *kept;
+    struct checkpoint_part kept[MOST_PARTS];
     size_t kept_count;
-    struct training_outcome outcome;
+    int64_t kept_passes;
     bool unsaved, saving_fails;
     double saved_at;
 };
@@ -73,7 +73,10 @@ static enum status adopt_settings(struct context *cx, const struct checkpoint *c
     if (stored)
         put(checkpoint, "settings", json_incref(stored));
     if (job->seed_was_drawn)
-        job->options.seed = json_integer_value(json_object_get(checkpoint->found.header, "seed"));
+        TRY(job_change_option(
+            cx, job, "seed",
+            context_format(cx, "%" JSON_INTEGER_FORMAT,
+                           json_integer_value(json_object_get(checkpoint->found.header, "seed")))));
     return STATUS_OK;
 }
 
@@ -91,17 +94,15 @@ enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoi
         TRY(check_settings(cx, checkpoint));
     if (checkpoint->found.header && !cx->arena.exhausted)
         TRY(adopt_settings(cx, checkpoint, job));
-    put(checkpoint, "seed", json_integer(job->options.seed));
+    put(checkpoint, "seed", json_integer(strtoll(job_option(job, "seed"), NULL, 10)));
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
-                            const struct decomposition *so_far) {
+enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording) {
     if (!checkpoint)
         return STATUS_OK;
     struct context *cx = checkpoint->cx;
     const char *start = checkpoint->job->weights_in_file;
-    checkpoint->so_far = so_far;
     put(checkpoint, "data", json_sprintf("crc32 %08" PRIx32, recording_checksum(recording)));
     put(checkpoint, "start", start ? fingerprint_of_file(cx, start) : json_null());
     if (cx->arena.exhausted)
@@ -114,64 +115,28 @@ enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recordin
     return STATUS_OK;
 }
 
-/* What decides the rounding. A GPU counts by its model, not its number. */
-static json_t *describe_platform(const struct decomposition *so_far) {
-    const char *model = strchr(so_far->device, '(');
-    return json_sprintf(PACKAGE_STRING ", %s kernels of OpenBLAS, %s%s, engine %s",
-                        openblas_get_corename(), model ? "GPU " : "CPU", model ? model : "",
-                        so_far->engine);
-}
-
-static bool take_part(struct checkpoint_file *file, const struct state_part *part) {
+static enum status restore(struct checkpoint *checkpoint, cudaica_state *state) {
+    const char *name;
+    const void *fresh;
     size_t bytes;
-    const void *stored = checkpoint_file_take(file, part->name, &bytes);
-    if (!stored || bytes != part->bytes)
-        return false;
-    memcpy(part->data, stored, bytes);
-    return true;
-}
-
-static enum status restore(struct context *cx, struct checkpoint *checkpoint,
-                           const struct solver_state *state) {
-    struct training_outcome *outcome = state->outcome;
-    struct state_part restarts = {"restarts", &outcome->restarts, sizeof outcome->restarts};
-    bool fits = true;
-    size_t bytes;
-    for (size_t i = 0; i <= state->count && fits; i++)
-        fits = take_part(&checkpoint->found, i < state->count ? &state->parts[i] : &restarts);
-    const void *history = fits ? checkpoint_file_take(&checkpoint->found, "history", &bytes) : NULL;
-    if (!history || bytes % sizeof *outcome->history != 0)
-        return checkpoint_refuse(cx, checkpoint->path, "holds a state of another shape");
-    outcome->passes = outcome->history_room = (int64_t)(bytes / sizeof *outcome->history);
-    outcome->history = context_alloc(cx, outcome->passes, sizeof *outcome->history);
-    if (!outcome->history)
-        return FAIL_MEMORY(cx);
-    memcpy(outcome->history, history, bytes);
+    for (int part = 0; (name = cudaica_state_part(state, part, &fresh, &bytes)); part++) {
+        const void *stored = checkpoint_file_take(&checkpoint->found, name, &bytes);
+        if (!stored || cudaica_state_set_part(state, part, stored, bytes) != CUDAICA_OK)
+            return checkpoint_refuse(checkpoint->cx, checkpoint->path,
+                                     "holds a state of another shape");
+    }
     return STATUS_OK;
 }
 
-static enum status make_room(struct context *cx, struct checkpoint *checkpoint,
-                             const struct solver_state *state) {
-    checkpoint->kept_count = state->count + OUTCOME_PARTS;
-    checkpoint->kept = context_alloc(cx, (int64_t)checkpoint->kept_count, sizeof *checkpoint->kept);
-    for (size_t i = 0; i < state->count && checkpoint->kept; i++) {
-        checkpoint->kept[i] = state->parts[i];
-        checkpoint->kept[i].data = context_alloc(cx, (int64_t)state->parts[i].bytes, 1);
-    }
-    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
-}
-
-enum status checkpoint_resume(struct checkpoint *checkpoint, const struct solver_state *state) {
-    if (!checkpoint)
-        return STATUS_OK;
+enum status checkpoint_resume(struct checkpoint *checkpoint, const char *platform,
+                              cudaica_state *state) {
     struct context *cx = checkpoint->cx;
     checkpoint->saved_at = monotonic_seconds();
-    put(checkpoint, "platform", describe_platform(checkpoint->so_far));
-    TRY(make_room(cx, checkpoint, state));
+    put(checkpoint, "platform", json_string(platform));
     if (!checkpoint->found.header)
         return STATUS_OK;
-    TRY(restore(cx, checkpoint, state));
-    context_log(cx, "Resuming after pass %" PRId64 ", from %s", state->outcome->passes,
+    TRY(restore(checkpoint, state));
+    context_log(cx, "Resuming after pass %" PRId64 ", from %s", cudaica_state_passes(state),
                 checkpoint->path);
     const char *then = json_string_value(json_object_get(checkpoint->found.header, "platform"));
     if (then && !was_the_same(checkpoint, "platform"))
@@ -183,25 +148,34 @@ enum status checkpoint_resume(struct checkpoint *checkpoint, const struct solver
 }
 
 static enum status save(struct context *cx, struct checkpoint *checkpoint) {
-    struct training_outcome *outcome = &checkpoint->outcome;
-    struct state_part *last = checkpoint->kept + checkpoint->kept_count - OUTCOME_PARTS;
-    last[0] = (struct state_part){"restarts", &outcome->restarts, sizeof outcome->restarts};
-    last[1] = (struct state_part){"history", outcome->history,
-                                  (size_t)outcome->passes * sizeof *outcome->history};
     TRY(checkpoint_file_write(cx, checkpoint->path, checkpoint->header, checkpoint->kept,
                               checkpoint->kept_count));
     checkpoint->unsaved = false;
-    context_log(cx, "Saved pass %" PRId64 " in %s", outcome->passes, checkpoint->path);
+    context_log(cx, "Saved pass %" PRId64 " in %s", checkpoint->kept_passes, checkpoint->path);
     return STATUS_OK;
 }
 
-enum status checkpoint_after_pass(struct checkpoint *checkpoint, const struct solver_state *state) {
-    if (!checkpoint)
-        return STATUS_OK;
+/* The history grows, so the copies are not the context's. */
+static bool keep(struct checkpoint *checkpoint, const cudaica_state *state) {
+    const char *name;
+    const void *data;
+    size_t bytes;
+    for (int i = 0; (name = cudaica_state_part(state, i, &data, &bytes)); i++) {
+        void *copy = i < MOST_PARTS ? realloc(checkpoint->kept[i].data, bytes + 1) : NULL;
+        if (!copy)
+            return false;
+        checkpoint->kept[i] =
+            (struct checkpoint_part){name, bytes ? memcpy(copy, data, bytes) : copy, bytes};
+        checkpoint->kept_count = (size_t)i + 1;
+    }
+    checkpoint->kept_passes = cudaica_state_passes(state);
+    return true;
+}
+
+enum status checkpoint_after_pass(struct checkpoint *checkpoint, const cudaica_state *state) {
     struct context *cx = checkpoint->cx;
-    for (size_t i = 0; i < state->count; i++)
-        memcpy(checkpoint->kept[i].data, state->parts[i].data, state->parts[i].bytes);
-    checkpoint->outcome = *state->outcome; /* a pass under way leaves the history alone */
+    if (!keep(checkpoint, state))
+        return FAIL_MEMORY(cx);
     checkpoint->unsaved = true;
     if (monotonic_seconds() - checkpoint->saved_at < checkpoint->job->checkpoint_seconds)
         return STATUS_OK;
@@ -244,6 +218,8 @@ enum status checkpoint_close(struct checkpoint *checkpoint, enum status status) 
         return status;
     struct context *cx = checkpoint->cx;
     status = conclude(cx, checkpoint, status);
+    for (int i = 0; i < MOST_PARTS; i++)
+        free(checkpoint->kept[i].data);
     json_decref(checkpoint->header);
     json_decref(checkpoint->found.header);
     return status;

@@ -1,11 +1,9 @@
 /* Saving a solver's state between passes, and going on from it. For a job without
- * CheckpointFile the checkpoint is null, and every call does nothing. */
+ * CheckpointFile the checkpoint is null, and binding or closing it does nothing. */
 #ifndef CUDAICA_CHECKPOINT_H
 #define CUDAICA_CHECKPOINT_H
 
-#include "core/dataset.h"
-#include "job/run.h"
-#include "solvers/training.h"
+#include "job/job.h"
 
 struct checkpoint;
 
@@ -14,14 +12,14 @@ struct checkpoint;
 enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoint **opened);
 
 /* Refuses a file from other data. The recording must have been read. */
-enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
-                            const struct decomposition *so_far);
+enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording);
 
-/* Overwrites a fresh state with the file's, if there is one. */
-enum status checkpoint_resume(struct checkpoint *checkpoint, const struct solver_state *state);
+/* Overwrites a fresh state with the file's, if there is one. `platform` is the library's text. */
+enum status checkpoint_resume(struct checkpoint *checkpoint, const char *platform,
+                              cudaica_state *state);
 
 /* Keeps a copy of the state, and saves it when that is due. */
-enum status checkpoint_after_pass(struct checkpoint *checkpoint, const struct solver_state *state);
+enum status checkpoint_after_pass(struct checkpoint *checkpoint, const cudaica_state *state);
 
 /* Removes the file after a success, and saves the last whole pass after an interruption. Returns
  * the job's status. */

@@ -88,7 +88,7 @@ static enum status put(struct context *cx, struct staged_file *file, uint32_t *c
 }
 
 static enum status put_all(struct context *cx, struct staged_file *file, const char *header,
-                           const struct state_part *parts, size_t count) {
+                           const struct checkpoint_part *parts, size_t count) {
     uint32_t crc = 0;
     TRY(put(cx, file, &crc, FIRST_LINE, strlen(FIRST_LINE)));
     TRY(put(cx, file, &crc, header, strlen(header)));
@@ -99,7 +99,7 @@ static enum status put_all(struct context *cx, struct staged_file *file, const c
     return staged_commit(cx, file, 1);
 }
 
-static char *header_text(json_t *header, const struct state_part *parts, size_t count) {
+static char *header_text(json_t *header, const struct checkpoint_part *parts, size_t count) {
     json_t *list = json_array();
     int failed = json_object_set_new(header, "parts", list);
     for (size_t i = 0; i < count && !failed; i++)
@@ -109,7 +109,7 @@ static char *header_text(json_t *header, const struct state_part *parts, size_t 
 }
 
 enum status checkpoint_file_write(struct context *cx, const char *path, json_t *header,
-                                  const struct state_part *parts, size_t count) {
+                                  const struct checkpoint_part *parts, size_t count) {
     char *text = header_text(header, parts, count);
     if (!text)
         return FAIL_MEMORY(cx);

@@ -6,6 +6,12 @@
 
 #include <jansson.h>
 
+struct checkpoint_part {
+    const char *name;
+    void *data;
+    size_t bytes;
+};
+
 struct checkpoint_file {
     json_t *header; /* null if there is no such file; the caller releases it */
     const char *payload;
@@ -20,7 +26,7 @@ const void *checkpoint_file_take(struct checkpoint_file *file, const char *name,
 
 /* Adds the list of parts to the header. */
 enum status checkpoint_file_write(struct context *cx, const char *path, json_t *header,
-                                  const struct state_part *parts, size_t count);
+                                  const struct checkpoint_part *parts, size_t count);
 
 /* Fails with the file's name, the reason given and the cure. */
 enum status checkpoint_refuse(struct context *cx, const char *path, const char *reason);

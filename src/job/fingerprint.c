@@ -27,14 +27,15 @@ static json_t *list_former_defaults(struct context *cx, const struct job *job) {
 static bool is_default(struct context *cx, const struct key *key, const char *text) {
     struct job plain = {0};
     char buffer[KEY_TEXT_BYTES];
-    return key->fallback && key_set(cx, &plain, key, key->fallback, NOT_GIVEN) == STATUS_OK &&
+    const char *usual = key_default(key, DIALECT_CUDAICA);
+    return usual && key_set(cx, &plain, key, usual, NOT_GIVEN) == STATUS_OK &&
            strcmp(text, key_text(&plain, key, buffer)) == 0;
 }
 
 json_t *fingerprint_of(struct context *cx, const struct job *job) {
     struct job asked = *job;
     if (job->seed_was_drawn)
-        asked.options.seed = SEED_RANDOM;
+        asked.options[key_find("seed") - job_keys] = "random";
     json_t *object = json_object();
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
         char buffer[KEY_TEXT_BYTES];
@@ -53,7 +54,8 @@ json_t *fingerprint_of(struct context *cx, const struct job *job) {
 static const char *value_in(json_t *fingerprint, const char *name) {
     const char *text = json_string_value(json_object_get(fingerprint, name));
     const struct key *key = key_find(name);
-    return text ? text : key && key->fallback ? key->fallback : "unset";
+    const char *usual = key ? key_default(key, DIALECT_CUDAICA) : NULL;
+    return text ? text : usual ? usual : "unset";
 }
 
 static bool had_former_default(json_t *stored, json_t *current, const char *name) {

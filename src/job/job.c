@@ -1,56 +1,28 @@
 #include "job/job.h"
 
 #include "job/keys.h"
-#include "solvers/solver.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
-#include <sys/random.h>
 
 const char *job_missing_key(const struct job *job) {
     bool from_set = job->data_file && recording_describes_itself(job->data_file);
     for (int k = 0; k < job_key_count; k++)
         if (job_keys[k].required && job->given[k] == NOT_GIVEN &&
-            !(from_set && job_keys[k].told_by_set))
+            !(from_set && job_keys[k].told_by_file))
             return job_keys[k].names[0];
     return NULL;
 }
 
-static const char *default_text(const struct key *key, enum dialect dialect) {
-    if (dialect == DIALECT_BINICA && key->binica_fallback)
-        return key->binica_fallback;
-    if (dialect == DIALECT_NO_SCRIPT && key->no_script_fallback)
-        return key->no_script_fallback;
-    return key->fallback;
-}
-
-static enum status draw_seed(struct context *cx, struct job *job) {
-    uint32_t drawn;
-    if (getrandom(&drawn, sizeof drawn, 0) != sizeof drawn)
-        return FAIL(cx, STATUS_SYSTEM, "cannot draw a random seed: %s", strerror(errno));
-    job->options.seed = (int64_t)drawn + 1;
-    job->seed_was_drawn = true;
-    return STATUS_OK;
-}
-
-/* Scripts from EEGLAB's template always hold the Infomax keys, so they earn only a note. */
-static enum status set_aside_other_algorithm(struct context *cx, struct job *job) {
+/* Scripts from EEGLAB's template always hold the Infomax keys, so they earn only a line of the log.
+ */
+static void log_ignored_keys(struct context *cx, const struct job *job, const char *solver) {
     const char *ignored = "";
     for (const struct key *key = job_keys; key < job_keys + job_key_count && ignored; key++)
-        if (!key_applies(job, key) && job->given[key - job_keys] != NOT_GIVEN) {
+        if (key->role == KEY_OPTION && !key_applies(job, key) &&
+            job->given[key - job_keys] != NOT_GIVEN)
             ignored = context_format(cx, "%s%s%s", ignored, *ignored ? ", " : "", key->names[0]);
-            TRY(key_set(cx, job, key, default_text(key, job->dialect), NOT_GIVEN));
-        }
-    if (!ignored)
-        return FAIL_MEMORY(cx);
-    const struct solver *solver = solver_of(&job->options);
-    if (*ignored)
-        context_log(cx, "Ignored, as %s does not use them: %s", solver->title, ignored);
-    if (solver->complete)
-        solver->complete(&job->options);
-    return STATUS_OK;
+    if (ignored && *ignored)
+        context_log(cx, "Ignored, as %s does not use them: %s", solver, ignored);
 }
 
 enum status job_complete(struct context *cx, struct job *job) {
@@ -58,21 +30,26 @@ enum status job_complete(struct context *cx, struct job *job) {
     if (missing)
         return FAIL(cx, STATUS_SCRIPT, "%s is required, in the script or as an option", missing);
     for (int k = 0; k < job_key_count; k++) {
-        const char *text = default_text(&job_keys[k], job->dialect);
+        const char *text = key_default(&job_keys[k], job->dialect);
         if (job->given[k] == NOT_GIVEN && text)
             TRY(key_set(cx, job, &job_keys[k], text, NOT_GIVEN));
     }
-    TRY(set_aside_other_algorithm(cx, job));
-    if (job->frames > MAX_SAMPLES / job->epochs)
+    if (job->frames > CUDAICA_MAX_SAMPLES / job->epochs)
         return FAIL(cx, STATUS_SCRIPT, "frames x epochs is past the limit of %.0e samples",
-                    (double)MAX_SAMPLES);
-    if (job->options.device == DEVICE_CPU && job->options.engine != ENGINE_AUTO)
-        return FAIL(cx, STATUS_SCRIPT, "an engine runs on a GPU, but the device asked for is cpu");
-    if (job->sign_file && job->options.extended == 0) {
+                    (double)CUDAICA_MAX_SAMPLES);
+    job->seed_was_drawn =
+        key_applies(job, key_find("seed")) && strcmp(job_option(job, "seed"), "random") == 0;
+    cudaica_result *resolved;
+    enum status status = job_resolve(cx, job, NULL, &resolved);
+    if (status == STATUS_OK)
+        log_ignored_keys(cx, job, cudaica_text(resolved, "solver"));
+    cudaica_result_free(resolved);
+    TRY(status);
+    if (job->sign_file && strcmp(job_option(job, "extended"), "0") == 0) {
         context_warn(cx, "SignFile is not written: the logistic rule (extended 0) has no signs");
         job->sign_file = NULL;
     }
-    return job->options.seed == SEED_RANDOM ? draw_seed(cx, job) : STATUS_OK;
+    return STATUS_OK;
 }
 
 enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
@@ -88,19 +65,17 @@ enum status job_describe_input(struct context *cx, struct job *job, struct recor
     return STATUS_OK;
 }
 
-enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,
-                             int64_t samples) {
-    if (samples <= channels)
-        return FAIL(cx, STATUS_DATA,
-                    "%" PRId64 " samples are too few for %" PRId64 " channels: ICA needs many more "
-                    "samples than channels (are chans and frames swapped?)",
-                    samples, channels);
-    if (job->options.pca > channels)
-        return FAIL(cx, STATUS_SCRIPT, "pca %" PRId64 " is more than the %" PRId64 " channels",
-                    job->options.pca, channels);
-    const struct solver *solver = solver_of(&job->options);
-    if (solver->fit_to_shape)
-        TRY(solver->fit_to_shape(cx, &job->options, channels, samples));
-    job->options.workload = solver->workload(&job->options);
-    return STATUS_OK;
+enum status job_fit_to_shape(struct context *cx, struct job *job, const struct recording *shape,
+                             struct memory_need *need) {
+    cudaica_data *data;
+    cudaica_result *resolved = NULL;
+    enum status status = job_library_data(cx, shape, &data);
+    if (status == STATUS_OK)
+        status = job_resolve(cx, job, data, &resolved);
+    if (status == STATUS_OK)
+        *need = (struct memory_need){(int64_t)cudaica_number(resolved, "host_bytes"),
+                                     (int64_t)cudaica_number(resolved, "gpu_bytes")};
+    cudaica_result_free(resolved);
+    cudaica_data_free(data);
+    return status;
 }

@@ -2,8 +2,7 @@
 #ifndef CUDAICA_JOB_H
 #define CUDAICA_JOB_H
 
-#include "core/data.h"
-#include "core/options.h"
+#include "cudaica.h"
 #include "formats/recording.h"
 
 enum { MAX_KEYS = 64 };
@@ -15,7 +14,7 @@ enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
 /* Values of `given`, besides the script's line numbers. */
 enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
 
-/* Starts as all zeros. Every value is a string, an int64_t or a double, for the table of keys. */
+/* Starts as all zeros. Texts belong to a context, so a job can be copied. */
 struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
     const char *mixing_file, *activations_file, *bias_file, *sign_file, *report_file, *html_file;
@@ -24,7 +23,7 @@ struct job {
     double checkpoint_seconds;
     int64_t chans, frames, epochs, datatype, doublewrite;
     int64_t verbose, savestep;
-    struct options options;
+    const char *options[MAX_KEYS]; /* the library's, as text, each at its key's place */
 
     enum dialect dialect;
     bool seed_was_drawn;
@@ -53,8 +52,12 @@ enum status job_complete(struct context *cx, struct job *job);
 /* Finds the shape of the DataFile. One that the file itself gives goes into the job. */
 enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording);
 
+struct memory_need {
+    int64_t host_bytes, card_bytes;
+};
+
 /* Replaces the values that stand for "choose for me", and checks the rest against the shape. */
-enum status job_fit_to_shape(struct context *cx, struct job *job, int64_t channels,
-                             int64_t samples);
+enum status job_fit_to_shape(struct context *cx, struct job *job, const struct recording *shape,
+                             struct memory_need *need);
 
 #endif

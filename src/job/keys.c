@@ -1,109 +1,8 @@
 #include "job/keys.h"
-#include "solvers/solver.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
-
-#define FIELD(name) .offset = offsetof(struct job, name)
-#define RANGE(low, high) .least = (low), .most = (high)
-#define LARGEST_EXACT_INTEGER 9007199254740991.0
-
-/* clang-format off */
-const struct key job_keys[] = {
-    {{"DataFile"}, KEY_INPUT, FIELD(data_file), .required = true,
-     .help = "an EEGLAB .set, or samples as raw floats, channel varying fastest"},
-    {{"chans", "chan"}, KEY_INTEGER, FIELD(chans), RANGE(2, MAX_CHANNELS), .required = true,
-     .told_by_set = true, .help = "channels in DataFile"},
-    {{"frames", "datalength", "frame"}, KEY_INTEGER, FIELD(frames), RANGE(1, MAX_SAMPLES),
-     .required = true, .told_by_set = true, .help = "samples per epoch"},
-    {{"epochs", "epoch"}, KEY_INTEGER, FIELD(epochs), RANGE(1, MAX_SAMPLES), .fallback = "1",
-     .help = "epochs in DataFile"},
-    {{"datatype"}, KEY_WORD, FIELD(datatype), .fallback = "auto",
-     .words = {{"auto", DATATYPE_AUTO}, {"float32", DATATYPE_FLOAT32},
-               {"float64", DATATYPE_FLOAT64}},
-     .help = "element type of DataFile; naming it permits a longer file"},
-    {{"channels"}, KEY_TEXT, FIELD(channels), .fallback = "all",
-     .help = "channels to use, by number, range, label or type; -NAME leaves one out"},
-    {{"WeightsOutFile"}, KEY_OUTPUT, FIELD(weights_out_file), .required = true,
-     .help = "where to write the weights"},
-    {{"SphereFile"}, KEY_OUTPUT, FIELD(sphere_file), .required = true,
-     .help = "where to write the sphere"},
-    {{"MixingFile"}, KEY_OUTPUT, FIELD(mixing_file),
-     .help = "where to write the components' maps, channels x components"},
-    {{"WeightsInFile"}, KEY_INPUT, FIELD(weights_in_file), .help = "weights to start from"},
-    {{"ActivationsFile"}, KEY_OUTPUT, FIELD(activations_file),
-     .help = "where to write the components' time courses"},
-    {{"BiasFile"}, KEY_OUTPUT, FIELD(bias_file), .help = "where to write the bias"},
-    {{"SignFile"}, KEY_OUTPUT, FIELD(sign_file),
-     .help = "where to write which components are sub-Gaussian"},
-    {{"ReportFile"}, KEY_OUTPUT, FIELD(report_file),
-     .help = "where to write the settings, outcome and quality as JSON"},
-    {{"HtmlFile"}, KEY_OUTPUT, FIELD(html_file),
-     .help = "where to write a page with the verdict, plots and scalp maps"},
-    {{"CheckpointFile"}, KEY_OUTPUT, FIELD(checkpoint_file), .incidental = true,
-     .help = "where to keep the training state, so that the same command can resume"},
-    {{"checkpointseconds"}, KEY_REAL, FIELD(checkpoint_seconds), RANGE(0, 1e9), .fallback = "60",
-     .incidental = true, .help = "time between saves of CheckpointFile; 0 saves every pass"},
-    {{"doublewrite", "precision64"}, KEY_SWITCH, FIELD(doublewrite), .fallback = "off",
-     .help = "write float64 results for float32 data"},
-    {{"sphering", "sphere", "sphereing"}, KEY_SWITCH, FIELD(options.sphering), .fallback = "on",
-     .words = {{"none", SPHERING_NONE}},
-     .help = "sphere the data; off starts the weights at the sphere instead"},
-    {{"pca"}, KEY_INTEGER, FIELD(options.pca), RANGE(0, MAX_CHANNELS), .fallback = "0",
-     .no_script_fallback = "auto", .words = {{"auto", PCA_AUTO}, {"off", 0}},
-     .help = "principal components to keep; auto keeps as many as the rank"},
-    {{"algorithm"}, KEY_WORD, FIELD(options.algorithm), .fallback = "infomax",
-     .words = {{"infomax", 0}, {"picard", 1}},
-     .help = "how to fit the model; picard needs far fewer passes"},
-    {{"precision"}, KEY_WORD, FIELD(options.precision), .fallback = "double",
-     .words = {{"double", PRECISION_DOUBLE}, {"mixed", PRECISION_MIXED}},
-     .help = "mixed holds and works on the sphered samples in float32"},
-    {{"extended", "extend"}, KEY_INTEGER, FIELD(options.extended), RANGE(-1e9, 1e9), .fallback = "1",
-     .binica_fallback = "0", .words = {{"on", 1}, {"off", 0}},
-     .help = "0: logistic; E: estimate signs every E blocks; -E: fix E as sub-Gaussian"},
-    {{"bias"}, KEY_SWITCH, FIELD(options.bias), .fallback = "on", .help = "learn a bias"},
-    {{"lrate"}, KEY_REAL, FIELD(options.lrate), RANGE(1e-6, 0.1), .zero_is_default = true,
-     .words = {{"auto", LRATE_AUTO}}, .fallback = "0", .no_script_fallback = "auto",
-     .former_fallback = "0.0001",
-     .help = "initial learning rate; auto suits the length, and 0 is 0.015 / ln(channels)"},
-    {{"blocksize", "block"}, KEY_INTEGER, FIELD(options.blocksize), RANGE(2, 1e9),
-     .zero_is_default = true, .fallback = "0", .help = "samples per update; 0 is sqrt(samples / 3)"},
-    {{"stop", "nochange", "stopping"}, KEY_REAL, FIELD(options.stop), RANGE(0, 1e30), .fallback = "1e-6",
-     .no_script_fallback = "1e-7", .help = "stop when a pass's squared weight change is below this"},
-    {{"tolerance"}, KEY_REAL, FIELD(options.tolerance), RANGE(0, 1e30), .fallback = "0",
-     .help = "picard stops when the gradient is below this; 0 is 1e-7, or 1e-5 if mixed"},
-    {{"maxsteps", "steps", "maxstep"}, KEY_INTEGER, FIELD(options.maxsteps), RANGE(0, 1e9),
-     .fallback = "512", .no_script_fallback = "2048", .former_fallback = "512",
-     .help = "most passes over the data"},
-    {{"annealstep", "anneal"}, KEY_REAL, FIELD(options.annealstep), RANGE(0, 1), .fallback = "0",
-     .no_script_fallback = "0.98",
-     .help = "factor that lowers the learning rate; 0 is 0.98, or 0.9 if logistic"},
-    {{"annealdeg", "degrees"}, KEY_REAL, FIELD(options.annealdeg), RANGE(0, 180), .fallback = "60",
-     .help = "lower the rate when the weights turn by more than this angle"},
-    {{"momentum"}, KEY_REAL, FIELD(options.momentum), RANGE(0, 1), .fallback = "0", .help = "share of the previous update added to each one"},
-    {{"posact"}, KEY_SWITCH, FIELD(options.posact), .fallback = "on", .no_script_fallback = "off",
-     .help = "orient each component so that its larger side is positive"},
-    {{"seed", "rngseed"}, KEY_INTEGER, FIELD(options.seed), RANGE(0, LARGEST_EXACT_INTEGER),
-     .fallback = "1", .words = {{"random", SEED_RANDOM}}, .help = "seed of the sample order"},
-    {{"device"}, KEY_INTEGER, FIELD(options.device), RANGE(0, 1e6), .fallback = "auto",
-     .words = {{"auto", DEVICE_AUTO}, {"gpu", DEVICE_GPU}, {"cpu", DEVICE_CPU}},
-     .incidental = true, .help = "where to run; the same as -d"},
-    {{"engine"}, KEY_WORD, FIELD(options.engine), .fallback = "auto",
-     .words = {{"auto", ENGINE_AUTO}, {"graph", ENGINE_GRAPH}, {"fused", ENGINE_FUSED}}, .incidental = true, .help = "which GPU engine trains"},
-    {{"maxmemory"}, KEY_BYTES, FIELD(options.maxmemory), RANGE(0, LARGEST_EXACT_INTEGER), .fallback = "0",
-     .incidental = true,
-     .help = "most GPU memory for samples, past which they are streamed; 0 is what is free"},
-    {{"verbose"}, KEY_SWITCH, FIELD(verbose), .incidental = true, .fallback = "on",
-     .words = {{"matlab", VERBOSE_MATLAB}},
-     .help = "show settings and progress; matlab prints lines even on a terminal"},
-    {{"savestep"}, KEY_INTEGER, FIELD(savestep), RANGE(-1e9, 1e9), .incidental = true,
-     .words = {{"on", 1}, {"off", 0}}, .help = "accepted from older scripts; has no effect"},
-};
-/* clang-format on */
-
-const int job_key_count = sizeof job_keys / sizeof *job_keys;
-_Static_assert(sizeof job_keys / sizeof *job_keys <= MAX_KEYS, "struct job tracks too few keys");
 
 const struct key *key_find(const char *name) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
@@ -111,10 +10,6 @@ const struct key *key_find(const char *name) {
             if (strcasecmp(name, *known) == 0)
                 return key;
     return NULL;
-}
-
-bool key_applies(const struct job *job, const struct key *key) {
-    return solver_heeds(solver_of(&job->options), key->names[0]);
 }
 
 static size_t edit_distance(const char *typed, const char *known) {
@@ -146,4 +41,67 @@ const struct key *key_nearest(const char *name) {
             }
         }
     return nearest;
+}
+
+/* The library checks the value, and gives its usual spelling. */
+static enum status set_option(struct context *cx, struct job *job, const struct key *key,
+                              const char *text) {
+    cudaica_options *options = cudaica_options_new();
+    enum status status = from_library(cx, cudaica_options_set(options, key->names[0], text));
+    if (status == STATUS_OK)
+        job->options[key - job_keys] =
+            context_format(cx, "%s", cudaica_options_get(options, key->names[0]));
+    cudaica_options_free(options);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : status;
+}
+
+enum status key_set(struct context *cx, struct job *job, const struct key *key, const char *text,
+                    int origin) {
+    TRY(key->role == KEY_OPTION ? set_option(cx, job, key, text)
+                                : setting_parse(cx, &key->setting, key->names[0], text, job));
+    job->given[key - job_keys] = origin;
+    return STATUS_OK;
+}
+
+const char *key_text(const struct job *job, const struct key *key, char buffer[KEY_TEXT_BYTES]) {
+    return key->role == KEY_OPTION ? job->options[key - job_keys]
+                                   : setting_text(&key->setting, job, buffer);
+}
+
+static bool is_path(const struct key *key) {
+    return key->role == KEY_INPUT || key->role == KEY_OUTPUT;
+}
+
+const char *key_path(const struct job *job, const struct key *key) {
+    return is_path(key) ? setting_text(&key->setting, job, NULL) : NULL;
+}
+
+bool key_applies(const struct job *job, const struct key *key) {
+    return !key->has_no_effect &&
+           (key->role != KEY_OPTION ||
+            cudaica_option_is_heeded(job_option(job, "algorithm"), key->names[0]));
+}
+
+const char *key_default(const struct key *key, enum dialect dialect) {
+    if (dialect == DIALECT_BINICA && key->binica_fallback)
+        return key->binica_fallback;
+    if (key->role == KEY_OPTION && (dialect == DIALECT_NO_SCRIPT || !key->fallback))
+        return cudaica_option_fact(key->names[0], "default");
+    return key->fallback;
+}
+
+const char *key_help(const struct key *key) {
+    return key->role == KEY_OPTION ? cudaica_option_fact(key->names[0], "help") : key->help;
+}
+
+const char *key_values(const struct key *key, char buffer[SETTING_PHRASE_BYTES]) {
+    if (key->role != KEY_PLAIN)
+        return is_path(key) ? "a path" : cudaica_option_fact(key->names[0], "values");
+    setting_describe(&key->setting, buffer);
+    return buffer;
+}
+
+const char *key_type(const struct key *key) {
+    return key->role == KEY_OPTION ? cudaica_option_fact(key->names[0], "type")
+                                   : setting_type_name(&key->setting);
 }

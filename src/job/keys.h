@@ -2,40 +2,30 @@
 #ifndef CUDAICA_KEYS_H
 #define CUDAICA_KEYS_H
 
-#include "job/job.h"
+#include "base/setting.h"
+#include "job/library.h"
 
-enum key_type {
+enum key_role {
+    KEY_PLAIN,
     KEY_INPUT,  /* a path that is read */
     KEY_OUTPUT, /* a path that is written */
-    KEY_TEXT,
-    KEY_INTEGER, /* a number in range, or one of the key's words */
-    KEY_BYTES,   /* a whole number, or a number with K, M or G */
-    KEY_REAL,
-    KEY_SWITCH, /* on or off in any usual spelling, or one of the key's words */
-    KEY_WORD,   /* one of the key's words only */
+    KEY_OPTION, /* the library's option of this name, which gives its values, default and help */
 };
 
-struct key_word {
-    const char *word;
-    int64_t value;
-};
-
-enum { MAX_KEY_NAMES = 3, MAX_KEY_WORDS = 3, KEY_TEXT_BYTES = 64 };
+enum { MAX_KEY_NAMES = 3, KEY_TEXT_BYTES = SETTING_TEXT_BYTES };
 
 struct key {
     const char *names[MAX_KEY_NAMES + 1]; /* the name, then its aliases */
-    enum key_type type;
+    enum key_role role;
+    struct setting setting; /* in struct job */
     bool required;
-    bool told_by_set;     /* not required of an EEGLAB set */
+    bool told_by_file;    /* not required of a recording that describes itself */
     bool incidental;      /* changes no result beyond rounding, so a rerun may differ in it */
-    bool zero_is_default; /* 0 is legal outside the range */
-    size_t offset;        /* in struct job */
-    double least, most;
-    struct key_word words[MAX_KEY_WORDS + 1];
-    const char *fallback;           /* the default, as a script would say it */
-    const char *binica_fallback;    /* where a script on standard input differs */
-    const char *no_script_fallback; /* where a job without a script differs */
-    const char *former_fallback;    /* what that was in release 0.1, as key_text says it */
+    bool has_no_effect;   /* and is not shown among the settings */
+    const char *fallback; /* the default, as a script would say it; of an option, where a script's
+                             differs */
+    const char *binica_fallback; /* where a script on standard input differs */
+    const char *former_fallback; /* without a script in release 0.1, as key_text says it */
     const char *help;
 };
 
@@ -56,10 +46,17 @@ const char *key_text(const struct job *job, const struct key *key, char buffer[K
 /* The path that a key of type KEY_INPUT or KEY_OUTPUT holds; null for any other key. */
 const char *key_path(const struct job *job, const struct key *key);
 
-/* Whether the job's algorithm reads the key. */
+/* Whether the key has an effect, with the job's algorithm. */
 bool key_applies(const struct job *job, const struct key *key);
 
+/* Null if it has none. */
+const char *key_default(const struct key *key, enum dialect dialect);
+const char *key_help(const struct key *key);
+
 /* What the key accepts, as a phrase. */
-void key_describe_values(const struct key *key, char *text, size_t size);
+const char *key_values(const struct key *key, char buffer[SETTING_PHRASE_BYTES]);
+
+/* As setting_type_name. */
+const char *key_type(const struct key *key);
 
 #endif

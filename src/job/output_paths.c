@@ -33,9 +33,9 @@ static enum status check_spares_inputs(struct context *cx, const struct job *job
     if (is_same_file(path, job->samples_file))
         return fail_clash(cx, name, path, "DataFile's samples");
     for (const struct key *input = job_keys; input < job_keys + job_key_count; input++) {
-        bool continues_training = input->offset == offsetof(struct job, weights_in_file) &&
-                                  output->offset == offsetof(struct job, weights_out_file);
-        if (input->type == KEY_INPUT && !continues_training &&
+        bool continues_training = input->setting.offset == offsetof(struct job, weights_in_file) &&
+                                  output->setting.offset == offsetof(struct job, weights_out_file);
+        if (input->role == KEY_INPUT && !continues_training &&
             is_same_file(path, key_path(job, input)))
             return fail_clash(cx, name, path, input->names[0]);
     }
@@ -46,7 +46,7 @@ enum status outputs_check(struct context *cx, const struct job *job) {
     char *resolved[MAX_KEYS] = {0};
     for (int k = 0; k < job_key_count; k++) {
         const char *name = job_keys[k].names[0], *path = key_path(job, &job_keys[k]);
-        if (job_keys[k].type != KEY_OUTPUT || !path || is_device_or_pipe(path))
+        if (job_keys[k].role != KEY_OUTPUT || !path || is_device_or_pipe(path))
             continue;
         TRY(check_spares_inputs(cx, job, &job_keys[k]));
         TRY(staged_check(cx, name, path));

@@ -1,8 +1,8 @@
 #include "job/outputs.h"
 
-#include "core/ordering.h"
 #include "formats/staged_file.h"
 #include "job/fingerprint.h"
+#include "job/keys.h"
 #include "report/report.h"
 
 #include <float.h>
@@ -13,9 +13,9 @@ enum { CHUNK_VALUES = 1 << 18 };
 struct writer {
     struct context *cx;
     const struct job *job;
-    const struct recording *recording;
-    const struct decomposition *result;
-    struct trainer *trainer;
+    struct report report;
+    const struct fit *result;
+    const cudaica_dataset *dataset;
     struct staged_file *file;
     double *values; /* CHUNK_VALUES each */
     float *narrowed;
@@ -48,22 +48,25 @@ static enum status write_by_columns(const struct writer *writer, const double *m
 }
 
 static enum status write_weights(const struct writer *writer) {
-    const struct decomposition *result = writer->result;
-    return write_by_columns(writer, result->weights, result->components, result->channels);
+    const struct fit *result = writer->result;
+    return write_by_columns(writer, fit_array(result, "weights"), result->components,
+                            result->channels);
 }
 
 static enum status write_sphere(const struct writer *writer) {
-    const struct decomposition *result = writer->result;
-    return write_by_columns(writer, result->sphere, result->channels, result->channels);
+    const struct fit *result = writer->result;
+    return write_by_columns(writer, fit_array(result, "sphere"), result->channels,
+                            result->channels);
 }
 
 static enum status write_mixing(const struct writer *writer) {
-    const struct decomposition *result = writer->result;
+    const struct fit *result = writer->result;
     return write_by_columns(writer, result->mixing, result->channels, result->components);
 }
 
 static enum status write_bias(const struct writer *writer) {
-    return write_by_columns(writer, writer->result->bias, writer->result->components, 1);
+    return write_by_columns(writer, fit_array(writer->result, "bias"), writer->result->components,
+                            1);
 }
 
 static enum status write_signs(const struct writer *writer) {
@@ -81,20 +84,35 @@ static enum status write_activations(const struct writer *writer) {
     int64_t n = writer->result->components, samples = writer->result->samples;
     for (int64_t first = 0; first < samples; first += CHUNK_VALUES / n) {
         int64_t count = samples - first < CHUNK_VALUES / n ? samples - first : CHUNK_VALUES / n;
-        TRY(order_activations(writer->trainer, writer->result, first, count, writer->values));
+        TRY(from_library(writer->cx, cudaica_activations(writer->dataset, writer->result->all,
+                                                         first, count, writer->values)));
         TRY(write_values(writer, count * n));
     }
     return STATUS_OK;
 }
 
 static enum status write_json(const struct writer *writer) {
-    struct report report = {writer->job, writer->recording, writer->result};
-    return report_write_json(writer->cx, &report, writer->file->stream);
+    return report_write_json(writer->cx, &writer->report, writer->file->stream);
 }
 
 static enum status write_html(const struct writer *writer) {
-    struct report report = {writer->job, writer->recording, writer->result};
-    return report_write_html(writer->cx, &report, writer->file->stream);
+    return report_write_html(writer->cx, &writer->report, writer->file->stream);
+}
+
+static struct report plan_report(struct context *cx, const struct job *job,
+                                 const struct recording *recording, const struct fit *result) {
+    struct reported_setting *settings = context_alloc(cx, job_key_count + 1, sizeof *settings),
+                            *next = settings;
+    for (const struct key *key = job_keys; next && key < job_keys + job_key_count; key++) {
+        char buffer[KEY_TEXT_BYTES];
+        const char *text = key_applies(job, key) ? key_text(job, key, buffer) : NULL;
+        if (!key->has_no_effect)
+            *next++ = (struct reported_setting){
+                key->names[0], text ? context_format(cx, "%s", text) : NULL, key_type(key)};
+    }
+    return (struct report){
+        job->data_file,        recording, recording_checksum(recording), settings,
+        job->doublewrite != 0, result};
 }
 
 /* Before the commit, after which another run may replace the file. A stop must not cut this short:
@@ -120,8 +138,8 @@ static enum status commit(struct context *cx, const struct job *job, struct stag
 }
 
 enum status outputs_write(struct context *cx, const struct job *job,
-                          const struct recording *recording, const struct decomposition *result,
-                          struct trainer *trainer) {
+                          const struct recording *recording, const struct fit *result,
+                          const cudaica_dataset *dataset) {
     const struct {
         const char *key, *path;
         enum status (*write)(const struct writer *);
@@ -138,8 +156,9 @@ enum status outputs_write(struct context *cx, const struct job *job,
     };
     enum { COUNT = sizeof outputs / sizeof *outputs };
     struct staged_file files[COUNT] = {{0}};
-    struct writer writer = {
-        .cx = cx, .job = job, .recording = recording, .result = result, .trainer = trainer};
+    struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
+    if (job->report_file || job->html_file)
+        writer.report = plan_report(cx, job, recording, result);
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));
 

@@ -1,12 +1,11 @@
 /* Whatever can fail quickly is tried first. */
 #include "job/run.h"
 
-#include "api/decompose.h"
-#include "api/device.h"
 #include "base/linalg.h"
 #include "formats/raw_file.h"
 #include "formats/weights_in.h"
 #include "job/checkpoint.h"
+#include "job/library.h"
 #include "job/outputs.h"
 
 /* The largest error, relative to a channel's size, at which maps still count as right. */
@@ -17,44 +16,91 @@ struct run {
     struct job *job;
     const struct watcher *watcher;
     struct recording recording;
-    struct data data;
     struct checkpoint *checkpoint;
+    enum status checkpoint_status; /* its failure has a better message than the library's */
+    const char *platform;
+
+    cudaica_data *data;
+    cudaica_options *options;
+    cudaica_dataset *dataset;
+    cudaica_result *result;
+    struct fit fit;
 };
 
-static enum status describe_data(struct run *run) {
-    const struct recording *recording = &run->recording;
-    const struct input *input = &recording->input;
-    int64_t *numbers = context_alloc(run->cx, recording->channels, sizeof *numbers);
-    if (!numbers)
-        return FAIL_MEMORY(run->cx);
-    for (int64_t i = 0; i < recording->channels; i++)
-        numbers[i] = recording_channel_number(recording, i);
-    run->data = (struct data){recording->channels,
-                              recording->samples,
-                              recording->element_bytes,
-                              .channel_stride = 1,
-                              .sample_stride = recording->channels,
-                              .numbers = numbers,
-                              .epochs = input->epochs,
-                              .sample_rate = input->sample_rate,
-                              .reading_bytes = recording_reading_bytes(recording)};
-    return STATUS_OK;
+static void hear(void *user, cudaica_message kind, const char *text) {
+    context_say(((struct run *)user)->cx, (enum message_kind)kind, "%s", text);
+}
+
+static void begin(void *user, const cudaica_result *so_far) {
+    struct run *run = user;
+    run->platform = context_format(run->cx, "%s", cudaica_text(so_far, "platform"));
+    run->watcher->begin(run->watcher->user, run->job, so_far);
+}
+
+static int must_stop(void *user) {
+    return context_must_stop(((struct run *)user)->cx);
+}
+
+static cudaica_status restore(void *user, cudaica_state *state) {
+    struct run *run = user;
+    run->checkpoint_status = checkpoint_resume(run->checkpoint, run->platform, state);
+    return (cudaica_status)run->checkpoint_status;
+}
+
+static cudaica_status save(void *user, cudaica_state *state) {
+    struct run *run = user;
+    run->checkpoint_status = checkpoint_after_pass(run->checkpoint, state);
+    return (cudaica_status)run->checkpoint_status;
 }
 
 static enum status check_files(struct run *run) {
     struct context *cx = run->cx;
     struct job *job = run->job;
+    struct memory_need need;
+    int64_t bytes;
     TRY(job_describe_input(cx, job, &run->recording));
-    TRY(job_fit_to_shape(cx, job, run->recording.channels, run->recording.samples));
+    TRY(job_fit_to_shape(cx, job, &run->recording, &need));
     if (run->recording.element_bytes == sizeof(double))
         job->doublewrite = true;
-    job->options.quality |= job->report_file || job->html_file;
-    int64_t bytes;
     if (job->weights_in_file)
         TRY(raw_file_size(cx, "WeightsInFile", job->weights_in_file, &bytes));
     TRY(outputs_check(cx, job));
-    TRY(checkpoint_open(cx, job, &run->checkpoint));
-    return describe_data(run);
+    return checkpoint_open(cx, job, &run->checkpoint);
+}
+
+static enum status check_machine(struct run *run) {
+    TRY(job_library_data(run->cx, &run->recording, &run->data));
+    TRY(job_library_options(run->cx, run->job, &run->options));
+    cudaica_on_message(run->options, hear, run);
+    cudaica_on_begin(run->options, begin, run);
+    cudaica_on_progress(run->options, run->watcher->pass, run->watcher->user);
+    if (run->cx->stop.is_requested)
+        cudaica_on_cancel(run->options, must_stop, run);
+    if (run->checkpoint)
+        cudaica_on_state(run->options, restore, save, run);
+    return from_library(run->cx, cudaica_check(run->data, run->options));
+}
+
+/* The file's size can be read only once the rank has settled the number of components. */
+static enum status read_start(struct run *run) {
+    int64_t rows = cudaica_dataset_components(run->dataset), columns;
+    double *weights;
+    TRY(weights_in_read(run->cx, run->job->weights_in_file, rows, run->recording.channels, &weights,
+                        &columns));
+    return from_library(run->cx, cudaica_options_set_start(run->options, weights, rows, columns));
+}
+
+static enum status train(struct run *run) {
+    cudaica_data_set_values(run->data, run->recording.values);
+    TRY(from_library(run->cx, cudaica_dataset_open(run->data, run->options, &run->dataset)));
+    if (run->job->weights_in_file)
+        TRY(read_start(run));
+    cudaica_status status = cudaica_train(run->dataset, run->options, &run->result);
+    TRY(run->checkpoint_status);
+    if (status == CUDAICA_ERROR_DATA && run->job->weights_in_file && !run->platform) /* not begun */
+        return FAIL(run->cx, STATUS_DATA, "WeightsInFile %s: %s", run->job->weights_in_file,
+                    cudaica_error());
+    return from_library(run->cx, status);
 }
 
 static void warn_of_pseudo_inverse(struct context *cx, const struct job *job, double error) {
@@ -69,76 +115,41 @@ static void warn_of_pseudo_inverse(struct context *cx, const struct job *job, do
                          : "write the maps with MixingFile, and use those to remove components");
 }
 
-static void begin(void *user, const struct decomposition *so_far) {
-    const struct run *run = user;
-    run->watcher->begin(run->watcher->user, run->job, so_far);
-}
-
-static void pass(void *user, const struct pass_progress *progress) {
-    const struct run *run = user;
-    run->watcher->pass(run->watcher->user, progress);
-}
-
-static enum status resume(void *user, const struct solver_state *state) {
-    return checkpoint_resume(((struct run *)user)->checkpoint, state);
-}
-
-static enum status after_pass(void *user, const struct solver_state *state) {
-    return checkpoint_after_pass(((struct run *)user)->checkpoint, state);
-}
-
-static enum status run_on(struct run *run, struct dataset *dataset, struct decomposition *result) {
+static enum status run_stages(struct run *run) {
     struct context *cx = run->cx;
-    struct job *job = run->job;
+    struct fit *fit = &run->fit;
     double clock = monotonic_seconds();
-    TRY(recording_read(cx, &run->recording));
-    run->data.values = run->recording.values;
-    TRY(checkpoint_bind(run->checkpoint, &run->recording, result));
-    stage_finish(result, STAGE_READ, &clock);
-    TRY(context_check_stop(cx));
-    struct preparation prepared;
-    TRY(decompose_prepare(cx, &job->options, &run->data, dataset, &prepared));
-    if (job->weights_in_file) {
-        struct start *start = &job->options.start;
-        double *values;
-        start->rows = prepared.space.components;
-        TRY(weights_in_read(cx, job->weights_in_file, start->rows, run->data.channels, &values,
-                            &start->columns));
-        start->values = values;
-    }
-    const struct hooks hooks = {run, begin, pass, resume, after_pass};
-    TRY(decompose_train(cx, &job->options, &prepared, &hooks, result));
-    warn_of_pseudo_inverse(cx, job, result->pseudo_inverse_error);
-    clock = monotonic_seconds();
-    if (job->options.quality)
-        result->quality.checksum = recording_checksum(&run->recording);
-    struct trainer *reader;
-    TRY(dataset->ops->open_trainer(dataset, cx, &job->options, &reader));
-    enum status status = outputs_write(cx, job, &run->recording, result, reader);
-    reader->ops->close(reader);
-    TRY(status);
-    stage_finish(result, STAGE_WRITE, &clock);
-    return STATUS_OK;
-}
-
-static enum status open_and_run(struct run *run, struct decomposition *result) {
-    double clock = monotonic_seconds();
-    *result = (struct decomposition){0};
-    struct dataset *dataset;
     TRY(check_files(run));
-    TRY(dataset_open(run->cx, &run->job->options, &run->data, &dataset));
-    stage_finish(result, STAGE_START, &clock);
-    enum status status = run_on(run, dataset, result);
-    dataset->ops->close(dataset);
-    recording_release(&run->recording);
+    TRY(check_machine(run));
+    fit->seconds[STAGE_START] = lap_seconds(&clock);
+
+    TRY(recording_read(cx, &run->recording));
+    TRY(checkpoint_bind(run->checkpoint, &run->recording));
+    fit->seconds[STAGE_READ] = lap_seconds(&clock);
+    TRY(context_check_stop(cx));
+
+    TRY(train(run));
+    fit_read(run->result, fit);
+    warn_of_pseudo_inverse(cx, run->job, cudaica_number(run->result, "pseudo_inverse_error"));
+
+    clock = monotonic_seconds();
+    TRY(linalg_enter(cx)); /* for the scalp maps */
+    enum status status = outputs_write(cx, run->job, &run->recording, fit, run->dataset);
+    linalg_leave();
+    fit->seconds[STAGE_WRITE] += lap_seconds(&clock);
     return status;
 }
 
-enum status job_run(struct context *cx, struct job *job, const struct watcher *watcher,
-                    struct decomposition *result) {
+enum status job_run(struct context *cx, struct job *job, const struct watcher *watcher) {
     struct run run = {.cx = cx, .job = job, .watcher = watcher};
-    TRY(linalg_enter(cx));
-    enum status status = open_and_run(&run, result);
-    linalg_leave();
-    return checkpoint_close(run.checkpoint, status);
+    enum status status = run_stages(&run);
+    cudaica_dataset_close(run.dataset);
+    recording_release(&run.recording);
+    status = checkpoint_close(run.checkpoint, status);
+    if (status == STATUS_OK)
+        watcher->end(watcher->user, cx, &run.fit);
+    cudaica_result_free(run.result);
+    cudaica_options_free(run.options);
+    cudaica_data_free(run.data);
+    return status;
 }

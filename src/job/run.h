@@ -2,18 +2,17 @@
 #ifndef CUDAICA_JOB_RUN_H
 #define CUDAICA_JOB_RUN_H
 
-#include "core/decomposition.h"
 #include "job/job.h"
+#include "report/fit.h"
 
 struct watcher {
     void *user;
-    void (*begin)(void *user, const struct job *effective, const struct decomposition *so_far);
-    void (*pass)(void *user, const struct pass_progress *progress);
+    void (*begin)(void *user, const struct job *effective, const cudaica_result *so_far);
+    void (*pass)(void *user, const cudaica_progress *progress);
+    void (*end)(void *user, struct context *cx, const struct fit *result); /* once it is written */
 };
 
-/* Runs a job that job_complete accepted, from its data file to its outputs, and leaves the
- * effective settings in it. */
-enum status job_run(struct context *cx, struct job *job, const struct watcher *watcher,
-                    struct decomposition *result);
+/* Runs a job that job_complete accepted, and leaves the effective settings in it. */
+enum status job_run(struct context *cx, struct job *job, const struct watcher *watcher);
 
 #endif

@@ -3,15 +3,24 @@
 #define CUDAICA_REPORT_H
 
 #include "formats/recording.h"
-#include "job/run.h"
+#include "report/fit.h"
 
 #include <stdio.h>
 
+struct reported_setting {
+    const char *name;
+    const char *text; /* null if it is not set, or has no effect on this job */
+    const char *type; /* as setting_type_name */
+};
+
 /* The result's quality must have been measured. The warnings are the context's. */
 struct report {
-    const struct job *job;
+    const char *data_file;
     const struct recording *recording;
-    const struct decomposition *result;
+    uint32_t checksum;
+    const struct reported_setting *settings; /* ends with a null name */
+    bool writes_doubles;
+    const struct fit *result;
 };
 
 /* Errors of writing are left in the stream. */

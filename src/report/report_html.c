@@ -1,12 +1,9 @@
 #include "report/report.h"
 
-#include "job/keys.h"
 #include "report/html.h"
 #include "report/scalp_map.h"
 #include "report/verdict.h"
-#include "solvers/solver.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -30,75 +27,61 @@ static void put_warnings(struct context *cx, FILE *page, bool notes) {
 
 static void put_verdict(struct context *cx, FILE *page, const struct report *report) {
     static const char *const classes[] = {"good", "doubtful", "bad"};
-    const struct decomposition *result = report->result;
-    const struct training_outcome *training = &result->training;
+    const struct fit *result = report->result;
     fprintf(page,
             "<section class=\"verdict %s\">\n<h2>%s</h2>\n<p>%" PRId64 " component%s from %" PRId64
             " channels of rank %" PRId64 ", after %" PRId64 " pass%s over %" PRId64
             " samples.</p>\n",
             classes[verdict_of(cx, result)], verdict_reason(cx, result), result->components,
-            plural(result->components, "s"), result->channels, result->rank, training->passes,
-            plural(training->passes, "es"), result->samples);
+            plural(result->components, "s"), result->channels, result->rank, result->passes,
+            plural(result->passes, "es"), result->samples);
     put_warnings(cx, page, false);
     put_warnings(cx, page, true);
-    if (training->stalled)
+    if (!result->converged && strcmp(result->stop_reason, "maxsteps") != 0)
         fputs("<p>More passes would not help. Raise tolerance if the gradient is near it; "
               "otherwise remove bad channels and stretches of noise.</p>\n",
               page);
-    else if (!training->converged)
+    else if (!result->converged)
         fputs("<p>Some components may still be changing. Raise maxsteps, or remove bad channels "
               "and stretches of noise.</p>\n",
               page);
     fputs("</section>\n", page);
 }
 
-static void put_figures(struct context *cx, FILE *page, const struct decomposition *result) {
+static void put_figures(struct context *cx, FILE *page, const struct fit *result) {
     fputs("<dl>\n", page);
-    if (isfinite(result->quality.mir))
+    if (isfinite(result->mir))
         fprintf(page,
                 "<div><dt>Mutual information removed</dt><dd>%.2f bits per sample</dd></div>\n",
-                result->quality.mir);
-    if (isfinite(result->quality.separation))
+                result->mir);
+    if (isfinite(cudaica_number(result->all, "separation")))
         fprintf(page, "<div><dt>Separation</dt><dd>%.2f bits per sample</dd></div>\n",
-                result->quality.separation);
+                cudaica_number(result->all, "separation"));
     fprintf(page,
             "<div><dt>Final gradient</dt><dd>%.2g</dd></div>\n"
             "<div><dt>Samples per squared component</dt><dd>%.1f</dd></div>\n"
             "<div><dt>Restarts</dt><dd>%" PRId64 "</dd></div>\n"
             "<div><dt>Training</dt><dd>%.1f s on ",
-            result->quality.gradient,
+            cudaica_number(result->all, "final_gradient"),
             (double)result->samples / (double)(result->components * result->components),
-            result->training.restarts, result->seconds[STAGE_TRAIN]);
+            result->restarts, result->seconds[STAGE_TRAIN]);
     html_text(cx, page, result->device);
     fputs("</dd></div>\n</dl>\n", page);
 }
 
-static const char *capitalised(struct context *cx, const char *text) {
-    const char *copy = context_format(cx, "%c%s", toupper(*text), text + 1);
-    return copy ? copy : text;
-}
-
-static double limit_of(const struct job *job) {
-    return *(const double *)((const char *)job +
-                             key_find(solver_of(&job->options)->watched.limit)->offset);
-}
-
 static enum status put_plots(struct context *cx, FILE *page, const struct report *report) {
-    const struct decomposition *result = report->result;
-    int64_t passes = result->training.passes;
-    const struct solver *solver = solver_of(&report->job->options);
-    double *figures = context_doubles(cx, passes);
+    const struct fit *result = report->result;
+    int64_t passes = result->passes;
+    const double *figures = fit_array(
+        result, context_format(cx, "history.%s", cudaica_text(result->all, "watched.name")));
     if (!figures)
         return FAIL_MEMORY(cx);
-    for (int64_t pass = 0; pass < passes; pass++) {
-        const struct pass_progress *progress = &result->training.history[pass];
-        figures[pass] = solver_watched(solver, progress);
-    }
     fputs("<h2>Convergence and rank</h2>\n<div class=\"plots\">\n", page);
     if (passes > 0)
-        html_plot(page, &(struct html_plot){capitalised(cx, solver->watched.title), "pass", figures,
-                                            passes, passes, limit_of(report->job),
-                                            solver->watched.limit});
+        html_plot(page,
+                  &(struct html_plot){cudaica_text(result->all, "watched.heading"), "pass", figures,
+                                      passes, passes, cudaica_number(result->all, "watched.limit"),
+                                      cudaica_text(result->all, "watched.limit")});
     html_plot(page, &(struct html_plot){
                         .title = result->rank < result->channels
                                      ? "Eigenvalues of the correlation matrix; grey beyond the rank"
@@ -113,7 +96,7 @@ static enum status put_plots(struct context *cx, FILE *page, const struct report
 }
 
 static enum status put_maps(struct context *cx, FILE *page, const struct scalp_maps *maps,
-                            const struct decomposition *result) {
+                            const struct fit *result) {
     fputs("<p class=\"note\">Seen from above, nose up. Red is positive and blue negative, each map "
           "on its own scale; a component's sign is arbitrary. Percentages are shares of the "
           "variance.</p>\n",
@@ -125,7 +108,7 @@ static enum status put_maps(struct context *cx, FILE *page, const struct scalp_m
         TRY(scalp_map_draw(cx, page, maps, result, k));
         fprintf(page,
                 "<figcaption><b>IC %" PRId64 "</b> %.1f%%<br>kurtosis %.1f</figcaption></figure>\n",
-                k + 1, 100 * result->variance_shares[k], result->quality.kurtosis[k]);
+                k + 1, 100 * result->variance_shares[k], result->kurtosis[k]);
     }
     fputs("</div>\n", page);
     return STATUS_OK;
@@ -140,7 +123,7 @@ static void put_channel(struct context *cx, FILE *page, const struct input *inpu
     }
 }
 
-static int64_t strongest_channel(const struct decomposition *result, int64_t component) {
+static int64_t strongest_channel(const struct fit *result, int64_t component) {
     const double *map = result->mixing + component;
     int64_t strongest = 0;
     for (int64_t i = 1; i < result->channels; i++)
@@ -151,7 +134,7 @@ static int64_t strongest_channel(const struct decomposition *result, int64_t com
 
 static void put_component_table(struct context *cx, FILE *page, const struct report *report,
                                 bool open) {
-    const struct decomposition *result = report->result;
+    const struct fit *result = report->result;
     fprintf(page,
             "<details%s><summary>Table of "
             "components</summary>\n<table>\n<tr><th>IC</th><th>Variance</th>"
@@ -160,7 +143,7 @@ static void put_component_table(struct context *cx, FILE *page, const struct rep
     for (int64_t k = 0; k < result->components; k++) {
         fprintf(page,
                 "<tr><td>%" PRId64 "</td><td>%.2f%%</td><td>%.2f</td><td>%s-Gaussian</td><td>",
-                k + 1, 100 * result->variance_shares[k], result->quality.kurtosis[k],
+                k + 1, 100 * result->variance_shares[k], result->kurtosis[k],
                 result->signs[k] < 0 ? "sub" : "super");
         put_channel(cx, page, &report->recording->input,
                     recording_channel_number(report->recording, strongest_channel(result, k)));
@@ -184,9 +167,8 @@ static enum status put_components(struct context *cx, FILE *page, const struct r
 }
 
 static void put_methods(struct context *cx, FILE *page, const struct report *report) {
-    const struct job *job = report->job;
-    const struct decomposition *result = report->result;
-    int64_t n = result->components, passes = result->training.passes;
+    const struct fit *result = report->result;
+    int64_t n = result->components, passes = result->passes;
     fprintf(page,
             "<h2>For a methods section</h2>\n<blockquote>The data (%" PRId64 " channels, %" PRId64
             " samples",
@@ -197,17 +179,12 @@ static void put_methods(struct context *cx, FILE *page, const struct report *rep
     if (n < result->channels)
         fprintf(page, "reduced by principal component analysis to %" PRId64 " dimension%s%s and ",
                 n, plural(n, "s"), n == result->rank ? ", their effective rank," : "");
-    const struct solver *solver = solver_of(&job->options);
     fprintf(page, "decomposed into %" PRId64 " independent component%s by ", n, plural(n, "s"));
-    html_text(cx, page, solver->cite(cx, &job->options));
-    fprintf(page,
-            ", as implemented in " PACKAGE_STRING " (%s%s%s); training %s after %" PRId64
-            " pass%s, %s the %s fell below %g.</blockquote>\n",
-            solver->describe_settings(cx, &job->options),
-            job->options.precision == PRECISION_MIXED ? ", mixed precision" : "",
-            job->weights_in_file ? ", starting from earlier weights" : "",
-            result->training.converged ? "converged" : "was stopped", passes, plural(passes, "es"),
-            result->training.converged ? "when" : "before", solver->watched.title, limit_of(job));
+    html_text(cx, page, cudaica_text(result->all, "method"));
+    fprintf(page, "; training %s after %" PRId64 " pass%s, %s the %s fell below %g.</blockquote>\n",
+            result->converged ? "converged" : "was stopped", passes, plural(passes, "es"),
+            result->converged ? "when" : "before", cudaica_text(result->all, "watched.title"),
+            cudaica_number(result->all, "watched.limit"));
 }
 
 static void put_row(struct context *cx, FILE *page, const char *name, const char *value) {
@@ -235,24 +212,20 @@ static void put_channel_list(struct context *cx, FILE *page, const struct record
 static void put_provenance(struct context *cx, FILE *page, const struct report *report) {
     fputs("<h2>Input and settings</h2>\n<table>\n", page);
     put_row(cx, page, "Samples", report->recording->input.samples_file);
-    fprintf(page, "<tr><th>Checksum</th><td>crc32:%08" PRIx32 "</td></tr>\n",
-            report->result->quality.checksum);
+    fprintf(page, "<tr><th>Checksum</th><td>crc32:%08" PRIx32 "</td></tr>\n", report->checksum);
     put_channel_list(cx, page, report->recording, true);
     put_channel_list(cx, page, report->recording, false);
     put_row(cx, page, "Program", PACKAGE_STRING);
     put_row(cx, page, "Engine", report->result->engine);
     fputs("</table>\n<details><summary>All settings</summary>\n<table>\n", page);
-    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++) {
-        char buffer[KEY_TEXT_BYTES];
-        const char *text = key_text(report->job, key, buffer);
-        if (text && key_applies(report->job, key) && key->offset != offsetof(struct job, savestep))
-            put_row(cx, page, key->names[0], text);
-    }
+    for (const struct reported_setting *setting = report->settings; setting->name; setting++)
+        if (setting->text)
+            put_row(cx, page, setting->name, setting->text);
     fputs("</table>\n</details>\n", page);
 }
 
 enum status report_write_html(struct context *cx, const struct report *report, FILE *stream) {
-    const char *path = report->job->data_file, *slash = strrchr(path, '/');
+    const char *path = report->data_file, *slash = strrchr(path, '/');
     const char *title = context_format(cx, "ICA of %s", slash ? slash + 1 : path);
     if (!title)
         return FAIL_MEMORY(cx);

@@ -2,10 +2,7 @@
 #include "report/report.h"
 
 #include "base/text.h"
-#include "job/keys.h"
 #include "report/verdict.h"
-#include "solvers/solver.h"
-#include "solvers/training.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -55,9 +52,9 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
     const struct recording *recording = report->recording;
     const struct input *input = &recording->input;
     char checksum[32];
-    snprintf(checksum, sizeof checksum, "crc32:%08" PRIx32, report->result->quality.checksum);
+    snprintf(checksum, sizeof checksum, "crc32:%08" PRIx32, report->checksum);
     json_t *object = json_object();
-    put(cx, object, "file", text(cx, report->job->data_file));
+    put(cx, object, "file", text(cx, report->data_file));
     put(cx, object, "samples_file", text(cx, input->samples_file));
     put(cx, object, "channels", json_integer(input->channels));
     put(cx, object, "frames", json_integer(input->frames));
@@ -80,82 +77,78 @@ static void put_channels(struct context *cx, json_t *root, const struct recordin
     put(cx, root, "channel_labels", labels);
 }
 
-static void put_components(struct context *cx, json_t *root, const struct decomposition *result) {
+static void put_components(struct context *cx, json_t *root, const struct fit *result) {
     json_t *signs = json_array();
     for (int64_t k = 0; k < result->components; k++)
         append(cx, signs, json_integer(result->signs[k] < 0 ? -1 : 1));
     put(cx, root, "variance_shares", numbers(cx, result->variance_shares, result->components));
-    put(cx, root, "kurtosis", numbers(cx, result->quality.kurtosis, result->components));
+    put(cx, root, "kurtosis", numbers(cx, result->kurtosis, result->components));
     put(cx, root, "signs", signs);
 }
 
-static json_t *setting(struct context *cx, const struct job *job, const struct key *key) {
-    char buffer[KEY_TEXT_BYTES], *end;
-    const char *said = key_applies(job, key) ? key_text(job, key, buffer) : NULL;
-    if (!said || (key->type != KEY_INTEGER && key->type != KEY_BYTES && key->type != KEY_REAL))
-        return text(cx, said);
-    double value = strtod(said, &end);
-    if (end == said)
-        return text(cx, said);
-    return key->type == KEY_REAL ? number(value) : json_integer((json_int_t)value);
+static json_t *setting_value(struct context *cx, const struct reported_setting *setting) {
+    bool is_real = strcmp(setting->type, "real") == 0;
+    if (!setting->text || !(is_real || strcmp(setting->type, "integer") == 0))
+        return text(cx, setting->text);
+    char *end;
+    double value = strtod(setting->text, &end);
+    if (end == setting->text)
+        return text(cx, setting->text);
+    return is_real ? number(value) : json_integer((json_int_t)value);
 }
 
-static json_t *list_settings(struct context *cx, const struct job *job) {
+static json_t *list_settings(struct context *cx, const struct reported_setting *setting) {
     json_t *object = json_object();
-    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        if (key->offset != offsetof(struct job, savestep))
-            put(cx, object, key->names[0], setting(cx, job, key));
+    for (; setting->name; setting++)
+        put(cx, object, setting->name, setting_value(cx, setting));
     return object;
 }
 
-static json_t *list_history(struct context *cx, const struct job *job,
-                            const struct training_outcome *training) {
-    json_t *object = json_object(), *rates = json_array(), *changes = json_array();
-    for (int64_t pass = 0; pass < training->passes; pass++) {
-        append(cx, rates, number(training->history[pass].rate));
-        append(cx, changes, number(training->history[pass].change));
-    }
-    put(cx, object, "lrate", rates);
-    put(cx, object, "change", changes);
-    bool has_gradient = strcmp(solver_of(&job->options)->watched.name, "gradient") == 0;
-    json_t *gradients = has_gradient ? json_array() : json_null();
-    for (int64_t pass = 0; has_gradient && pass < training->passes; pass++)
-        append(cx, gradients, number(training->history[pass].gradient));
-    put(cx, object, "gradient", gradients);
+/* Null if the result has no array of that name. */
+static json_t *array_named(struct context *cx, const struct fit *result, const char *name) {
+    int64_t rows, columns;
+    const double *values = cudaica_array(result->all, name, &rows, &columns);
+    return values ? numbers(cx, values, rows * columns) : json_null();
+}
+
+static json_t *list_history(struct context *cx, const struct fit *result) {
+    json_t *object = json_object();
+    put(cx, object, "lrate", array_named(cx, result, "history.lrate"));
+    put(cx, object, "change", array_named(cx, result, "history.change"));
+    put(cx, object, "gradient", array_named(cx, result, "history.gradient"));
     return object;
 }
 
 /* The writing of files is still under way, so it has no entry. */
-static json_t *list_seconds(struct context *cx, const struct decomposition *result) {
+static json_t *list_seconds(struct context *cx, const struct fit *result) {
     json_t *object = json_object();
-    double total = result->quality.seconds;
+    double total = result->seconds[STAGE_WRITE];
     for (int stage = 0; stage < STAGE_WRITE; stage++) {
         put(cx, object, stage_names[stage], number(result->seconds[stage]));
         total += result->seconds[stage];
     }
-    put(cx, object, "report", number(result->quality.seconds));
+    put(cx, object, "report", number(result->seconds[STAGE_WRITE]));
     put(cx, object, "total", number(total));
     return object;
 }
 
-static void put_outcome(struct context *cx, json_t *root, const struct decomposition *result) {
-    const struct training_outcome *training = &result->training;
+static void put_outcome(struct context *cx, json_t *root, const struct fit *result) {
     put(cx, root, "verdict", json_string(verdict_name(verdict_of(cx, result))));
     put(cx, root, "rank", json_integer(result->rank));
     put(cx, root, "components", json_integer(result->components));
-    put(cx, root, "passes", json_integer(training->passes));
-    put(cx, root, "restarts", json_integer(training->restarts));
-    put(cx, root, "converged", json_boolean(training->converged));
-    put(cx, root, "stop_reason", json_string(training_stop_reason(training)));
+    put(cx, root, "passes", json_integer(result->passes));
+    put(cx, root, "restarts", json_integer(result->restarts));
+    put(cx, root, "converged", json_boolean(result->converged));
+    put(cx, root, "stop_reason", json_string(result->stop_reason));
     put(cx, root, "final_change",
-        number(training->passes ? training->history[training->passes - 1].change : NAN));
-    put(cx, root, "final_gradient", number(result->quality.gradient));
-    put(cx, root, "mir", number(result->quality.mir));
-    put(cx, root, "separation", number(result->quality.separation));
+        number(result->passes ? fit_array(result, "history.change")[result->passes - 1] : NAN));
+    put(cx, root, "final_gradient", number(cudaica_number(result->all, "final_gradient")));
+    put(cx, root, "mir", number(result->mir));
+    put(cx, root, "separation", number(cudaica_number(result->all, "separation")));
 }
 
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream) {
-    const struct decomposition *result = report->result;
+    const struct fit *result = report->result;
     json_t *root = json_object();
     put(cx, root, "schema_version", json_integer(SCHEMA_VERSION));
     put(cx, root, "program", json_string(PACKAGE_NAME));
@@ -163,19 +156,19 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put_outcome(cx, root, result);
     put(cx, root, "warnings", list_warnings(cx, false));
     put(cx, root, "notes", list_warnings(cx, true));
-    put(cx, root, "seed", json_integer(report->job->options.seed));
+    put(cx, root, "seed", json_integer((json_int_t)cudaica_number(result->all, "options.seed")));
     put(cx, root, "device", text(cx, result->device));
-    put(cx, root, "on_gpu", json_boolean(result->on_gpu));
+    put(cx, root, "on_gpu", json_boolean(cudaica_number(result->all, "on_gpu") != 0));
     put(cx, root, "engine", text(cx, result->engine));
-    put(cx, root, "output_datatype", datatype(report->job->doublewrite));
+    put(cx, root, "output_datatype", datatype(report->writes_doubles));
     put(cx, root, "input", describe_input(cx, report));
-    put(cx, root, "settings", list_settings(cx, report->job));
+    put(cx, root, "settings", list_settings(cx, report->settings));
     put(cx, root, "seconds", list_seconds(cx, result));
     put_channels(cx, root, report->recording);
-    put(cx, root, "channel_means", numbers(cx, result->mean, result->channels));
+    put(cx, root, "channel_means", array_named(cx, result, "means"));
     put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));
     put_components(cx, root, result);
-    put(cx, root, "history", list_history(cx, report->job, &result->training));
+    put(cx, root, "history", list_history(cx, result));
 
     bool dumped = json_dumpf(root, stream, JSON_INDENT(2)) == 0;
     json_decref(root);

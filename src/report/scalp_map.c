@@ -16,7 +16,7 @@ enum { PLANE_TERMS = 3 };
 #define SMOOTHING 1e-6 /* lets two sensors share a place */
 
 /* A flat channel has no projection, and its zero would dent every map. */
-static bool takes_part(const struct decomposition *result, int64_t channel) {
+static bool takes_part(const struct fit *result, int64_t channel) {
     return cblas_dasum((int)result->components, result->mixing + channel * result->components, 1) >
            0;
 }
@@ -35,7 +35,7 @@ static double find_rim(const struct scalp_maps *maps) {
     return rim;
 }
 
-static void place_sensors(const struct recording *recording, const struct decomposition *result,
+static void place_sensors(const struct recording *recording, const struct fit *result,
                           struct scalp_maps *maps) {
     for (int64_t i = 0; i < recording->channels; i++) {
         const struct sensor *sensor = recording_channel_sensor(recording, i);
@@ -109,7 +109,7 @@ static bool span_a_surface(const struct scalp_maps *maps) {
 }
 
 enum status scalp_maps_plan(struct context *cx, const struct recording *recording,
-                            const struct decomposition *result, struct scalp_maps *maps) {
+                            const struct fit *result, struct scalp_maps *maps) {
     *maps = (struct scalp_maps){
         .channel = context_alloc(cx, recording->channels, sizeof *maps->channel),
         .right = context_doubles(cx, recording->channels),
@@ -191,7 +191,7 @@ static enum status put_picture(struct context *cx, FILE *page, const double *pic
 }
 
 enum status scalp_map_draw(struct context *cx, FILE *page, const struct scalp_maps *maps,
-                           const struct decomposition *result, int64_t component) {
+                           const struct fit *result, int64_t component) {
     for (int64_t s = 0; s < maps->sensors; s++)
         maps->values[s] = result->mixing[maps->channel[s] * result->components + component];
     cblas_dgemv(CblasRowMajor, CblasNoTrans, PIXELS, (int)maps->sensors, 1, maps->spline,

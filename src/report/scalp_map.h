@@ -3,7 +3,7 @@
 #define CUDAICA_SCALP_MAP_H
 
 #include "formats/recording.h"
-#include "job/run.h"
+#include "report/fit.h"
 
 #include <stdio.h>
 
@@ -18,11 +18,11 @@ struct scalp_maps {
 
 /* Leaves `spline` null where the channels' locations do not span a surface. */
 enum status scalp_maps_plan(struct context *cx, const struct recording *recording,
-                            const struct decomposition *result, struct scalp_maps *maps);
+                            const struct fit *result, struct scalp_maps *maps);
 
 /* The head and the sensors, once for a page and before its maps. */
 void scalp_maps_define(FILE *page, const struct scalp_maps *maps);
 enum status scalp_map_draw(struct context *cx, FILE *page, const struct scalp_maps *maps,
-                           const struct decomposition *result, int64_t component);
+                           const struct fit *result, int64_t component);
 
 #endif

@@ -1,16 +1,23 @@
 #include "report/verdict.h"
 
-enum verdict verdict_of(const struct context *cx, const struct decomposition *result) {
-    if (!result->training.converged || result->training.far_from_optimum)
+#include <string.h>
+
+static bool is_poor(const struct fit *result) {
+    return strcmp(cudaica_text(result->all, "verdict"), "poor") == 0;
+}
+
+/* The job may have warnings that the library knows nothing of. */
+enum verdict verdict_of(const struct context *cx, const struct fit *result) {
+    if (is_poor(result))
         return VERDICT_POOR;
     return messages_count_warnings(&cx->messages) ? VERDICT_DOUBTFUL : VERDICT_SOUND;
 }
 
-const char *verdict_reason(struct context *cx, const struct decomposition *result) {
+const char *verdict_reason(struct context *cx, const struct fit *result) {
     int count = messages_count_warnings(&cx->messages);
-    if (!result->training.converged)
+    if (!result->converged)
         return "Did not converge";
-    if (result->training.far_from_optimum)
+    if (is_poor(result))
         return "Stopped far from an optimum";
     const char *counted =
         count ? context_format(cx, "Converged, with %d warning%s", count, count == 1 ? "" : "s")

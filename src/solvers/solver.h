@@ -7,6 +7,7 @@
 /* The figure that must fall below a limit for training to stop. */
 struct watched_figure {
     const char *name, *title; /* "change", and "squared change in the weights" */
+    const char *heading;      /* over its plot */
     size_t offset;            /* of a double in struct pass_progress */
     const char *limit;        /* the name of an option */
 };

@@ -22,7 +22,7 @@ struct solver_state {
 /* How a caller follows a training. Any may be null. */
 struct hooks {
     void *user;
-    void (*begin)(void *user, const struct decomposition *so_far);
+    enum status (*begin)(void *user, const struct decomposition *so_far);
     void (*pass)(void *user, const struct pass_progress *progress);
     /* May overwrite the fresh state with one that `after_pass` was shown earlier. */
     enum status (*resume)(void *user, const struct solver_state *state);

@@ -6,7 +6,6 @@ static _Atomic bool is_dead;
 enum status find_facts(struct context *cx, int64_t tried,
                        struct gpu_facts *facts) __asm__("__wrap_gpu_find_facts");
 enum status open_card(struct context *cx) __asm__("__wrap_gpu_dataset_open");
-enum status release_cards(void) __asm__("__wrap_gpu_release_cards");
 
 enum status find_facts(struct context *cx, int64_t tried, struct gpu_facts *facts) {
     (void)tried;
@@ -26,8 +25,4 @@ enum status find_facts(struct context *cx, int64_t tried, struct gpu_facts *fact
 enum status open_card(struct context *cx) {
     is_dead = true;
     return FAIL(cx, STATUS_GPU, "illegal address");
-}
-
-enum status release_cards(void) {
-    return STATUS_OK;
 }

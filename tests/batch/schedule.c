@@ -21,18 +21,20 @@ static void expect(bool truth, const char *text, int line) {
 static struct machine machine_of(struct venue cards[MOST_CARDS], double host_gigabytes, int count,
                                  const double *free_gigabytes) {
     for (int card = 0; card < count; card++) {
-        struct gpu_card facts = {.free_bytes = GIGABYTES(free_gigabytes[card])};
-        facts.state = free_gigabytes[card] == UNUSABLE ? CARD_BUSY : CARD_USABLE;
+        struct card facts = {"GPU", .free_bytes = GIGABYTES(free_gigabytes[card])};
+        facts.problem = free_gigabytes[card] == UNUSABLE ? "is busy" : NULL;
         cards[card] = schedule_venue_of(&facts);
     }
-    return (struct machine){{.slots = CORES, .bytes = GIGABYTES(host_gigabytes)}, cards, count};
+    return (struct machine){
+        {.slots = CORES, .bytes = GIGABYTES(host_gigabytes)}, cards, .card_count = count};
 }
 
 /* A float32 recording that takes this much as doubles. */
 static struct demand demand_of(const struct machine *machine, int device, double gigabytes) {
     struct recording shape = {.channels = CHANNELS, .element_bytes = 4, .input.channels = CHANNELS};
     shape.samples = GIGABYTES(gigabytes) / 8 / CHANNELS;
-    return schedule_demand_of(machine, &shape, device, GIGABYTES(gigabytes));
+    return schedule_demand_of(machine, &shape, device,
+                              (struct memory_need){GIGABYTES(gigabytes) / 2, GIGABYTES(gigabytes)});
 }
 
 static int start(struct machine *machine, int device, double gigabytes) {
@@ -52,40 +54,40 @@ static void small_jobs_spread_over_the_usable_cards(void) {
     struct venue cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 3, (double[]){16, UNUSABLE, 80});
     for (int round = 0; round < JOBS_PER_GPU; round++) {
-        EXPECT(start(&machine, DEVICE_GPU, 0.1) == 2);
-        EXPECT(start(&machine, DEVICE_GPU, 0.1) == 0);
+        EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 2);
+        EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 0);
     }
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == MUST_WAIT);
-    finish(&machine, DEVICE_GPU, 0.1, 0);
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == 0);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == MUST_WAIT);
+    finish(&machine, CUDAICA_DEVICE_GPU, 0.1, 0);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 0);
 }
 
 static void memory_limits_the_jobs_on_a_card(void) {
     struct venue cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 1, (double[]){4});
-    EXPECT(start(&machine, DEVICE_GPU, 1.3) == 0);
-    EXPECT(start(&machine, DEVICE_GPU, 1.3) == 0);
-    EXPECT(start(&machine, DEVICE_GPU, 1.3) == MUST_WAIT); /* CUDA needs room too */
-    EXPECT(start(&machine, DEVICE_GPU, 0.2) == 0);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 1.3) == 0);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 1.3) == 0);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 1.3) == MUST_WAIT); /* CUDA needs room too */
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.2) == 0);
 }
 
 static void a_job_waits_for_the_card_that_holds_it(void) {
     struct venue cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 2, (double[]){4, 24});
-    EXPECT(start(&machine, DEVICE_GPU, 15) == 1);
-    EXPECT(start(&machine, DEVICE_GPU, 15) == MUST_WAIT);
-    finish(&machine, DEVICE_GPU, 15, 1);
-    EXPECT(start(&machine, DEVICE_GPU, 15) == 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == MUST_WAIT);
+    finish(&machine, CUDAICA_DEVICE_GPU, 15, 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == 1);
 }
 
 static void a_job_too_large_for_every_card_runs_alone(void) {
     struct venue cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 200, 2, (double[]){4, 8});
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == 1);
-    EXPECT(start(&machine, DEVICE_GPU, 15) == 0);
-    EXPECT(start(&machine, DEVICE_GPU, 15) == MUST_WAIT);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == 0);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == MUST_WAIT);
     EXPECT(start(&machine, 0, 0.1) == MUST_WAIT);
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 1);
 }
 
 static void a_job_keeps_to_the_device_that_it_names(void) {
@@ -94,18 +96,18 @@ static void a_job_keeps_to_the_device_that_it_names(void) {
     EXPECT(start(&machine, 0, 6) == 0); /* streaming, though card 1 would hold it */
     EXPECT(start(&machine, 0, 0.1) == MUST_WAIT);
     for (int core = 0; core < CORES; core++)
-        EXPECT(start(&machine, DEVICE_CPU, 0.1) == DEVICE_CPU);
-    EXPECT(start(&machine, DEVICE_CPU, 0.1) == MUST_WAIT);
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == 1);
+        EXPECT(start(&machine, CUDAICA_DEVICE_CPU, 0.1) == CUDAICA_DEVICE_CPU);
+    EXPECT(start(&machine, CUDAICA_DEVICE_CPU, 0.1) == MUST_WAIT);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 1);
 }
 
 static void host_memory_limits_every_device(void) {
     struct venue cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 8, 2, (double[]){80, 80});
-    EXPECT(start(&machine, DEVICE_GPU, 10) == 0);         /* 5 GB on the host */
-    EXPECT(start(&machine, DEVICE_GPU, 10) == MUST_WAIT); /* though card 1 is idle */
-    EXPECT(start(&machine, DEVICE_CPU, 3) == MUST_WAIT);  /* 1.5 GB, and 3 as doubles */
-    EXPECT(start(&machine, DEVICE_GPU, 3) == 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 10) == 0);         /* 5 GB on the host */
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 10) == MUST_WAIT); /* though card 1 is idle */
+    EXPECT(start(&machine, CUDAICA_DEVICE_CPU, 3) == MUST_WAIT);  /* 1.5 GB, and 3 as doubles */
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 3) == 1);
 }
 
 static void width_follows_the_slots_the_jobs_and_the_cap(void) {
@@ -120,21 +122,21 @@ static void width_follows_the_slots_the_jobs_and_the_cap(void) {
 static void only_a_broken_card_is_retired(void) {
     struct venue cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 2, (double[]){16, 80});
-    struct gpu_card found[2] = {{.state = CARD_FULL}, {.state = CARD_FAULTY}};
-    struct gpu_facts now = {.driver = DRIVER_READY, .card_count = 2, .cards = found};
+    const struct card full = {"GPU", .problem = "is out of memory", .answers = true};
+    const struct card faulty = {"GPU", .problem = "does not start"}, gone = {0};
     machine.cpu.slots = 0;
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == 1);
-    EXPECT(!schedule_retire_if_dead(&machine, &now, 0, CORES));
-    EXPECT(schedule_retire_if_dead(&machine, &now, 1, CORES));
-    EXPECT(!schedule_retire_if_dead(&machine, &now, 1, CORES)); /* told once */
-    finish(&machine, DEVICE_GPU, 0.1, 1);
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 1);
+    EXPECT(!schedule_retire_if_dead(&machine, &full, 0, CORES));
+    EXPECT(schedule_retire_if_dead(&machine, &faulty, 1, CORES));
+    EXPECT(!schedule_retire_if_dead(&machine, &faulty, 1, CORES)); /* told once */
+    finish(&machine, CUDAICA_DEVICE_GPU, 0.1, 1);
     EXPECT(start(&machine, 1, 0.1) == CARDS_ARE_LOST);
-    EXPECT(start(&machine, DEVICE_GPU, 30) == 0); /* streaming, though card 1 would have held it */
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 30) ==
+           0); /* streaming, though card 1 would have held it */
 
-    now = (struct gpu_facts){.driver = DRIVER_FAULTY};
-    EXPECT(schedule_retire_if_dead(&machine, &now, 0, CORES));
-    EXPECT(start(&machine, DEVICE_GPU, 0.1) == CARDS_ARE_LOST);
-    EXPECT(start(&machine, DEVICE_CPU, 0.1) == DEVICE_CPU);
+    EXPECT(schedule_retire_if_dead(&machine, &gone, 0, CORES));
+    EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == CARDS_ARE_LOST);
+    EXPECT(start(&machine, CUDAICA_DEVICE_CPU, 0.1) == CUDAICA_DEVICE_CPU);
 }
 
 static int draw(unsigned *seed, int below) {
@@ -153,7 +155,8 @@ static void expect_within_limits(const struct machine *machine, int running) {
 static void random_batches_finish_within_every_limit(unsigned seed) {
     enum { JOBS = 200 };
     static const double sizes[] = {0.01, 0.1, 0.1, 1, 3, 10, 100}, memories[] = {0.3, 4, 16, 80};
-    static const int devices[] = {DEVICE_GPU, DEVICE_GPU, DEVICE_GPU, DEVICE_CPU, 0, 3};
+    static const int devices[] = {
+        CUDAICA_DEVICE_GPU, CUDAICA_DEVICE_GPU, CUDAICA_DEVICE_GPU, CUDAICA_DEVICE_CPU, 0, 3};
     double free_gigabytes[MOST_CARDS];
     for (int card = 0; card < MOST_CARDS; card++)
         free_gigabytes[card] = card == 1 ? UNUSABLE : memories[draw(&seed, 4)];
@@ -170,7 +173,7 @@ static void random_batches_finish_within_every_limit(unsigned seed) {
             demands[ended] = demands[running];
             places[ended] = places[running];
         }
-        EXPECT(device == DEVICE_GPU ? place >= 0 : place == device);
+        EXPECT(device == CUDAICA_DEVICE_GPU ? place >= 0 : place == device);
         if (place == MUST_WAIT)
             return;
         schedule_take(&machine, &demand, place);

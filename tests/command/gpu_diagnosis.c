@@ -61,11 +61,11 @@ static const struct choice {
     const char *refusal;
 } choices[] = {
     {{CARD(CARD_USABLE, 90, 4), CARD(CARD_USABLE, 80, 9), CARD(CARD_USABLE, 90, 5)},
-     DEVICE_AUTO, .chosen = 1},
+     CUDAICA_DEVICE_AUTO, .chosen = 1},
     {{CARD(CARD_USABLE, 90, 9), CARD(CARD_USABLE, 90, 9), CARD(CARD_USABLE, 90, 9)},
-     DEVICE_GPU, .chosen = 0},
+     CUDAICA_DEVICE_GPU, .chosen = 0},
     {{CARD(CARD_NO_CODE, 61, 16), CARD(CARD_BUSY, 90, 16), CARD(CARD_USABLE, 90, 2)},
-     DEVICE_AUTO, .chosen = 2},
+     CUDAICA_DEVICE_AUTO, .chosen = 2},
     {{CARD(CARD_NOT_TRIED, 90, 16), CARD(CARD_NOT_TRIED, 90, 16), CARD(CARD_USABLE, 90, 3)},
      2, .chosen = 2},
     {{CARD(CARD_USABLE, 90, 16), CARD(CARD_BUSY, 90, 16), CARD(CARD_USABLE, 90, 16)},
@@ -103,8 +103,8 @@ static struct verdict choose(struct machine machine, int device) {
 
 static bool is_diagnosed(const struct fault *fault, int device) {
     struct verdict verdict = choose(fault->machine, device);
-    bool right = device == DEVICE_AUTO && fault->default_takes_cpu
-                     ? verdict.status == STATUS_OK && verdict.card == DEVICE_CPU
+    bool right = device == CUDAICA_DEVICE_AUTO && fault->default_takes_cpu
+                     ? verdict.status == STATUS_OK && verdict.card == CUDAICA_DEVICE_CPU
                      : verdict.status == STATUS_GPU;
     for (int i = 0; i < MOST_PHRASES && fault->phrases[i]; i++)
         right = right && strstr(verdict.message, fault->phrases[i]);
@@ -130,7 +130,7 @@ static bool is_chosen(const struct choice *choice) {
 }
 
 int main(void) {
-    const int devices[] = {DEVICE_AUTO, DEVICE_GPU, 0};
+    const int devices[] = {CUDAICA_DEVICE_AUTO, CUDAICA_DEVICE_GPU, 0};
     int failures = 0;
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         for (size_t d = 0; d < sizeof devices / sizeof *devices; d++)

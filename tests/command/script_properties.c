@@ -1,5 +1,6 @@
 /* Random scripts from a fixed seed: layout never changes their meaning, and damage to them never
  * gives an unsound job. */
+#include "api/options.h"
 #include "job/keys.h"
 #include "job/script.h"
 #include "script_invariants.h"
@@ -27,21 +28,25 @@ static void append(char *script, const char *text) {
 
 /* Leaves the value empty for a key with a syntax of its own. */
 static void draw_value(const struct key *key, char value[VALUE_BYTES]) {
+    const struct setting *setting =
+        key->role == KEY_OPTION ? &option_find(key->names[0])->setting : &key->setting;
     size_t words = 0;
-    while (key->words[words].word)
+    while (setting->word_at ? setting->word_at((int64_t)words) : setting->words[words].word)
         words++;
-    double number = key->least + erand48(random_state) * (key->most - key->least);
+    size_t word = words ? below(words) : 0;
+    double number = setting->least + erand48(random_state) * (setting->most - setting->least);
     *value = '\0';
-    if (key->type == KEY_INPUT || key->type == KEY_OUTPUT)
+    if (key->role == KEY_INPUT || key->role == KEY_OUTPUT)
         snprintf(value, VALUE_BYTES, "%s%s%s", PICK("/data/", "../", "C:\\", u8"\u00E0", "epochs"),
                  PICK("a b", "x#1", "50%", "k=v", u8"\u8133\u00A0\u6CE2", ""), PICK(".fdt", "!"));
-    else if (words && (key->type == KEY_WORD || below(3) == 0))
-        snprintf(value, VALUE_BYTES, "%s", key->words[below(words)].word);
-    else if (key->type == KEY_SWITCH)
+    else if (words && (setting->type == SETTING_WORD || below(3) == 0))
+        snprintf(value, VALUE_BYTES, "%s",
+                 setting->word_at ? setting->word_at((int64_t)word) : setting->words[word].word);
+    else if (setting->type == SETTING_SWITCH)
         snprintf(value, VALUE_BYTES, "%s", PICK("on", "OFF", "1", "0", "yes", "False"));
-    else if (key->type == KEY_INTEGER)
+    else if (setting->type == SETTING_INTEGER)
         snprintf(value, VALUE_BYTES, below(2) ? "%.0f" : "%.17e", floor(number));
-    else if (key->type == KEY_REAL)
+    else if (setting->type == SETTING_REAL)
         snprintf(value, VALUE_BYTES, "%.17g", number);
 }
 

@@ -307,13 +307,14 @@ def test_mixed_precision_gives_the_components_of_double(mixture, keys):
     assert_close(job.unmixing(np.float64), expected, 1e-3)
 
 
+@pytest.mark.skipif(DEVICE == "cpu", reason="needs CUDAICA_TEST_DEVICE=gpu")
 @pytest.mark.parametrize("precision", ["double", "mixed"])
 def test_maxmemory_streams_on_a_gpu_and_changes_no_byte(mixture, precision):
     job = mixture()
     assert "streamed" not in job.run(precision=precision).succeeded().stdout
     expected = job.result_bytes()
     run = job.run(precision=precision, maxmemory="1K").succeeded()
-    assert ("streamed" in run.stdout) == (DEVICE != "cpu")
+    assert "streamed" in run.stdout
     assert job.result_bytes() == expected
 
 

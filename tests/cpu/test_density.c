@@ -1,5 +1,5 @@
 /* The CPU's sums for Picard against plain loops in long double. */
-#include "api/self_test.h"
+#include "api/mixture.h"
 #include "base/linalg.h"
 #include "core/dataset.h"
 
@@ -96,7 +96,8 @@ int main(void) {
         {33, 33, 9001, 1}, {64, 64, 4801, 1}, {5, 5, 20000, 1000},
     };
     int failures = 0;
-    linalg_use_one_thread();
+    if (linalg_enter(&(struct context){0}) != STATUS_OK)
+        return 1;
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
         for (int mixed = 0; mixed <= 1; mixed++) {
             struct context cx = {0};

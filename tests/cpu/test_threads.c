@@ -1,12 +1,10 @@
 /* The same bytes from any number of threads, and a team that runs each task once. The counts are
  * forced, so they may well exceed the processors: that is the busy machine's case. */
 #include "api/decompose.h"
-#include "api/self_test.h"
+#include "api/mixture.h"
 #include "base/linalg.h"
 #include "core/ordering.h"
 #include "cpu/cpu.h"
-#include "job/keys.h"
-#include "job/script.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -54,25 +52,21 @@ static bool team_runs_each_task_once(int workers) {
     return wrong == 0 && unaccounted == 0;
 }
 
-static enum status train(struct context *cx, const struct data *data, const char *settings,
+static enum status train(struct context *cx, const struct mixture *mixture, const char *settings,
                          int workers, struct decomposition *result, double *activations) {
-    struct job job = {.dialect = DIALECT_NO_SCRIPT};
-    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        if (key->required)
-            TRY(key_set(cx, &job, key, "2", GIVEN_AS_OPTION));
-    TRY(script_parse(cx, &job, settings, strlen(settings), "the test"));
-    TRY(job_complete(cx, &job));
-    TRY(job_fit_to_shape(cx, &job, CHANNELS, SAMPLES));
-
+    const struct data *data = &mixture->data;
+    struct options options;
+    TRY(mixture_options(cx, mixture, settings, &options));
     struct dataset *dataset;
     struct trainer *trainer;
     struct preparation prepared;
     cx->workers = workers;
-    TRY(cpu_dataset_open(cx, &job.options, data, &dataset));
-    TRY(decompose_prepare(cx, &job.options, data, dataset, &prepared));
-    TRY(decompose_train(cx, &job.options, &prepared, &(struct hooks){0}, result));
-    TRY(dataset->ops->open_trainer(dataset, cx, &job.options, &trainer));
-    return order_activations(trainer, result, 0, SAMPLES, activations);
+    TRY(cpu_dataset_open(cx, &options, data, &dataset));
+    TRY(decompose_prepare(cx, &options, data, dataset, &prepared));
+    TRY(decompose_train(cx, &options, &prepared, &(struct hooks){0}, result));
+    TRY(dataset->ops->open_trainer(dataset, cx, &options, &trainer));
+    return order_activations(trainer, result->trained_weights, result->order, 0, SAMPLES,
+                             activations);
 }
 
 static bool equal(const double *a, const double *b, int64_t count) {
@@ -85,12 +79,12 @@ static enum status compare(struct context *cx, const char *settings) {
     double *expected = context_doubles(cx, (int64_t)CHANNELS * SAMPLES);
     double *actual = context_doubles(cx, (int64_t)CHANNELS * SAMPLES);
     TRY(mixture_make(cx, CHANNELS, SAMPLES, &mixture));
-    TRY(train(cx, &mixture.data, settings, 1, &alone, expected));
+    TRY(train(cx, &mixture, settings, 1, &alone, expected));
     if (alone.training.passes < 2)
         return FAIL(cx, STATUS_SYSTEM, "it hardly trained");
     for (size_t i = 0; i < sizeof worker_counts / sizeof *worker_counts; i++) {
         struct decomposition together = {0};
-        TRY(train(cx, &mixture.data, settings, worker_counts[i], &together, actual));
+        TRY(train(cx, &mixture, settings, worker_counts[i], &together, actual));
         if (!(decomposition_difference(&alone, &together) == 0) ||
             !equal(alone.variance_shares, together.variance_shares, alone.components) ||
             !equal(expected, actual, alone.components * SAMPLES))

@@ -71,7 +71,7 @@ def test_variant_gives_its_samples_and_labels(path, version, whole, store, epoch
 def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mean, deviation):
     need_matio()
     source = shared_file(f"data/sets/{name}.set")
-    cudaica(source, "-o", tmp_path / "all", "--maxsteps", 1).succeeded().warned("13, 19, 33, 34")
+    cudaica(source, "-o", tmp_path / "all", "--maxsteps", 1).succeeded().noted("13, 19, 33, 34")
     found = read_report(tmp_path / "all.json")["input"]
     assert (found["channels"], found["frames"], found["epochs"]) == (34, frames, epochs)
 

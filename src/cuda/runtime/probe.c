@@ -2,6 +2,7 @@
 #include "cuda/runtime/trainer.h"
 
 #include "base/allotment.h"
+#include "cuda/runtime/driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,36 @@ static cudaError_t try_card(int number, struct gpu_card *card) {
     return error == cudaSuccess ? probe_kernel_image() : error;
 }
 
+static void examine_card(int number, struct gpu_card *card) {
+    cudaError_t error = try_card(number, card);
+    card->state = card_state_of(error);
+    card->error = cudaGetErrorString(error);
+    (void)cudaGetLastError(); /* one card's trouble must not be blamed on the next */
+}
+
+/* The cards that are passed over are left as they were found. */
+static enum status try_best_cards(struct context *cx, struct gpu_facts *facts) {
+    int64_t *free_bytes = context_alloc(cx, facts->card_count, sizeof *free_bytes);
+    if (!free_bytes)
+        return FAIL_MEMORY(cx);
+    for (int number = 0; number < facts->card_count; number++)
+        free_bytes[number] = driver_hold_card(number);
+    for (int round = 0; round < facts->card_count; round++) {
+        int best = -1;
+        for (int number = 0; number < facts->card_count; number++)
+            if (facts->cards[number].state == CARD_NOT_TRIED &&
+                (best < 0 || free_bytes[number] > free_bytes[best]))
+                best = number;
+        examine_card(best, &facts->cards[best]);
+        if (facts->cards[best].state == CARD_USABLE)
+            break;
+    }
+    for (int number = 0; number < facts->card_count; number++)
+        if (free_bytes[number] >= 0)
+            driver_release_card(number);
+    return STATUS_OK;
+}
+
 enum status gpu_find_facts(struct context *cx, int64_t tried, struct gpu_facts *facts) {
     *facts = (struct gpu_facts){
         .architectures = CUDAICA_CUDA_ARCHS,
@@ -83,22 +114,10 @@ enum status gpu_find_facts(struct context *cx, int64_t tried, struct gpu_facts *
     facts->cards = context_alloc(cx, facts->card_count, sizeof *facts->cards);
     if (!facts->cards)
         return FAIL_MEMORY(cx);
-    for (int number = 0; number < facts->card_count; number++) {
-        if (tried != EVERY_CARD && tried != number)
-            continue;
-        error = try_card(number, &facts->cards[number]);
-        facts->cards[number].state = card_state_of(error);
-        facts->cards[number].error = cudaGetErrorString(error);
-        (void)cudaGetLastError(); /* one card's trouble must not be blamed on the next */
-    }
-    return STATUS_OK;
-}
-
-enum status gpu_release_cards(struct context *cx, const struct gpu_facts *facts, int kept) {
+    if (tried == BEST_CARD)
+        return try_best_cards(cx, facts);
     for (int number = 0; number < facts->card_count; number++)
-        if (number != kept && facts->cards[number].free_bytes > 0) {
-            CUDA_TRY(cx, cudaSetDevice(number));
-            CUDA_TRY(cx, cudaDeviceReset());
-        }
+        if (tried == EVERY_CARD || tried == number)
+            examine_card(number, &facts->cards[number]);
     return STATUS_OK;
 }

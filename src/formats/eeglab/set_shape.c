@@ -2,7 +2,7 @@
  * and so does this, except where that would scramble the channels or hide a broken copy. */
 #include "formats/eeglab/eeglab_set.h"
 
-#include "core/data.h"
+#include "cudaica.h"
 #include "formats/element_type.h"
 #include "formats/raw_file.h"
 
@@ -10,7 +10,7 @@
 #include <math.h>
 
 static bool is_count(double value) {
-    return value >= 1 && value <= (double)MAX_SAMPLES && value == floor(value);
+    return value >= 1 && value <= (double)CUDAICA_MAX_SAMPLES && value == floor(value);
 }
 
 static enum status take_count(struct context *cx, const char *path, const char *name, double value,
@@ -25,9 +25,9 @@ static enum status take_count(struct context *cx, const char *path, const char *
 
 static enum status take_shape(struct context *cx, const char *path, struct set_shape shape,
                               struct input *input) {
-    TRY(take_count(cx, path, "nbchan", shape.nbchan, MAX_CHANNELS, &input->channels));
-    TRY(take_count(cx, path, "pnts", shape.pnts, MAX_SAMPLES, &input->frames));
-    return take_count(cx, path, "trials", shape.trials, MAX_SAMPLES / input->frames,
+    TRY(take_count(cx, path, "nbchan", shape.nbchan, CUDAICA_MAX_CHANNELS, &input->channels));
+    TRY(take_count(cx, path, "pnts", shape.pnts, CUDAICA_MAX_SAMPLES, &input->frames));
+    return take_count(cx, path, "trials", shape.trials, CUDAICA_MAX_SAMPLES / input->frames,
                       &input->epochs);
 }
 

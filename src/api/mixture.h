@@ -1,6 +1,6 @@
 /* Decompositions whose right answer is known, for `cudaica doctor` and the tests. */
-#ifndef CUDAICA_SELF_TEST_H
-#define CUDAICA_SELF_TEST_H
+#ifndef CUDAICA_API_MIXTURE_H
+#define CUDAICA_API_MIXTURE_H
 
 #include "core/data.h"
 #include "core/decomposition.h"
@@ -14,7 +14,9 @@ struct mixture {
 enum status mixture_make(struct context *cx, int64_t channels, int64_t samples,
                          struct mixture *mixture);
 
-/* `settings` is a script without files or shape; the other keys are those of a job without one. */
+/* `settings` has a name and a value on each line, and the last of two counts. */
+enum status mixture_options(struct context *cx, const struct mixture *mixture, const char *settings,
+                            struct options *options);
 enum status mixture_decompose(struct context *cx, const struct mixture *mixture,
                               const char *settings, int64_t device, int64_t engine,
                               struct decomposition *result);
@@ -29,17 +31,5 @@ double relative_difference(const double *expected, const double *actual, int64_t
 /* The worst of the weights, sphere, bias and signs; infinite if the schedules differ. */
 double decomposition_difference(const struct decomposition *expected,
                                 const struct decomposition *actual);
-
-#define SELF_TEST_MOST_DIFFERENCE 1e-9
-#define SELF_TEST_MOST_DISTANCE 0.02
-
-struct self_test {
-    double difference; /* from the CPU, after three passes */
-    double distance;   /* from the true mixing, after training */
-};
-
-/* Fails if the engine cannot run, or if either figure is past its limit. */
-enum status self_test_run(struct context *cx, int64_t device, int64_t engine,
-                          struct self_test *figures);
 
 #endif

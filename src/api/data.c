@@ -1,0 +1,122 @@
+#include "api/data.h"
+
+#include "api/call.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+cudaica_data *cudaica_data_new(const void *values, cudaica_type type, int64_t channels,
+                               int64_t samples, int64_t channel_stride, int64_t sample_stride) {
+    cudaica_data *data = calloc(1, sizeof *data);
+    if (data)
+        data->data = (struct data){channels,
+                                   samples,
+                                   (size_t)type,
+                                   values,
+                                   .channel_stride = channel_stride,
+                                   .sample_stride = sample_stride};
+    return data;
+}
+
+void cudaica_data_set_values(cudaica_data *data, const void *values) {
+    if (data)
+        data->data.values = values;
+}
+
+void cudaica_data_free(cudaica_data *data) {
+    if (data)
+        arena_release(&data->arena);
+    free(data);
+}
+
+static bool is_count(double number) {
+    return number >= 0 && number <= LARGEST_EXACT_INTEGER && number == floor(number);
+}
+
+/* Each returns whether the numbers make sense. */
+static bool take_sample_rate(cudaica_data *data, const double *numbers, int64_t count) {
+    if (count != 1 || !isfinite(*numbers) || *numbers < 0)
+        return false;
+    data->data.sample_rate = *numbers;
+    return true;
+}
+
+static bool take_epochs(cudaica_data *data, const double *numbers, int64_t count) {
+    if (count != 1 || !is_count(*numbers) || *numbers < 1 || data->data.samples % (int64_t)*numbers)
+        return false;
+    data->data.epochs = (int64_t)*numbers;
+    return true;
+}
+
+static bool take_reading_bytes(cudaica_data *data, const double *numbers, int64_t count) {
+    if (count != 1 || !(*numbers >= 0 && *numbers < 0x1p63))
+        return false;
+    data->data.reading_bytes = (int64_t)*numbers;
+    return true;
+}
+
+static bool take_channel_numbers(cudaica_data *data, const double *numbers, int64_t count) {
+    int64_t *copy =
+        count == data->data.channels ? arena_alloc(&data->arena, count, sizeof *copy) : NULL;
+    for (int64_t i = 0; copy && i < count; i++) {
+        if (!is_count(numbers[i]))
+            return false;
+        copy[i] = (int64_t)numbers[i];
+    }
+    data->data.numbers = copy;
+    return copy != NULL;
+}
+
+static const struct fact {
+    const char *name, *meaning;
+    bool (*take)(cudaica_data *data, const double *numbers, int64_t count);
+} facts[] = {
+    {"sample_rate", "one number, in Hz", take_sample_rate},
+    {"epochs", "one whole number that divides the samples", take_epochs},
+    {"channel_numbers", "a whole number for each channel", take_channel_numbers},
+    {"reading_bytes", "one number of bytes", take_reading_bytes},
+};
+
+cudaica_status cudaica_data_describe(cudaica_data *data, const char *name, const double *numbers,
+                                     int64_t count) {
+    if (!data || !name || (!numbers && count != 0))
+        return call_refuse(STATUS_SYSTEM, "the data, the name or the numbers are null");
+    for (const struct fact *fact = facts; fact < facts + sizeof facts / sizeof *facts; fact++) {
+        if (strcmp(name, fact->name) != 0)
+            continue;
+        if (fact->take(data, numbers, count))
+            return CUDAICA_OK;
+        return data->arena.exhausted
+                   ? call_refuse(STATUS_SYSTEM, "out of host memory")
+                   : call_refuse(STATUS_DATA, "%s must be %s", name, fact->meaning);
+    }
+    return call_refuse(STATUS_SCRIPT, "data have no fact named '%.200s'", name);
+}
+
+enum status data_check(struct context *cx, const cudaica_data *handle, bool needs_values) {
+    if (!handle)
+        return FAIL(cx, STATUS_SYSTEM, "the data are null");
+    const struct data *data = &handle->data;
+    if (data->element_bytes != CUDAICA_FLOAT32 && data->element_bytes != CUDAICA_FLOAT64)
+        return FAIL(cx, STATUS_DATA, "the type must be CUDAICA_FLOAT32 or CUDAICA_FLOAT64");
+    if (data->channels < 2 || data->channels > CUDAICA_MAX_CHANNELS || data->samples < 1 ||
+        data->samples > CUDAICA_MAX_SAMPLES)
+        return FAIL(
+            cx, STATUS_DATA,
+            "the data have %" PRId64 " channels x %" PRId64 " samples, where 2 to %d channels "
+            "and 1 to %.0e samples are possible (are the two swapped?)",
+            data->channels, data->samples, CUDAICA_MAX_CHANNELS, (double)CUDAICA_MAX_SAMPLES);
+    if (needs_values && !data->values)
+        return FAIL(cx, STATUS_DATA, "the data have no values");
+    return STATUS_OK;
+}
+
+enum status data_copy(struct context *cx, const struct data *data, struct data *copy) {
+    *copy = *data;
+    if (data->numbers)
+        copy->numbers =
+            arena_copy(&cx->arena, data->numbers, data->channels, sizeof *data->numbers);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}

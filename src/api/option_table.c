@@ -1,0 +1,67 @@
+#include "api/options.h"
+
+#include "base/parallel.h"
+#include "solvers/solver.h"
+
+#define FIELD(name) .offset = offsetof(struct options, name)
+#define RANGE(low, high) .least = (low), .most = (high)
+
+static const char *solver_name_at(int64_t index) {
+    return solver_at(index) ? solver_at(index)->name : NULL;
+}
+
+/* clang-format off */
+const struct option_row option_rows[] = {
+    {"sphering", {SETTING_SWITCH, FIELD(sphering), .words = {{"none", SPHERING_NONE}}}, "on",
+     "sphere the data; off starts the weights at the sphere instead"},
+    {"pca", {SETTING_INTEGER, FIELD(pca), RANGE(0, CUDAICA_MAX_CHANNELS),
+             .words = {{"auto", PCA_AUTO}, {"off", 0}}}, "auto",
+     "principal components to keep; auto keeps as many as the rank"},
+    {"algorithm", {SETTING_WORD, FIELD(algorithm), .word_at = solver_name_at}, "infomax",
+     "how to fit the model; picard needs far fewer passes"},
+    {"precision", {SETTING_WORD, FIELD(precision),
+                   .words = {{"double", PRECISION_DOUBLE}, {"mixed", PRECISION_MIXED}}}, "double",
+     "mixed holds and works on the sphered samples in float32"},
+    {"extended", {SETTING_INTEGER, FIELD(extended), RANGE(-1e9, 1e9),
+                  .words = {{"on", 1}, {"off", 0}}}, "1",
+     "0: logistic; E: estimate signs every E blocks; -E: fix E as sub-Gaussian"},
+    {"bias", {SETTING_SWITCH, FIELD(bias)}, "on", "learn a bias"},
+    {"lrate", {SETTING_REAL, FIELD(lrate), RANGE(1e-6, 0.1), .zero_is_default = true,
+               .words = {{"auto", LRATE_AUTO}}}, "auto",
+     "initial learning rate; auto suits the length, and 0 is 0.015 / ln(channels)"},
+    {"blocksize", {SETTING_INTEGER, FIELD(blocksize), RANGE(2, 1e9), .zero_is_default = true}, "0",
+     "samples per update; 0 is sqrt(samples / 3)"},
+    {"stop", {SETTING_REAL, FIELD(stop), RANGE(0, 1e30)}, "1e-7",
+     "stop when a pass's squared weight change is below this"},
+    {"tolerance", {SETTING_REAL, FIELD(tolerance), RANGE(0, 1e30)}, "0",
+     "picard stops when the gradient is below this; 0 is 1e-7, or 1e-5 if mixed"},
+    {"maxsteps", {SETTING_INTEGER, FIELD(maxsteps), RANGE(0, 1e9)}, "2048",
+     "most passes over the data"},
+    {"annealstep", {SETTING_REAL, FIELD(annealstep), RANGE(0, 1)}, "0.98",
+     "factor that lowers the learning rate; 0 is 0.98, or 0.9 if logistic"},
+    {"annealdeg", {SETTING_REAL, FIELD(annealdeg), RANGE(0, 180)}, "60",
+     "lower the rate when the weights turn by more than this angle"},
+    {"momentum", {SETTING_REAL, FIELD(momentum), RANGE(0, 1)}, "0",
+     "share of the previous update added to each one"},
+    {"posact", {SETTING_SWITCH, FIELD(posact)}, "off",
+     "orient each component so that its larger side is positive"},
+    {"seed", {SETTING_INTEGER, FIELD(seed), RANGE(0, LARGEST_EXACT_INTEGER),
+              .words = {{"random", SEED_RANDOM}}}, "1", "seed of the sample order"},
+    {"device", {SETTING_INTEGER, FIELD(device), RANGE(0, 1e6),
+                .words = {{"auto", CUDAICA_DEVICE_AUTO}, {"gpu", CUDAICA_DEVICE_GPU},
+                          {"cpu", CUDAICA_DEVICE_CPU}}}, "auto",
+     "where to run; auto is the GPU with most free memory, or else the CPU"},
+    {"engine", {SETTING_WORD, FIELD(engine),
+                .words = {{"auto", ENGINE_AUTO}, {"graph", ENGINE_GRAPH}, {"fused", ENGINE_FUSED}}},
+     "auto", "which GPU engine trains"},
+    {"maxmemory", {SETTING_BYTES, FIELD(maxmemory), RANGE(0, LARGEST_EXACT_INTEGER)}, "0",
+     "most GPU memory for samples, past which they are streamed; 0 is what is free"},
+
+    /* The command sets these itself. */
+    {"quality", {SETTING_SWITCH, FIELD(quality)}, "on",
+     "measure the mutual information, the final gradient and the kurtosis"},
+    {"threads", {SETTING_INTEGER, FIELD(threads), RANGE(0, MAX_WORKERS)}, "0",
+     "threads on the host; 0 is one for each processor allotted"},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,128 @@
+/* What a training's result holds, by name. Callers read these: new ones may be added, and none may
+ * change or go. */
+#include "api/options.h"
+#include "api/result.h"
+#include "solvers/solver.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+void result_put_options(cudaica_result *result, const struct options *options) {
+    result_put_text(result, "solver", solver_of(options)->title);
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        char buffer[SETTING_TEXT_BYTES], *end;
+        const char *name = context_format(&result->cx, "options.%s", row->name);
+        const char *text = setting_text(&row->setting, options, buffer);
+        result_put_text(result, name, text);
+        double number = strtod(text, &end);
+        if (end != text && !*end)
+            result_put_number(result, name, number);
+    }
+}
+
+/* What decides the rounding. A GPU counts by its model, not its number. */
+static const char *describe_platform(struct context *cx, const struct decomposition *so_far) {
+    const char *model = strchr(so_far->device, '(');
+    return context_format(cx, PACKAGE_STRING ", %s kernels of OpenBLAS, %s%s, engine %s",
+                          openblas_get_corename(), model ? "GPU " : "CPU", model ? model : "",
+                          so_far->engine);
+}
+
+void result_put_setting_out(cudaica_result *result, const struct decomposition *so_far,
+                            const struct options *options) {
+    result_put_options(result, options);
+    result_put_number(result, "channels", (double)so_far->channels);
+    result_put_number(result, "samples", (double)so_far->samples);
+    result_put_number(result, "components", (double)so_far->components);
+    result_put_number(result, "rank", (double)so_far->rank);
+    result_put_array(result, "means", so_far->mean, so_far->channels, 1);
+    result_put_array(result, "eigenvalues", so_far->eigenvalues, so_far->channels, 1);
+    result_put_text(result, "device", so_far->device);
+    result_put_number(result, "on_gpu", so_far->on_gpu);
+    result_put_text(result, "engine", so_far->engine);
+    result_put_text(result, "platform", describe_platform(&result->cx, so_far));
+}
+
+static void put_matrices(cudaica_result *result, const struct decomposition *from) {
+    int64_t n = from->components, c = from->channels;
+    result_put_array(result, "weights", from->weights, n, c);
+    result_put_array(result, "sphere", from->sphere, c, c);
+    result_put_array(result, "unmixing", from->unmixing, n, c);
+    result_put_array(result, "mixing", from->mixing, c, n);
+    result_put_array(result, "bias", from->bias, n, 1);
+    result_put_array(result, "signs", from->signs, n, 1);
+    result_put_array(result, "variance_shares", from->variance_shares, n, 1);
+    result_put_number(result, "pseudo_inverse_error", from->pseudo_inverse_error);
+    result->trained_weights =
+        arena_copy(&result->cx.arena, from->trained_weights, n * n, sizeof(double));
+    result->order = arena_copy(&result->cx.arena, from->order, n, sizeof *from->order);
+}
+
+static void put_history(cudaica_result *result, const char *name,
+                        const struct training_outcome *training, size_t offset) {
+    double *values = result_put_array(result, context_format(&result->cx, "history.%s", name), NULL,
+                                      training->passes, 1);
+    for (int64_t pass = 0; values && pass < training->passes; pass++)
+        memcpy(&values[pass], (const char *)&training->history[pass] + offset, sizeof *values);
+}
+
+static void put_training(cudaica_result *result, const struct training_outcome *training,
+                         const struct options *options) {
+    const struct solver *solver = solver_of(options);
+    bool is_poor = !training->converged || training->far_from_optimum;
+    result_put_text(result, "verdict",
+                    is_poor                                         ? "poor"
+                    : messages_count_warnings(&result->cx.messages) ? "doubtful"
+                                                                    : "sound");
+    result_put_number(result, "passes", (double)training->passes);
+    result_put_number(result, "restarts", (double)training->restarts);
+    result_put_number(result, "converged", training->converged);
+    result_put_text(result, "stop_reason", training_stop_reason(training));
+    result_put_text(result, "watched.name", solver->watched.name);
+    result_put_text(result, "watched.title", solver->watched.title);
+    result_put_text(result, "watched.heading", solver->watched.heading);
+    result_put_text(result, "watched.limit", solver->watched.limit);
+    result_put_number(result, "watched.limit", options_number(options, solver->watched.limit));
+    put_history(result, "lrate", training, offsetof(struct pass_progress, rate));
+    put_history(result, "change", training, offsetof(struct pass_progress, change));
+    put_history(result, solver->watched.name, training, solver->watched.offset);
+    if (solver->describe_work)
+        result_put_text(result, "work", solver->describe_work(&result->cx, training));
+}
+
+static void put_method(cudaica_result *result, const struct options *options) {
+    struct context *cx = &result->cx;
+    const char *citation = solver_of(options)->cite(cx, options);
+    const char *settings = solver_of(options)->describe_settings(cx, options);
+    if (citation && settings)
+        result_put_text(
+            result, "method",
+            context_format(cx, "%s, as implemented in " PACKAGE_STRING " (%s%s%s)", citation,
+                           settings,
+                           options->precision == PRECISION_MIXED ? ", mixed precision" : "",
+                           options->start.values ? ", starting from earlier weights" : ""));
+}
+
+static void put_quality(cudaica_result *result, const struct quality *quality, int64_t components) {
+    result_put_number(result, "mir", quality->mir);
+    result_put_number(result, "separation", quality->separation);
+    result_put_number(result, "final_gradient", quality->gradient);
+    result_put_array(result, "kurtosis", quality->kurtosis, components, 1);
+}
+
+void result_put_decomposition(cudaica_result *result, const struct decomposition *decomposition,
+                              const struct options *options) {
+    result_put_setting_out(result, decomposition, options);
+    put_matrices(result, decomposition);
+    put_training(result, &decomposition->training, options);
+    put_method(result, options);
+    if (options->quality)
+        put_quality(result, &decomposition->quality, decomposition->components);
+    result_put_number(result, "seconds.start", decomposition->seconds.start);
+    result_put_number(result, "seconds.sphere", decomposition->seconds.sphere);
+    result_put_number(result, "seconds.train", decomposition->seconds.train);
+    result_put_number(result, "seconds.order", decomposition->seconds.order);
+    result_put_number(result, "seconds.quality", decomposition->seconds.quality);
+    result_put_number(result, "gpu_bytes", (double)decomposition->device_bytes);
+}
