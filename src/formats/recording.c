@@ -53,6 +53,9 @@ enum status recording_describe(struct context *cx, const struct declaration *dec
     if (reader->describes_itself)
         TRY(check_declared_shape(cx, declared, recording));
     recording->samples = recording->input.frames * recording->input.epochs;
+    static const int64_t start = 0;
+    recording->input.runs = 1;
+    recording->input.run_starts = &start;
     return channels_choose(cx, declared, recording);
 }
 

@@ -18,6 +18,16 @@ struct sensor {
     const char *label, *type;
     bool located;
     double right, front; /* seen from above: 0 at the vertex, 0.5 at the ears and the nose */
+    double step;         /* of its quantisation, in the samples' unit; 0 if none */
+    bool is_bad;
+};
+
+/* Samples count from 0, through all the epochs and runs. */
+struct event {
+    int64_t first, count; /* an instant has a count of 0 */
+    const char *text;
+    bool is_boundary; /* the samples before `first` do not lead on to it */
+    bool is_bad;      /* the user marked these samples for rejection */
 };
 
 enum layout { LAYOUT_BY_SAMPLE, LAYOUT_BY_CHANNEL, LAYOUT_IN_SET };
@@ -29,6 +39,11 @@ struct input {
     struct sensor *sensors;   /* one per channel, or null */
     const char *samples_file; /* DataFile, or a set's companion */
     enum layout layout;
+    struct event *events; /* in order of `first` */
+    int64_t event_count;
+    int64_t runs;              /* the files that were joined: 1 or more */
+    const int64_t *run_starts; /* the first sample of each */
+    bool from_amplifier;       /* EDF, BDF or BrainVision, which nobody has filtered or cleaned */
 };
 
 /* The channels that are used. */
