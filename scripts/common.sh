@@ -55,3 +55,14 @@ build_program() {
     heading "Building"
     run_make
 }
+
+# python_environment FOLDER REQUIREMENTS: makes a venv, unless it already has those packages.
+python_environment() {
+    cmp -s "$2" "$1/installed.txt" && return
+    # Debian splits ensurepip from python3, into a package with no command of its own.
+    "$root/build-aux/find-python" ensurepip >/dev/null ||
+        "$root/scripts/install-deps" ensurepip=python3-venv
+    "$("$root/build-aux/find-python" ensurepip)" -m venv --clear "$1"
+    "$1/bin/pip" install --quiet -r "$2"
+    cp "$2" "$1/installed.txt"
+}

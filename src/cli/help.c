@@ -54,6 +54,8 @@ static void print_key(const struct key *key) {
         printf(" (%s on standard input)", key->binica_fallback);
     if (usual && strcmp(bare, usual) != 0)
         printf(" (%s without a script)", bare);
+    for (const char *const *alias = key->names + 1; *alias; alias++)
+        printf("%s%s", alias == key->names + 1 ? "; also named " : ", ", *alias);
     putchar('\n');
 }
 

@@ -1,0 +1,124 @@
+/* Picard's sums on the GPU against their twin on the CPU, which tests/cpu holds to plain loops.
+ * `--brief` runs the small cases that suit compute-sanitizer. */
+#include "api/device.h"
+#include "api/mixture.h"
+#include "base/linalg.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SKIPPED = 77 };
+
+static const struct problem {
+    int64_t channels, components, samples;
+    double gain; /* of the weights; at 100, tanh saturates for most values */
+} problems[] = {
+    {2, 2, 301, 1},     {19, 17, 2001, 1},  {5, 5, 3000, 100},   {33, 33, 9001, 1},
+    {64, 64, 60001, 1}, {65, 63, 30011, 1}, {130, 130, 4001, 1}, {390, 390, 2001, 1},
+};
+enum { BRIEF_PROBLEMS = 3 };
+
+static enum status sum_with(struct trainer *trainer, const double *weights,
+                            struct density_sums *sums) {
+    struct context *cx = trainer->cx;
+    int64_t n = trainer->width;
+    *sums = (struct density_sums){context_doubles(cx, n * n), context_doubles(cx, n * n),
+                                  context_doubles(cx, n), context_doubles(cx, n)};
+    TRY(trainer->ops->plan_density(trainer));
+    for (int repeat = 0; repeat < 2; repeat++) /* nothing may be left from the first */
+        TRY(trainer->ops->density(trainer, weights, sums));
+    return STATUS_OK;
+}
+
+static enum status sum_on(struct context *cx, struct dataset *dataset,
+                          const struct options *options, const struct problem *problem,
+                          const struct data *data, struct density_sums *sums) {
+    int64_t c = problem->channels, n = problem->components;
+    double *mean = context_doubles(cx, c), *project = context_doubles(cx, n * c);
+    double *weights = context_doubles(cx, n * n);
+    struct trainer *trainer;
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    for (int64_t i = 0; i < n; i++) {
+        project[i * c + i] = 0.5 / sqrt((double)c);
+        for (int64_t j = 0; j < n; j++)
+            weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
+    }
+    TRY(dataset->ops->load(dataset, data, mean));
+    TRY(dataset->ops->transform(dataset, project, n));
+    TRY(dataset->ops->open_trainer(dataset, cx, options, &trainer));
+    enum status status = sum_with(trainer, weights, sums);
+    trainer->ops->close(trainer);
+    return status;
+}
+
+static enum status sum(struct context *cx, const struct problem *problem,
+                       const struct mixture *mixture, const char *settings,
+                       struct density_sums *sums) {
+    struct options options;
+    struct device_choice choice;
+    struct dataset *dataset;
+    TRY(mixture_options(cx, mixture, settings, &options));
+    TRY(device_choose(cx, &options, &mixture->data, false, &choice));
+    TRY(device_open_dataset(cx, &choice, &options, &mixture->data, &dataset));
+    enum status status = sum_on(cx, dataset, &options, problem, &mixture->data, sums);
+    dataset->ops->close(dataset);
+    return status;
+}
+
+/* On the tensor cores and on cuBLAS, in both precisions. */
+static enum status compare(struct context *cx, const struct problem *problem) {
+    int64_t n = problem->components;
+    struct mixture mixture;
+    struct density_sums expected, actual;
+    TRY(mixture_make(cx, problem->channels, problem->samples, &mixture));
+    TRY(sum(cx, problem, &mixture, "algorithm picard\ndevice cpu", &expected));
+    for (int path = 0; path < 4; path++) {
+        bool mixed = path % 2, desktop = path / 2;
+        setenv("CUDAICA_DOUBLE_SLOWDOWN", desktop ? "64" : "", 1);
+        TRY(sum(cx, problem, &mixture,
+                mixed ? "algorithm picard\ndevice gpu\nprecision mixed"
+                      : "algorithm picard\ndevice gpu",
+                &actual));
+        /* Where tanh saturates, only values near 0 have a slope, whose error grows with the gain.
+         */
+        const double differences[] = {
+            relative_difference(expected.log_cosh, actual.log_cosh, n),
+            relative_difference(expected.tanh_by_value, actual.tanh_by_value, n * n),
+            relative_difference(expected.slope, actual.slope, n) / problem->gain,
+            relative_difference(expected.slope_by_square, actual.slope_by_square, n * n) /
+                problem->gain,
+        };
+        for (int k = 0; k < 4; k++) {
+            printf("%8.1e", differences[k]);
+            if (!(differences[k] <= (mixed ? 1e-5 : 1e-13)))
+                return FAIL(cx, STATUS_GPU, "figure %d differs on path %d", k, path);
+        }
+    }
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
+    struct context cx = {0};
+    struct device_choice choice;
+    bool has_no_gpu =
+        device_choose(&cx, &(struct options){.device = CUDAICA_DEVICE_AUTO},
+                      &(struct data){.channels = 2, .samples = 100}, false, &choice) == STATUS_OK &&
+        choice.card == CUDAICA_DEVICE_CPU;
+    context_release(&cx);
+    if (has_no_gpu) {
+        printf("skipped: %s\n", cx.messages.failure);
+        return SKIPPED;
+    }
+    int failures = linalg_enter(&cx) != STATUS_OK;
+    for (size_t i = 0; i < (brief ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems); i++) {
+        bool failed = compare(&cx, &problems[i]) != STATUS_OK;
+        printf(" problem %zu: %s\n", i, failed ? cx.messages.failure : "agrees");
+        failures += failed;
+        context_release(&cx);
+    }
+    return failures > 0;
+}
