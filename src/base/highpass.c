@@ -1,0 +1,125 @@
+#include "base/highpass.h"
+
+#include "base/counts.h"
+#include "base/vectors.h"
+
+#include <stddef.h>
+
+enum {
+    LANES = 64,          /* series that are filtered side by side */
+    SETTLING_CYCLES = 3, /* of the cutoff, in which the slowest pole decays below a thousandth */
+};
+
+struct highpass highpass_design(double cutoff, double sample_rate) {
+    struct highpass filter = {.settling =
+                                  (int64_t)fmin(SETTLING_CYCLES * sample_rate / cutoff, 1e15)};
+    double k = tan(M_PI * cutoff / sample_rate); /* the bilinear transform's warped cutoff */
+    for (int s = 0; s < HIGHPASS_SECTIONS; s++) {
+        double damping = 2 * cos(M_PI * (2 * s + 1) / (2 * HIGHPASS_ORDER));
+        double gain = 1 / (1 + damping * k + k * k);
+        filter.sections[s] = (struct highpass_section){gain, 2 * (k * k - 1) * gain,
+                                                       (1 - damping * k + k * k) * gain};
+    }
+    return filter;
+}
+
+/* A stretch in the order in which it is filtered. One of the two pointers is null. */
+struct pass {
+    double *doubles;
+    float *floats;
+    int64_t first, stride, count, width;
+};
+
+struct state {
+    double level[LANES]; /* taken from each input, so that an offset starts no transient */
+    double near[HIGHPASS_SECTIONS][LANES], far[HIGHPASS_SECTIONS][LANES];
+};
+
+static inline void load(const struct pass *pass, int64_t t, double *values) {
+    const int64_t at = pass->first + t * pass->stride;
+    if (pass->floats) {
+#pragma omp simd
+        for (int64_t i = 0; i < pass->width; i++)
+            values[i] = pass->floats[at + i];
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < pass->width; i++)
+            values[i] = pass->doubles[at + i];
+    }
+}
+
+static inline void store(const struct pass *pass, int64_t t, const double *values) {
+    const int64_t at = pass->first + t * pass->stride;
+    if (pass->floats) {
+#pragma omp simd
+        for (int64_t i = 0; i < pass->width; i++)
+            pass->floats[at + i] = (float)values[i];
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < pass->width; i++)
+            pass->doubles[at + i] = values[i];
+    }
+}
+
+/* The mean of the first samples. That of a constant is exact, so a flat series gives zeros. */
+static void find_level(const struct pass *pass, int64_t count, double *level) {
+    double values[LANES] = {0}, sums[LANES] = {0};
+    load(pass, 0, level);
+    for (int64_t t = 1; t < count; t++) {
+        load(pass, t, values);
+#pragma omp simd
+        for (int64_t i = 0; i < pass->width; i++)
+            sums[i] += values[i] - level[i];
+    }
+    for (int64_t i = 0; i < pass->width; i++)
+        level[i] += sums[i] / (double)count;
+}
+
+/* Transposed direct form II. Samples before the first are its mirror image, and are not stored. */
+WIDEST_VECTORS static void run_pass(const struct highpass *filter, const struct pass *pass) {
+    const int64_t lead = smaller(filter->settling, pass->count - 1), width = pass->width;
+    struct state state = {0};
+    double values[LANES] = {0};
+    find_level(pass, lead + 1, state.level);
+    for (int64_t t = -lead; t < pass->count; t++) {
+        load(pass, t < 0 ? -t : t, values);
+#pragma omp simd
+        for (int64_t i = 0; i < width; i++)
+            values[i] -= state.level[i];
+        for (int s = 0; s < HIGHPASS_SECTIONS; s++) {
+            const double gain = filter->sections[s].gain, a1 = filter->sections[s].a1,
+                         a2 = filter->sections[s].a2;
+#pragma omp simd
+            for (int64_t i = 0; i < width; i++) {
+                double in = gain * values[i], out = in + state.near[s][i];
+                state.near[s][i] = state.far[s][i] - 2 * in - a1 * out;
+                state.far[s][i] = in - a2 * out;
+                values[i] = out;
+            }
+        }
+        if (t >= 0)
+            store(pass, t, values);
+    }
+}
+
+static void run_both_ways(const struct highpass *filter, struct pass whole) {
+    for (int64_t done = 0; done < whole.width && whole.count > 0; done += LANES) {
+        struct pass pass = whole;
+        pass.first = done;
+        pass.width = smaller(LANES, whole.width - done);
+        run_pass(filter, &pass);
+        pass.first += (pass.count - 1) * pass.stride;
+        pass.stride = -pass.stride;
+        run_pass(filter, &pass);
+    }
+}
+
+void highpass_doubles(const struct highpass *filter, double *rows, int64_t count, int64_t width,
+                      int64_t stride) {
+    run_both_ways(filter, (struct pass){rows, NULL, 0, stride, count, width});
+}
+
+void highpass_floats(const struct highpass *filter, float *rows, int64_t count, int64_t width,
+                     int64_t stride) {
+    run_both_ways(filter, (struct pass){NULL, rows, 0, stride, count, width});
+}
