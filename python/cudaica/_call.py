@@ -1,0 +1,110 @@
+"""A long call to the library, with its progress, its messages and Ctrl-C.
+
+ctypes drops an exception that is raised in a callback, and with it a Ctrl-C. So the library runs on
+a thread of its own, and its callbacks only post events for the caller's thread.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+import queue
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from ctypes import c_void_p
+from typing import Any, NamedTuple
+
+from tqdm.auto import tqdm
+
+from ._library import LOG, NOTE, MessageCallback, ProgressCallback, check, decode, library
+from .errors import Note, ResultWarning
+
+_log = logging.getLogger("cudaica")
+_SECONDS_BEFORE_BAR = 0.5
+
+
+class _Message(NamedTuple):
+    kind: int
+    text: str
+
+
+class _Pass(NamedTuple):
+    number: int
+    standing: str
+
+
+def warn(text: str, category: type[Warning]) -> None:
+    """Warns at the user's line: the first outside this package and MNE's wrappers."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in ("cudaica", "mne"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, category, stacklevel=level)
+
+
+def _show(event: _Message | _Pass, bar: tqdm[Any]) -> None:
+    if isinstance(event, _Pass):
+        bar.set_postfix_str(event.standing, refresh=False)
+        bar.update(event.number - bar.n)
+    elif event.kind == LOG:
+        _log.info("%s", event.text)
+    else:
+        bar.clear()
+        warn(event.text, Note if event.kind == NOTE else ResultWarning)
+
+
+def _wait_for(running: threading.Lock) -> None:
+    """Outlasts further Ctrl-Cs, as the library still reads what the caller is about to free."""
+    while True:
+        with suppress(KeyboardInterrupt), running:
+            return
+
+
+def run(call: Callable[[], int], options: c_void_p, progress: bool) -> None:
+    """Makes a call that uses these options, and raises its failure."""
+    events: queue.SimpleQueue[_Message | _Pass | None] = queue.SimpleQueue()
+
+    @MessageCallback
+    def on_message(_: int, kind: int, text: bytes) -> None:
+        events.put(_Message(kind, decode(text)))
+
+    @ProgressCallback
+    def on_progress(_: int, pointer: Any) -> None:
+        now = pointer.contents
+        standing = f"{decode(now.figure_name)} {now.figure:.1e}, to reach {now.limit:.0e}"
+        events.put(_Pass(now.number, standing))
+
+    # The library asks often whether to stop. strlen answers without taking the GIL.
+    stop = ctypes.create_string_buffer(2)
+    library().cudaica_on_cancel(options, ctypes.cast(ctypes.CDLL(None).strlen, c_void_p), stop)
+    library().cudaica_on_message(options, on_message, None)
+    if progress:
+        library().cudaica_on_progress(options, on_progress, None)
+
+    bar = tqdm(
+        desc="cudaica", unit=" passes", leave=False, delay=_SECONDS_BEFORE_BAR, disable=not progress
+    )
+    failures: list[Exception] = []
+    running = threading.Lock()
+
+    def work() -> None:
+        with running:
+            try:
+                if not stop.value:
+                    check(call())
+            except Exception as failure:
+                failures.append(failure)
+        events.put(None)
+
+    try:
+        threading.Thread(target=work, name="cudaica").start()
+        for event in iter(events.get, None):
+            _show(event, bar)
+    finally:
+        stop.value = b"!"
+        _wait_for(running)
+        bar.close()
+    if failures:
+        raise failures.pop()

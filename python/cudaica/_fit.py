@@ -1,0 +1,110 @@
+"""Decomposing an array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from ctypes import byref, c_int, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _call, _fork
+from ._library import NOTE, check, decode, empty_result, library, owning, read_items
+from ._options import get_option, open_options, set_option
+from .errors import DataError, GpuError, Note
+from .result import Result
+
+
+def _as_samples(x: ArrayLike) -> NDArray[Any]:
+    """The array itself if the library can read it where it lies, or else a copy."""
+    if np.ma.is_masked(x):
+        raise DataError("the data have masked values: remove those samples or channels first")
+    x = np.asarray(x)
+    if x.dtype.kind not in "biuf":
+        raise DataError(f"the data must be an array of real numbers, not of {x.dtype}")
+    if x.ndim != 2:
+        raise DataError(f"the data must be channels x samples, not of shape {x.shape}")
+    return np.require(x, np.float32 if np.can_cast(x.dtype, np.float32) else np.float64, "A")
+
+
+@contextmanager
+def _open_data(x: NDArray[Any], facts: Mapping[str, ArrayLike | None]) -> Iterator[c_void_p]:
+    strides = [stride // x.itemsize for stride in x.strides]
+    address = library().cudaica_data_new(x.ctypes.data, x.itemsize, *x.shape, *strides)
+    with owning(address, library().cudaica_data_free) as data:
+        for name, value in facts.items():
+            if value is not None:
+                numbers = np.ascontiguousarray(value, np.float64)
+                describe = library().cudaica_data_describe
+                check(describe(data, name.encode(), numbers.ctypes.data, numbers.size))
+        yield data
+
+
+def _set_start(options: c_void_p, start: ArrayLike) -> None:
+    weights = np.ascontiguousarray(start, np.float64)
+    if weights.ndim != 2:
+        raise DataError(f"start must be components x channels, not of shape {weights.shape}")
+    check(library().cudaica_options_set_start(options, weights.ctypes.data, *weights.shape))
+
+
+def _avoid_lost_gpu(options: c_void_p) -> None:
+    device = get_option(options, "device")
+    if device == "cpu" or not _fork.has_lost_gpu():
+        return
+    if device != "auto" or get_option(options, "engine") != "auto":
+        raise GpuError(_fork.PROBLEM)
+    _call.warn(f"running on the CPU, because {_fork.PROBLEM}", Note)
+    set_option(options, "device", "cpu")
+
+
+def _read_messages(result: c_void_p) -> dict[str, list[str]]:
+    messages: dict[str, list[str]] = {"warnings": [], "notes": []}
+    kind, index = c_int(), 0
+    while text := library().cudaica_warning(result, index, byref(kind)):
+        messages["notes" if kind.value == NOTE else "warnings"].append(decode(text))
+        index += 1
+    return messages
+
+
+def _read_result(result: c_void_p) -> Result:
+    report = {**read_items(result), **_read_messages(result)}
+    channels = report["channels"]
+    return Result(
+        unmixing=report.pop("unmixing").reshape(-1, channels),
+        mixing=report.pop("mixing").reshape(channels, -1),
+        weights=report.pop("weights").reshape(-1, channels),
+        sphere=report.pop("sphere"),
+        means=report.pop("means"),
+        stability=report.get("stability"),
+        report=report,
+    )
+
+
+def fit(
+    x: ArrayLike,
+    *,
+    sample_rate: float | None = None,
+    epochs: int | None = None,
+    channel_numbers: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    progress: bool = True,
+    **options: object,
+) -> Result:
+    """Decomposes `x`, which is channels x samples and is never changed.
+
+    `options` are a script's keys for training, such as `algorithm="picard"` or `pca=40`;
+    `cudaica.options()` lists them. `sample_rate` is in Hz. `epochs` says how many lie end to end in
+    `x`, and `channel_numbers` what warnings call the channels. `start` is an earlier `unmixing` to
+    go on from. `progress=False` hides the bar.
+    """
+    samples = _as_samples(x)
+    facts = {"sample_rate": sample_rate, "epochs": epochs, "channel_numbers": channel_numbers}
+    with open_options(options) as chosen, _open_data(samples, facts) as data:
+        if start is not None:
+            _set_start(chosen, start)
+        _avoid_lost_gpu(chosen)
+        with empty_result() as result:
+            _call.run(lambda: library().cudaica_fit(data, chosen, byref(result)), chosen, progress)
+            return _read_result(result)
