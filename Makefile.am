@@ -21,11 +21,14 @@ dist_doc_DATA =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
-	README.md mypy.ini ruff.toml scripts tests/build tests/release
+	README.md mypy.ini pyproject.toml python ruff.toml scripts tests/build tests/release
 
 dist-hook:
+if !WITH_COMMAND
+	@echo "make dist would leave files out; configure without --disable-command" >&2; exit 1
+endif
 	find "$(distdir)" -type d -exec chmod u+w {} +
-	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +
+	find "$(distdir)" \( -name __pycache__ -o -name libcudaica.so.1 \) -prune -exec rm -rf {} +
 
 # Automake knows nothing of CUDA, so nvcc writes each object's dependencies beside it.
 SUFFIXES = .cu
@@ -50,7 +53,9 @@ AM_TESTS_ENVIRONMENT = \
 	export CUDAICA_SHARED="$${CUDAICA_SHARED:-$(abs_srcdir)/../shared}";
 EXTRA_DIST += $(filter %.py,$(TESTS))
 
+include src/local.am
+if WITH_COMMAND
 include doc/local.am
 include matlab/local.am
-include src/local.am
 include tests/local.am
+endif

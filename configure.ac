@@ -19,7 +19,7 @@ CUDAICA_COMPILER_FLAGS
 
 CUDAICA_CUDA
 CUDAICA_HOST_LIBRARIES
-CUDAICA_TEST_PYTHON
+AS_IF([test "$enable_command" = yes], [CUDAICA_TEST_PYTHON])
 
 AC_SUBST([LIBRARY_LIBS], ["$CUDA_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS -pthread -ldl -lm"])
 AC_SUBST([CUDAICA_LIBS], ["$JANSSON_LIBS $MATIO_LIBS $HDF5_LIBS $ZLIB_LIBS $LIBRARY_LIBS"])
@@ -38,6 +38,7 @@ AC_MSG_NOTICE([summary
 
 $PACKAGE_STRING
   Install prefix      $prefix
+  The command         $enable_command
   C compiler          $CC $CFLAGS
   CUDA                $cuda_summary
   matio               $have_matio

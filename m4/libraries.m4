@@ -26,7 +26,6 @@ or say where it is with PKG_CONFIG_PATH, or with $1_CFLAGS and $1_LIBS.])])
 # Sets have_hdf5. Two copies of HDF5 in one process corrupt each other, so the one found must be
 # matio's: it has to see a file that matio has open. On Debian plain hdf5 may be an MPI build.
 AC_DEFUN([CUDAICA_HDF5], [
-have_hdf5=no
 AS_IF([test "$have_matio" = yes], [
   hdf5_module=hdf5
   PKG_CHECK_EXISTS([hdf5-serial], [hdf5_module=hdf5-serial])
@@ -45,17 +44,32 @@ AS_IF([test "$have_matio" = yes], [
 AS_IF([test "$have_hdf5" = yes],
   [AC_DEFINE([HAVE_HDF5], [1], [Define if the HDF5 that matio uses is linked.])],
   [HDF5_CFLAGS= HDF5_LIBS=])
-AM_CONDITIONAL([HAVE_HDF5], [test "$have_hdf5" = yes])
 ])
 
 # CUDAICA_HOST_LIBRARIES
-# Finds everything that is linked besides CUDA. Sets have_matio and have_hdf5.
+# Finds everything that is linked besides CUDA. Sets enable_command, have_matio and have_hdf5.
 AC_DEFUN([CUDAICA_HOST_LIBRARIES], [
 AC_REQUIRE([PKG_PROG_PKG_CONFIG])
+AC_ARG_ENABLE([command],
+  [AS_HELP_STRING([--disable-command],
+    [build libcudaica alone, which needs only OpenBLAS and LAPACKE])],
+  [], [enable_command=yes])
+AS_CASE([$enable_command], [yes|no], [], [AC_MSG_ERROR([--enable-command takes no value])])
+
 CUDAICA_LIBRARY([OPENBLAS], [openblas], [cblas.h], [openblas_set_num_threads],
   [CUDAICA_LIBRARY_MISSING([OPENBLAS], [OpenBLAS], [libopenblas-dev])])
 CUDAICA_LIBRARY([LAPACKE], [lapacke], [lapacke.h], [LAPACKE_dsyevd],
   [CUDAICA_LIBRARY_MISSING([LAPACKE], [LAPACKE], [liblapacke-dev])], [$OPENBLAS_LIBS])
+
+have_matio=no have_hdf5=no
+AS_IF([test "$enable_command" = yes], [_CUDAICA_COMMAND_LIBRARIES])
+AM_CONDITIONAL([WITH_COMMAND], [test "$enable_command" = yes])
+AM_CONDITIONAL([HAVE_MATIO], [test "$have_matio" = yes])
+AM_CONDITIONAL([HAVE_HDF5], [test "$have_hdf5" = yes])
+])
+
+# What the command links and the library does not.
+AC_DEFUN([_CUDAICA_COMMAND_LIBRARIES], [
 CUDAICA_LIBRARY([JANSSON], [jansson], [jansson.h], [json_dumps],
   [CUDAICA_LIBRARY_MISSING([JANSSON], [Jansson], [libjansson-dev])])
 CUDAICA_LIBRARY([ZLIB], [zlib], [zlib.h], [crc32_z],
@@ -67,7 +81,6 @@ AC_ARG_WITH([matio],
   [], [with_matio=auto])
 AS_CASE([$with_matio], [yes|no|auto], [],
   [AC_MSG_ERROR([--with-matio takes no value; say where matio is with PKG_CONFIG_PATH])])
-have_matio=no
 AS_IF([test "$with_matio" != no],
   [have_matio=yes
    CUDAICA_LIBRARY([MATIO], [matio], [matio.h], [Mat_Open], [have_matio=no])])
@@ -76,6 +89,5 @@ AS_IF([test "$have_matio" = yes],
   [test "$with_matio" = yes],
   [CUDAICA_LIBRARY_MISSING([MATIO], [matio], [libmatio-dev])],
   [MATIO_CFLAGS= MATIO_LIBS=])
-AM_CONDITIONAL([HAVE_MATIO], [test "$have_matio" = yes])
 CUDAICA_HDF5
 ])
