@@ -124,40 +124,67 @@ static bool has_verdict(const struct batch_row *row, enum verdict verdict) {
     return row->verdict && strcmp(row->verdict, verdict_name(verdict)) == 0;
 }
 
-static const char *colour_class(const struct batch_row *row) {
+/* In the order of the page. */
+enum concern { CONCERN_BAD, CONCERN_DOUBTFUL, CONCERN_NONE, CONCERN_COUNT };
+
+static enum concern concern_of(const struct batch_row *row) {
     if (!row_has_result(row) || has_verdict(row, VERDICT_POOR))
-        return "bad";
-    return row->warnings && !has_verdict(row, VERDICT_SOUND) ? "doubtful" : "";
+        return CONCERN_BAD;
+    return row->warnings && !has_verdict(row, VERDICT_SOUND) ? CONCERN_DOUBTFUL : CONCERN_NONE;
 }
+
+/* After the name. The first two say most, and are all that a phone shows unscrolled. */
+static const enum column page_columns[] = {COLUMN_VERDICT, COLUMN_STATUS, COLUMN_WARNINGS,
+                                           COLUMN_RANK,    COLUMN_PASSES, COLUMN_CONVERGED,
+                                           COLUMN_MIR,     COLUMN_SECONDS};
+enum { PAGE_COLUMNS = sizeof page_columns / sizeof *page_columns };
 
 static void put_row(struct context *cx, FILE *page, const char *page_path,
                     const struct batch_entry *entry) {
+    static const char *const classes[CONCERN_COUNT] = {"bad", "doubtful", ""};
     const char *message = summary_cell(cx, entry, COLUMN_MESSAGE);
-    fprintf(page, "<tbody class=\"%s\">\n<tr><td>", colour_class(&entry->row));
+    fprintf(page, "<tbody class=\"%s\">\n<tr><td class=\"name\">",
+            classes[concern_of(&entry->row)]);
     put_name(cx, page, page_path, entry);
-    for (int column = COLUMN_RECORDING + 1; column <= COLUMN_STATUS; column++)
-        fprintf(page, "</td><td>%s", summary_cell(cx, entry, (enum column)column));
-    fprintf(page, "</td><td>%s</td></tr>\n", summary_cell(cx, entry, COLUMN_VERDICT));
+    for (int i = 0; i < PAGE_COLUMNS; i++)
+        fprintf(page, "</td><td>%s", summary_cell(cx, entry, page_columns[i]));
+    fputs("</td></tr>\n", page);
     if (*message) {
-        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\">", COLUMN_STATUS + 2);
+        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\"><div>", 1 + PAGE_COLUMNS);
         html_text(cx, page, message);
-        fputs("</td></tr>\n", page);
+        fputs("</div></td></tr>\n", page);
     }
     fputs("</tbody>\n", page);
+}
+
+static void put_totals(struct context *cx, FILE *page, const struct batch *batch) {
+    int64_t concerning = 0;
+    for (int64_t i = 0; i < batch->count; i++)
+        concerning += concern_of(&batch->share[i]->row) != CONCERN_NONE;
+    fprintf(page, "<p>%s. ", summary_totals(cx, batch));
+    if (concerning == 0)
+        fputs("None is in doubt.</p>\n", page);
+    else
+        fprintf(page, "<b>%" PRId64 " %s first.</b></p>\n", concerning,
+                concerning == 1 ? "needs a look, and comes" : "need a look, and come");
 }
 
 static void put_page(struct context *cx, const struct staged_file *file,
                      const struct batch *batch) {
     FILE *page = file->stream;
     html_begin(cx, page, "ICA of a batch of recordings");
-    fprintf(page, "<p>%s.</p>\n<table>\n<thead><tr>", summary_totals(cx, batch));
-    for (int column = 0; column <= COLUMN_STATUS; column++)
-        fprintf(page, "<th>%s</th>", column_names[column]);
-    fprintf(page, "<th>%s</th></tr></thead>\n", column_names[COLUMN_VERDICT]);
-    for (int64_t i = 0; i < batch->count; i++)
-        put_row(cx, page, file->destination ? file->destination : "", batch->share[i]);
-    fputs("</table>\n<p class=\"note\">mir is the mutual information removed, in bits per sample. "
-          "A name links to its report.</p>\n",
+    put_totals(cx, page, batch);
+    fprintf(page, "<div class=\"wide\"><table>\n<thead><tr><th>%s</th>",
+            column_names[COLUMN_RECORDING]);
+    for (int i = 0; i < PAGE_COLUMNS; i++)
+        fprintf(page, "<th>%s</th>", column_names[page_columns[i]]);
+    fputs("</tr></thead>\n", page);
+    for (enum concern concern = 0; concern < CONCERN_COUNT; concern++)
+        for (int64_t i = 0; i < batch->count; i++)
+            if (concern_of(&batch->share[i]->row) == concern)
+                put_row(cx, page, file->destination ? file->destination : "", batch->share[i]);
+    fputs("</table></div>\n<p class=\"note\">mir is the mutual information removed, in bits per "
+          "sample. A name links to its report.</p>\n",
           page);
     html_end(page);
 }

@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum { CHUNK_VALUES = 1 << 18 };
 
@@ -99,6 +100,18 @@ static enum status write_html(const struct writer *writer) {
     return report_write_html(writer->cx, &writer->report, writer->file->stream);
 }
 
+/* Null unless the outputs have the names under which `cudaica apply` looks for them. */
+static const char *shared_stem(struct context *cx, const struct job *job) {
+    const char *paths[] = {job->weights_out_file, job->sphere_file, job->report_file};
+    const char *extensions[] = {".wts", ".sph", ".json"}, *dot = strrchr(paths[0], '.');
+    size_t length = dot ? (size_t)(dot - paths[0]) : 0;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        if (length == 0 || !paths[i] || strncmp(paths[i], paths[0], length) != 0 ||
+            strcmp(paths[i] + length, extensions[i]) != 0)
+            return NULL;
+    return context_format(cx, "%.*s", (int)length, paths[0]);
+}
+
 static struct report plan_report(struct context *cx, const struct job *job,
                                  const struct recording *recording, const struct fit *result) {
     struct reported_setting *settings = context_alloc(cx, job_key_count + 1, sizeof *settings),
@@ -110,9 +123,13 @@ static struct report plan_report(struct context *cx, const struct job *job,
             *next++ = (struct reported_setting){
                 key->names[0], text ? context_format(cx, "%s", text) : NULL, key_type(key)};
     }
-    return (struct report){
-        job->data_file,        recording, recording_checksum(recording), settings,
-        job->doublewrite != 0, result};
+    return (struct report){.data_file = job->data_file,
+                           .recording = recording,
+                           .checksum = recording_checksum(recording),
+                           .settings = settings,
+                           .writes_doubles = job->doublewrite != 0,
+                           .result = result,
+                           .stem = shared_stem(cx, job)};
 }
 
 /* Before the commit, after which another run may replace the file. A stop must not cut this short:
@@ -157,8 +174,10 @@ enum status outputs_write(struct context *cx, const struct job *job,
     enum { COUNT = sizeof outputs / sizeof *outputs };
     struct staged_file files[COUNT] = {{0}};
     struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
-    if (job->report_file || job->html_file)
+    if (job->report_file || job->html_file) {
         writer.report = plan_report(cx, job, recording, result);
+        TRY(report_measure(cx, &writer.report));
+    }
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));
 

@@ -4,6 +4,7 @@
 
 #include "formats/recording.h"
 #include "report/fit.h"
+#include "report/hints.h"
 
 #include <stdio.h>
 
@@ -21,7 +22,16 @@ struct report {
     const struct reported_setting *settings; /* ends with a null name */
     bool writes_doubles;
     const struct fit *result;
+    const char *stem; /* as `cudaica apply` takes it; null if the outputs share none */
+
+    /* Left to report_measure. */
+    struct measures measures;
+    struct hints *hints;       /* one per component */
+    const char *apply_command; /* null without a stem */
 };
+
+/* Comes before either form is written, and between linalg_enter and linalg_leave. */
+enum status report_measure(struct context *cx, struct report *report);
 
 /* Errors of writing are left in the stream. */
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream);

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
+#include "report/components_html.h"
 #include "report/html.h"
-#include "report/scalp_map.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
@@ -76,7 +76,7 @@ static enum status put_plots(struct context *cx, FILE *page, const struct report
         result, context_format(cx, "history.%s", cudaica_text(result->all, "watched.name")));
     if (!figures)
         return FAIL_MEMORY(cx);
-    fputs("<h2>Convergence and rank</h2>\n<div class=\"plots\">\n", page);
+    fputs("<h2 id=\"convergence\">Convergence and rank</h2>\n<div class=\"plots\">\n", page);
     if (passes > 0)
         html_plot(page,
                   &(struct html_plot){cudaica_text(result->all, "watched.heading"), "pass", figures,
@@ -95,25 +95,6 @@ static enum status put_plots(struct context *cx, FILE *page, const struct report
     return STATUS_OK;
 }
 
-static enum status put_maps(struct context *cx, FILE *page, const struct scalp_maps *maps,
-                            const struct fit *result) {
-    fputs("<p class=\"note\">Seen from above, nose up. Red is positive and blue negative, each map "
-          "on its own scale; a component's sign is arbitrary. Percentages are shares of the "
-          "variance.</p>\n",
-          page);
-    scalp_maps_define(page, maps);
-    fputs("<div class=\"maps\">\n", page);
-    for (int64_t k = 0; k < result->components; k++) {
-        fputs("<figure>", page);
-        TRY(scalp_map_draw(cx, page, maps, result, k));
-        fprintf(page,
-                "<figcaption><b>IC %" PRId64 "</b> %.1f%%<br>kurtosis %.1f</figcaption></figure>\n",
-                k + 1, 100 * result->variance_shares[k], result->kurtosis[k]);
-    }
-    fputs("</div>\n", page);
-    return STATUS_OK;
-}
-
 static void put_channel(struct context *cx, FILE *page, const struct input *input, int64_t number) {
     fprintf(page, "%" PRId64, number);
     if (input->sensors && *input->sensors[number - 1].label) {
@@ -123,55 +104,12 @@ static void put_channel(struct context *cx, FILE *page, const struct input *inpu
     }
 }
 
-static int64_t strongest_channel(const struct fit *result, int64_t component) {
-    const double *map = result->mixing + component;
-    int64_t strongest = 0;
-    for (int64_t i = 1; i < result->channels; i++)
-        if (fabs(map[i * result->components]) > fabs(map[strongest * result->components]))
-            strongest = i;
-    return strongest;
-}
-
-static void put_component_table(struct context *cx, FILE *page, const struct report *report,
-                                bool open) {
-    const struct fit *result = report->result;
-    fprintf(page,
-            "<details%s><summary>Table of "
-            "components</summary>\n<table>\n<tr><th>IC</th><th>Variance</th>"
-            "<th>Kurtosis</th><th>Modelled as</th><th>Strongest channel</th></tr>\n",
-            open ? " open" : "");
-    for (int64_t k = 0; k < result->components; k++) {
-        fprintf(page,
-                "<tr><td>%" PRId64 "</td><td>%.2f%%</td><td>%.2f</td><td>%s-Gaussian</td><td>",
-                k + 1, 100 * result->variance_shares[k], result->kurtosis[k],
-                result->signs[k] < 0 ? "sub" : "super");
-        put_channel(cx, page, &report->recording->input,
-                    recording_channel_number(report->recording, strongest_channel(result, k)));
-        fputs("</td></tr>\n", page);
-    }
-    fputs("</table>\n</details>\n", page);
-}
-
-static enum status put_components(struct context *cx, FILE *page, const struct report *report) {
-    struct scalp_maps maps;
-    TRY(scalp_maps_plan(cx, report->recording, report->result, &maps));
-    fputs("<h2>Components</h2>\n", page);
-    if (maps.spline)
-        TRY(put_maps(cx, page, &maps, report->result));
-    else
-        fputs("<p class=\"note\">There are no scalp maps: they need an EEGLAB set with channel "
-              "locations.</p>\n",
-              page);
-    put_component_table(cx, page, report, !maps.spline);
-    return STATUS_OK;
-}
-
 static void put_methods(struct context *cx, FILE *page, const struct report *report) {
     const struct fit *result = report->result;
     int64_t n = result->components, passes = result->passes;
     fprintf(page,
-            "<h2>For a methods section</h2>\n<blockquote>The data (%" PRId64 " channels, %" PRId64
-            " samples",
+            "<h2 id=\"methods\">For a methods section</h2>\n<blockquote>The data (%" PRId64
+            " channels, %" PRId64 " samples",
             result->channels, result->samples);
     if (report->recording->input.sample_rate > 0)
         fprintf(page, " at %g Hz", report->recording->input.sample_rate);
@@ -210,7 +148,7 @@ static void put_channel_list(struct context *cx, FILE *page, const struct record
 }
 
 static void put_provenance(struct context *cx, FILE *page, const struct report *report) {
-    fputs("<h2>Input and settings</h2>\n<table>\n", page);
+    fputs("<h2 id=\"settings\">Input and settings</h2>\n<table>\n", page);
     put_row(cx, page, "Samples", report->recording->input.samples_file);
     fprintf(page, "<tr><th>Checksum</th><td>crc32:%08" PRIx32 "</td></tr>\n", report->checksum);
     put_channel_list(cx, page, report->recording, true);
@@ -232,8 +170,12 @@ enum status report_write_html(struct context *cx, const struct report *report, F
     html_begin(cx, stream, title);
     put_verdict(cx, stream, report);
     put_figures(cx, stream, report->result);
+    fputs("<nav><a href=\"#choosing\">Choosing</a> <a href=\"#components\">Each component</a> "
+          "<a href=\"#convergence\">Convergence</a> <a href=\"#methods\">Methods</a> "
+          "<a href=\"#settings\">Settings</a></nav>\n",
+          stream);
+    TRY(components_write_html(cx, report, stream));
     TRY(put_plots(cx, stream, report));
-    TRY(put_components(cx, stream, report));
     put_methods(cx, stream, report);
     put_provenance(cx, stream, report);
     html_end(stream);

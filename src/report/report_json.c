@@ -86,6 +86,47 @@ static void put_components(struct context *cx, json_t *root, const struct fit *r
     put(cx, root, "signs", signs);
 }
 
+static json_t *describe_measures(struct context *cx, const struct measures *all,
+                                 int64_t component) {
+    const struct component_measures *own = &all->components[component];
+    json_t *object = json_object();
+    put(cx, object, "slow_share", number(own->spectral.slow_share));
+    put(cx, object, "fast_db", number(own->spectral.fast_db));
+    put(cx, object, "line_hz", number(own->spectral.line_hz));
+    put(cx, object, "line_share", number(own->spectral.line_share));
+    put(cx, object, "rhythm_hz", number(own->spectral.rhythm_hz));
+    put(cx, object, "rhythm_db", number(own->spectral.rhythm_db));
+    put(cx, object, "beat_share", number(own->beats.share));
+    put(cx, object, "beats_per_minute", number(own->beats.per_minute));
+    put(cx, object, "eye_share", number(own->map.eye_share));
+    put(cx, object, "rim_share", number(own->map.rim_share));
+    put(cx, object, "runner_up", number(own->map.runner_up));
+    put(cx, object, "correlations", numbers(cx, own->correlation, all->references.count));
+    put(cx, object, "spectrum", numbers(cx, own->density, all->spectrum.bins));
+    put(cx, object, "variance_over_time", numbers(cx, own->course.variance, own->course.parts));
+    return object;
+}
+
+static void put_choosing(struct context *cx, json_t *root, const struct report *report) {
+    const struct measures *all = &report->measures;
+    json_t *hints = json_array(), *measures = json_array(), *references = json_array();
+    for (int64_t k = 0; k < report->result->components; k++) {
+        json_t *reasons = json_object();
+        for (int hint = 0; hint < HINT_COUNT; hint++)
+            if (report->hints[k].reasons[hint])
+                put(cx, reasons, hint_names[hint].key, text(cx, report->hints[k].reasons[hint]));
+        append(cx, hints, reasons);
+        append(cx, measures, describe_measures(cx, all, k));
+    }
+    for (int64_t r = 0; r < all->references.count; r++)
+        append(cx, references, json_integer(all->references.channel[r] + 1));
+    put(cx, root, "apply_command", text(cx, report->apply_command));
+    put(cx, root, "hints", hints);
+    put(cx, root, "reference_channels", references);
+    put(cx, root, "spectrum_step", number(all->spectrum.window ? all->spectrum.step : NAN));
+    put(cx, root, "component_measures", measures);
+}
+
 static json_t *setting_value(struct context *cx, const struct reported_setting *setting) {
     bool is_real = strcmp(setting->type, "real") == 0;
     if (!setting->text || !(is_real || strcmp(setting->type, "integer") == 0))
@@ -169,6 +210,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));
     put_components(cx, root, result);
     put(cx, root, "history", list_history(cx, result));
+    put_choosing(cx, root, report);
 
     bool dumped = json_dumpf(root, stream, JSON_INDENT(2)) == 0;
     json_decref(root);

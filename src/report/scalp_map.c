@@ -144,8 +144,9 @@ void scalp_maps_define(FILE *page, const struct scalp_maps *maps) {
 }
 
 static void put_in_url(FILE *page, const void *bytes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        fprintf(page, "%%%02X", ((const unsigned char *)bytes)[i]);
+    static const char digits[] = "0123456789ABCDEF";
+    for (const unsigned char *at = bytes; count > 0; at++, count--)
+        fwrite((char[]){'%', digits[*at / 16], digits[*at % 16]}, 1, 3, page);
 }
 
 static void put_png_chunk(FILE *page, const char *name, const void *data, size_t bytes) {
@@ -190,6 +191,13 @@ static enum status put_picture(struct context *cx, FILE *page, const double *pic
     return STATUS_OK;
 }
 
+static void begin_map(FILE *page, int64_t component) {
+    fprintf(page,
+            "<svg class=\"map\" viewBox=\"-114 -120 228 226\" role=\"img\" "
+            "aria-label=\"Scalp map of component %" PRId64 "\">",
+            component + 1);
+}
+
 enum status scalp_map_draw(struct context *cx, FILE *page, const struct scalp_maps *maps,
                            const struct fit *result, int64_t component) {
     for (int64_t s = 0; s < maps->sensors; s++)
@@ -200,12 +208,17 @@ enum status scalp_map_draw(struct context *cx, FILE *page, const struct scalp_ma
     for (int64_t s = 0; s < maps->sensors; s++)
         if (is_within_rim(maps, s))
             limit = fmax(limit, fabs(maps->values[s]));
+    begin_map(page, component);
     fprintf(page,
-            "<svg viewBox=\"-114 -120 228 226\" role=\"img\" aria-label=\"Scalp map of component "
-            "%" PRId64 "\"><image x=\"-100\" y=\"-100\" width=\"200\" height=\"200\" "
+            "<g id=\"map%" PRId64 "\"><image x=\"-100\" y=\"-100\" width=\"200\" height=\"200\" "
             "clip-path=\"url(#rim)\" href=\"",
             component + 1);
     TRY(put_picture(cx, page, maps->picture, limit > 0 ? limit : 1));
-    fputs("\"/><use href=\"#head\"/></svg>\n", page);
+    fputs("\"/><use href=\"#head\"/></g></svg>\n", page);
     return STATUS_OK;
+}
+
+void scalp_map_repeat(FILE *page, int64_t component) {
+    begin_map(page, component);
+    fprintf(page, "<use href=\"#map%" PRId64 "\"/></svg>\n", component + 1);
 }

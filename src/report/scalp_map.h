@@ -25,4 +25,7 @@ void scalp_maps_define(FILE *page, const struct scalp_maps *maps);
 enum status scalp_map_draw(struct context *cx, FILE *page, const struct scalp_maps *maps,
                            const struct fit *result, int64_t component);
 
+/* A map that scalp_map_draw has put on this page, at no cost in size. */
+void scalp_map_repeat(FILE *page, int64_t component);
+
 #endif

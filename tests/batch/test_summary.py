@@ -107,4 +107,4 @@ def test_the_verdict_counts_warnings_and_not_notes(tmp_path):
         assert [row["verdict"] for row in study.rows()] == ["sound", "doubtful", "poor"]
         assert f"noted.sc: {state}, sound" in log and f"cut.sc: {state}, poor" in log
         page = (tmp_path / "cudaica-summary.html").read_text()
-        assert re.findall('<tbody class="(.*)">', page) == ["", "doubtful", "bad"]
+        assert re.findall('<tbody class="(.*)">', page) == ["bad", "doubtful", ""]

@@ -177,4 +177,6 @@ def test_names_stay_text_and_the_page_loads_nothing(tmp_path):
         assert text in page.text
     assert {tag for tag, _ in page.tags}.isdisjoint({"i", "u", "em", "script", "link"})
     links = [tag[name] for _, tag in page.tags for name in ("href", "src") if name in tag]
-    assert len(links) == 10 and all(link.startswith(("data:", "#")) for link in links)
+    targets = {f"#{tag['id']}" for _, tag in page.tags if "id" in tag}
+    assert len([link for link in links if link.startswith("data:")]) == 5
+    assert all(link.startswith("data:") or link in targets for link in links)

@@ -45,6 +45,11 @@ FIELDS = {
     "kurtosis": list,
     "signs": list,
     "history": dict,
+    "apply_command": type(None),
+    "hints": list,
+    "reference_channels": list,
+    "spectrum_step": float,
+    "component_measures": list,
 }
 
 

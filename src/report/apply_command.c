@@ -1,0 +1,82 @@
+#include "report/apply_command.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_control(unsigned char byte) {
+    return byte < ' ' || byte == 0x7f;
+}
+
+/* A page cannot carry control characters, or bytes that are not UTF-8. */
+static bool needs_escapes(struct context *cx, const char *path) {
+    const char *shown = text_as_utf8(cx, path);
+    for (const char *at = path; *at; at++)
+        if (is_control((unsigned char)*at))
+            return true;
+    return !shown || strcmp(shown, path) != 0;
+}
+
+static void put_escaped(FILE *line, const char *path) {
+    fputs("$'", line);
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        fprintf(line, is_control(*at) || *at > 0x7f || strchr("'\\!", *at) ? "\\%03o" : "%c", *at);
+    fputc('\'', line);
+}
+
+/* csh expands ! even between single quotes. */
+static void put_quoted(FILE *line, const char *path) {
+    fputc('\'', line);
+    for (const char *at = path; *at; at++)
+        fprintf(line, *at == '\'' || *at == '!' ? "'\\%c'" : "%c", *at);
+    fputc('\'', line);
+}
+
+static void put_path(struct context *cx, FILE *line, const char *path) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
+    fputs(*path == '-' ? " ./" : " ", line);
+    if (!path[strspn(path, plain)])
+        fputs(path, line);
+    else if (needs_escapes(cx, path))
+        put_escaped(line, path);
+    else
+        put_quoted(line, path);
+}
+
+/* Beside the results, since the recording's folder may be read-only. */
+static const char *cleaned_name(struct context *cx, const struct report *report, int64_t run) {
+    const struct input *input = &report->recording->input;
+    const char *extension = input->sample_rate > 0 ? "set" : "fdt";
+    if (input->runs > 1)
+        return context_format(cx, "%s_run%" PRId64 "_clean.%s", report->stem, run + 1, extension);
+    return context_format(cx, "%s_clean.%s", report->stem, extension);
+}
+
+static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t run) {
+    const char *cleaned = cleaned_name(cx, report, run), *before = " --remove ";
+    fputs("cudaica apply", line);
+    put_path(cx, line, report->stem);
+    put_path(cx, line, report->data_file);
+    for (int64_t k = 0; k < report->result->components; k++)
+        if (report->hints[k].suggest_artefact) {
+            fprintf(line, "%s%" PRId64, before, k + 1);
+            before = ",";
+        }
+    fputs(" -o", line);
+    put_path(cx, line, cleaned ? cleaned : "");
+}
+
+const char *apply_command(struct context *cx, const struct report *report) {
+    char *text = NULL;
+    size_t bytes;
+    FILE *lines = open_memstream(&text, &bytes);
+    if (!lines)
+        return NULL;
+    put_line(cx, lines, report, 0);
+    const char *command = fclose(lines) == 0 ? context_format(cx, "%s", text) : NULL;
+    free(text);
+    return command;
+}

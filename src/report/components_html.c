@@ -1,0 +1,171 @@
+#include "report/components_html.h"
+
+#include "report/component_plots.h"
+#include "report/html.h"
+#include "report/scalp_map.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void put_tag(FILE *page, int hint) {
+    fprintf(page, "<span class=\"tag %s\">%s</span> ", hint_names[hint].key,
+            hint_names[hint].title);
+}
+
+static void put_hint_list(FILE *page, const struct report *report) {
+    bool any = false;
+    for (int hint = 0; hint < HINT_COUNT; hint++) {
+        int64_t listed = 0;
+        for (int64_t k = 0; k < report->result->components; k++) {
+            if (!report->hints[k].reasons[hint])
+                continue;
+            if (listed++ == 0) {
+                fputs(any ? "<li>" : "<ul class=\"hinted\">\n<li>", page);
+                put_tag(page, hint);
+            }
+            fprintf(page, "%s<a href=\"#ic%" PRId64 "\">%" PRId64 "</a>", listed > 1 ? ", " : "",
+                    k + 1, k + 1);
+            any = true;
+        }
+        fputs(listed ? "</li>\n" : "", page);
+    }
+    fputs(any ? "</ul>\n" : "<p>No component has a hint.</p>\n", page);
+}
+
+static void put_command(struct context *cx, FILE *page, const struct report *report) {
+    if (!report->apply_command) {
+        fputs("<p class=\"note\">To remove components with <code>cudaica apply</code>, write the "
+              "results as STEM.wts, STEM.sph and STEM.json.</p>\n",
+              page);
+        return;
+    }
+    bool any = false;
+    for (int64_t k = 0; k < report->result->components; k++)
+        any |= report->hints[k].suggest_artefact;
+    fprintf(page, "<p>%s Run it in the folder where this job ran.</p>\n<pre>",
+            any ? "This command removes every component with a hint of an artefact. Look at each "
+                  "one first, and edit the list."
+                : "This command removes nothing until you add a list, such as "
+                  "<code>--remove 1,4</code>.");
+    html_text(cx, page, report->apply_command);
+    fputs("</pre>\n", page);
+}
+
+static void put_limits(FILE *page, const struct report *report, const struct scalp_maps *maps) {
+    if (!(report->measures.timeline.sample_rate > 0))
+        fputs(
+            "<p class=\"note\">The sample rate is unknown, so time is in samples, frequency is in "
+            "cycles per sample, and the hints that need it are missing. Give it with the key "
+            "<code>srate</code>, as in <code>--srate 250</code>.</p>\n",
+            page);
+    if (report->measures.spectrum.window == 0)
+        fputs("<p class=\"note\">There are no spectra: the unbroken stretches are too short.</p>\n",
+              page);
+    if (!maps->spline)
+        fputs("<p class=\"note\">There are no scalp maps: they need channels with locations, or "
+              "with 10-20 labels.</p>\n",
+              page);
+}
+
+static enum status put_overview(struct context *cx, FILE *page, const struct report *report,
+                                const struct scalp_maps *maps) {
+    const struct fit *result = report->result;
+    fputs("<p class=\"note\">Seen from above, nose up. Red is positive and blue negative, each map "
+          "on its own scale; a component's sign is arbitrary. Percentages are shares of the "
+          "variance. Each map links to its card.</p>\n",
+          page);
+    scalp_maps_define(page, maps);
+    fputs("<div class=\"maps\">\n", page);
+    for (int64_t k = 0; k < result->components; k++) {
+        fprintf(page, "<a href=\"#ic%" PRId64 "\"><figure>", k + 1);
+        TRY(scalp_map_draw(cx, page, maps, result, k));
+        fprintf(page, "<figcaption><b>%" PRId64 "</b> %.1f%%<br>", k + 1,
+                100 * result->variance_shares[k]);
+        for (int hint = 0; hint < HINT_COUNT; hint++)
+            if (report->hints[k].reasons[hint])
+                put_tag(page, hint);
+        fputs("</figcaption></figure></a>\n", page);
+    }
+    fputs("</div>\n", page);
+    return STATUS_OK;
+}
+
+static void put_facts(struct context *cx, FILE *page, const struct report *report, int64_t k) {
+    const struct fit *result = report->result;
+    const struct input *input = &report->recording->input;
+    const struct references *references = &report->measures.references;
+    const struct component_measures *own = &report->measures.components[k];
+    fprintf(page,
+            "<p class=\"note\">%.2f%% of the variance · kurtosis %.1f · modelled as %s-Gaussian · "
+            "strongest at ",
+            100 * result->variance_shares[k], result->kurtosis[k],
+            result->signs[k] < 0 ? "sub" : "super");
+    int64_t strongest = recording_channel_number(report->recording, own->map.strongest) - 1;
+    html_text(cx, page, hints_channel_name(cx, input, strongest));
+    for (int64_t r = 0; r < references->count; r++) {
+        if (!isfinite(own->correlation[r]))
+            continue;
+        fprintf(page, " · r&nbsp;=&nbsp;%.2f with ", own->correlation[r]);
+        html_text(cx, page, hints_channel_name(cx, input, references->channel[r]));
+    }
+    fputs("</p>", page);
+}
+
+static void put_card(struct context *cx, FILE *page, const struct report *report, bool has_map,
+                     int64_t k) {
+    fprintf(page, "<article class=\"card\" id=\"ic%" PRId64 "\"><header><h3>IC %" PRId64 "</h3>",
+            k + 1, k + 1);
+    put_facts(cx, page, report, k);
+    fputs("</header>\n<div class=\"panels\">", page);
+    if (has_map)
+        scalp_map_repeat(page, k);
+    plot_spectrum(page, &report->measures, k);
+    fputs("<div class=\"times\">", page);
+    plot_stretch(page, &report->measures, k);
+    plot_variance(page, &report->measures, k);
+    fputs("</div></div>\n", page);
+    for (int hint = 0; hint < HINT_COUNT; hint++) {
+        if (!report->hints[k].reasons[hint])
+            continue;
+        fputs("<p class=\"hint\">Hint: ", page);
+        put_tag(page, hint);
+        html_text(cx, page, report->hints[k].reasons[hint]);
+        fputs("</p>\n", page);
+    }
+    fputs("</article>\n", page);
+}
+
+static void put_key(FILE *page, const struct timeline *timeline) {
+    fputs("<h2 id=\"components\">Each component</h2>\n<p class=\"note\">", page);
+    if (timeline->highpass > 0)
+        fprintf(page, "The activations are high-passed at %g Hz, as in training. ",
+                timeline->highpass);
+    fputs("A spectrum's rules are 10 dB apart. The time course is one of the component's livelier "
+          "stretches. The variance covers the whole recording, with <span class=\"key "
+          "shown\">that stretch</span> marked",
+          page);
+    if (timeline->left_out.count > 0)
+        fputs(", and <span class=\"key out\">what was left out of training</span>", page);
+    fputs(timeline->unbroken.count > 1 ? ". Dashed lines are breaks in the recording.</p>\n"
+                                       : ".</p>\n",
+          page);
+}
+
+enum status components_write_html(struct context *cx, const struct report *report, FILE *page) {
+    struct scalp_maps maps;
+    TRY(scalp_maps_plan(cx, report->recording, report->result, &maps));
+    fputs("<h2 id=\"choosing\">Choosing components</h2>\n<p>These are hints from simple measures, "
+          "not a "
+          "classification. A component without one may still be an artefact.</p>\n",
+          page);
+    put_hint_list(page, report);
+    put_command(cx, page, report);
+    put_limits(page, report, &maps);
+    if (maps.spline)
+        TRY(put_overview(cx, page, report, &maps));
+    put_key(page, &report->measures.timeline);
+    component_plots_define(page, &report->measures.timeline);
+    for (int64_t k = 0; k < report->result->components; k++)
+        put_card(cx, page, report, maps.spline != NULL, k);
+    return STATUS_OK;
+}

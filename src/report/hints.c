@@ -1,0 +1,169 @@
+/* A figure that could not be measured is NaN, and neither gives a hint nor bars one. */
+#include "report/hints.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define EOG_CORRELATION 0.6
+#define ECG_CORRELATION 0.5
+#define SLOW_SHARE 0.5
+#define EYE_MAP_SHARE 0.6
+#define SIDEWAYS_MAP_SHARE 0.5
+#define EYE_VARIANCE_SHARE 0.01 /* a frontal electrode's pops look like blinks, but are smaller */
+#define HEART_STEADY_SHARE 0.7
+#define MUSCLE_FAST_DB 1.0
+#define MUSCLE_RIM_SHARE 0.5
+#define LINE_SHARE 0.5
+#define CHANNEL_RUNNER_UP 0.2
+#define BRAIN_RHYTHM_DB 3.0
+#define BRAIN_FAST_DB (-6.0)
+#define BRAIN_RUNNER_UP 0.5
+enum { CHANNEL_LEAST_CHANNELS = 16 }; /* with fewer, a source in the brain may reach only one */
+
+const struct hint_name hint_names[HINT_COUNT] = {
+    {"eye", "Eye"},         {"heart", "Heart"},         {"muscle", "Muscle"},
+    {"line", "Line noise"}, {"channel", "One channel"}, {"brain", "Brain"},
+};
+
+struct evidence {
+    struct context *cx;
+    const struct recording *recording;
+    const struct references *references;
+    const struct component_measures *own;
+    double variance_share;
+};
+
+const char *hints_channel_name(struct context *cx, const struct input *input, int64_t channel) {
+    if (input->sensors && *input->sensors[channel].label)
+        return input->sensors[channel].label;
+    const char *name = context_format(cx, "channel %" PRId64, channel + 1);
+    return name ? name : "";
+}
+
+static const char *strongest_name(const struct evidence *from) {
+    return hints_channel_name(from->cx, &from->recording->input,
+                              recording_channel_number(from->recording, from->own->map.strongest) -
+                                  1);
+}
+
+/* Such as "It follows VEOG (r = 0.91)", or null if no channel of the organ reaches `least`. */
+static const char *follows(const struct evidence *from, enum organ organ, double least) {
+    const double *correlation = from->own->correlation;
+    int64_t best = -1;
+    for (int64_t r = 0; r < from->references->count; r++)
+        if (from->references->organ[r] == organ && fabs(correlation[r]) >= least) {
+            least = fabs(correlation[r]);
+            best = r;
+        }
+    if (best < 0)
+        return NULL;
+    return context_format(
+        from->cx, "It follows %s (r = %.2f)",
+        hints_channel_name(from->cx, &from->recording->input, from->references->channel[best]),
+        correlation[best]);
+}
+
+/* An EOG channel picks up the brain too, so a correlation is not enough. */
+static const char *eye_reason(const struct evidence *from) {
+    const struct component_measures *own = from->own;
+    const char *with_eog = follows(from, ORGAN_EYE, EOG_CORRELATION);
+    double slow = own->spectral.slow_share;
+    if (!(slow >= SLOW_SHARE) || own->spectral.rhythm_db >= BRAIN_RHYTHM_DB)
+        return NULL;
+    if (own->map.eye_share >= (own->map.is_sideways ? SIDEWAYS_MAP_SHARE : EYE_MAP_SHARE) &&
+        own->map.runner_up > CHANNEL_RUNNER_UP && from->variance_share >= EYE_VARIANCE_SHARE)
+        return context_format(
+            from->cx,
+            "%.0f%% of its map lies by the eyes%s, and %.0f%% of its power is below 5 Hz.%s%s%s",
+            100 * own->map.eye_share,
+            own->map.is_sideways ? ", with opposite signs left and right as in a sideways glance"
+                                 : "",
+            100 * slow, with_eog ? " " : "", with_eog ? with_eog : "", with_eog ? "." : "");
+    if (with_eog)
+        return context_format(from->cx, "%s, and %.0f%% of its power is below 5 Hz.", with_eog,
+                              100 * slow);
+    return NULL;
+}
+
+static const char *heart_reason(const struct evidence *from) {
+    const struct beats *beats = &from->own->beats;
+    const char *with_ecg = follows(from, ORGAN_HEART, ECG_CORRELATION);
+    if (beats->share >= HEART_STEADY_SHARE)
+        return context_format(
+            from->cx, "Sharp peaks recur steadily, %.0f a minute, for %.0f%% of the time.%s%s%s",
+            beats->per_minute, 100 * beats->share, with_ecg ? " " : "", with_ecg ? with_ecg : "",
+            with_ecg ? "." : "");
+    /* Drift, hum and the brain's rhythms reach an ECG channel too. */
+    const struct spectral_figures *spectral = &from->own->spectral;
+    if (with_ecg && spectral->slow_share < SLOW_SHARE && !(spectral->line_share >= LINE_SHARE) &&
+        !(spectral->rhythm_db >= BRAIN_RHYTHM_DB))
+        return context_format(from->cx, "%s.", with_ecg);
+    return NULL;
+}
+
+static const char *muscle_reason(const struct evidence *from) {
+    const struct spectral_figures *spectral = &from->own->spectral;
+    if (!(spectral->fast_db >= MUSCLE_FAST_DB) || spectral->rhythm_db >= BRAIN_RHYTHM_DB ||
+        from->own->map.rim_share < MUSCLE_RIM_SHARE)
+        return NULL;
+    return context_format(
+        from->cx,
+        "Its power is %.1f dB higher at 25 to 45 Hz than at 5 to 15 Hz, where the "
+        "brain's would be lower. It is strongest at %s.",
+        spectral->fast_db, strongest_name(from));
+}
+
+static const char *line_reason(const struct evidence *from) {
+    const struct spectral_figures *spectral = &from->own->spectral;
+    if (!(spectral->line_share >= LINE_SHARE))
+        return NULL;
+    return context_format(from->cx, "%.0f%% of its power is in a narrow peak at %.0f Hz.",
+                          100 * spectral->line_share, spectral->line_hz);
+}
+
+static const char *channel_reason(const struct evidence *from) {
+    const struct map_shape *map = &from->own->map;
+    if (from->recording->channels < CHANNEL_LEAST_CHANNELS ||
+        !(map->runner_up <= CHANNEL_RUNNER_UP) || from->own->spectral.rhythm_db >= BRAIN_RHYTHM_DB)
+        return NULL;
+    return context_format(from->cx,
+                          "It is confined to %s, as with a bad contact: no other channel has more "
+                          "than %.0f%% of that weight.",
+                          strongest_name(from), ceil(100 * map->runner_up));
+}
+
+static const char *brain_reason(const struct evidence *from) {
+    const struct spectral_figures *spectral = &from->own->spectral;
+    if (!(spectral->rhythm_db >= BRAIN_RHYTHM_DB && spectral->fast_db <= BRAIN_FAST_DB &&
+          spectral->slow_share <= SLOW_SHARE && from->own->map.runner_up >= BRAIN_RUNNER_UP))
+        return NULL;
+    return context_format(from->cx,
+                          "Its spectrum has a peak of %.1f dB at %.0f Hz, as alpha and mu rhythms "
+                          "do, and falls at higher frequencies.",
+                          spectral->rhythm_db, spectral->rhythm_hz);
+}
+
+struct hints hints_find(struct context *cx, const struct recording *recording,
+                        const struct fit *result, const struct measures *measures,
+                        int64_t component) {
+    const struct evidence from = {cx, recording, &measures->references,
+                                  &measures->components[component],
+                                  result->variance_shares[component]};
+    struct hints hints = {0};
+    const char **reasons = hints.reasons;
+    /* A heartbeat's spectrum may look like any other kind's. */
+    reasons[HINT_HEART] = heart_reason(&from);
+    if (!reasons[HINT_HEART]) {
+        reasons[HINT_EYE] = eye_reason(&from);
+        reasons[HINT_MUSCLE] = muscle_reason(&from);
+    }
+    reasons[HINT_LINE] = line_reason(&from);
+    /* An EOG or ECG channel that was used has a component to itself, and is not bad. */
+    if (!reasons[HINT_EYE] && !reasons[HINT_HEART])
+        reasons[HINT_CHANNEL] = channel_reason(&from);
+    for (int hint = 0; hint < HINT_BRAIN; hint++)
+        hints.suggest_artefact |= reasons[hint] != NULL;
+    if (!hints.suggest_artefact)
+        reasons[HINT_BRAIN] = brain_reason(&from);
+    return hints;
+}
