@@ -19,7 +19,8 @@ BELOW = {
     "report": {"formats"},
     "job": {"formats", "report"},
     "batch": {"formats", "report", "job"},
-    "cli": {"formats", "report", "job", "batch"},
+    "apply": {"formats"},
+    "cli": {"formats", "report", "job", "batch", "apply"},
 }
 LIBRARY = ["base", "core", "solvers", "cpu", "cuda", "api"]
 

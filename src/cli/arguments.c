@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "cli/apply_arguments.h"
 #include "job/keys.h"
 
 #include <ctype.h>
@@ -12,6 +13,7 @@ enum {
     OPTION_KEY = 256,
     OPTION_VERSION,
     OPTION_JSON,
+    OPTION_REMOVE,
     OPTION_LIST, /* this and the rest are a batch's */
     OPTION_JOBS,
     OPTION_SHARD,
@@ -25,6 +27,7 @@ static const struct option fixed_options[] = {
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, OPTION_VERSION},
     {"json", no_argument, NULL, OPTION_JSON},
+    {"remove", required_argument, NULL, OPTION_REMOVE},
     {"list", required_argument, NULL, OPTION_LIST},
     {"jobs", required_argument, NULL, OPTION_JOBS},
     {"shard", required_argument, NULL, OPTION_SHARD},
@@ -123,6 +126,12 @@ static enum status take_operand(struct context *cx, const char *operand,
         arguments->action = ACTION_BATCH;
         return STATUS_OK;
     }
+    if (arguments->action == ACTION_APPLY)
+        return apply_take_operand(cx, operand, &arguments->apply);
+    if (strcmp(operand, "apply") == 0 && arguments->action == ACTION_RUN && !arguments->set) {
+        arguments->action = ACTION_APPLY;
+        return STATUS_OK;
+    }
     if (strcmp(operand, "doctor") == 0 && arguments->action == ACTION_RUN) {
         arguments->action = ACTION_DOCTOR;
         return STATUS_OK;
@@ -141,6 +150,10 @@ static enum status take_operand(struct context *cx, const char *operand,
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
                                struct arguments *arguments) {
+    if (code == OPTION_FORCE && arguments->action == ACTION_APPLY) {
+        arguments->apply.force = true;
+        return STATUS_OK;
+    }
     if (code >= OPTION_LIST) {
         arguments->batch_option = typed;
         return take_batch_option(cx, code, optarg, arguments);
@@ -166,6 +179,8 @@ static enum status take_option(struct context *cx, int code, const char *name, c
     case OPTION_JSON:
         arguments->json = true;
         return STATUS_OK;
+    case OPTION_REMOVE:
+        return apply_take_list(cx, optarg, &arguments->apply);
     case 'd':
         return key_set(cx, &arguments->job, key_find("device"), optarg, GIVEN_AS_OPTION);
     case OPTION_KEY:
@@ -203,6 +218,10 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
         TRY(take_operand(cx, argv[optind], arguments));
     if (arguments->json && arguments->action != ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
+    if (arguments->action == ACTION_APPLY)
+        return STATUS_OK;
+    if (arguments->apply.remove)
+        return FAIL(cx, STATUS_SCRIPT, "--remove goes with 'cudaica apply'");
     if (arguments->action == ACTION_BATCH)
         return finish_batch(cx, arguments);
     if (arguments->batch_option)

@@ -2,9 +2,10 @@
 #ifndef CUDAICA_CLI_ARGUMENTS_H
 #define CUDAICA_CLI_ARGUMENTS_H
 
+#include "apply/apply.h"
 #include "batch/batch.h"
 
-enum action { ACTION_RUN, ACTION_BATCH, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
+enum action { ACTION_RUN, ACTION_BATCH, ACTION_APPLY, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
 
 struct arguments {
     enum action action;
@@ -12,6 +13,7 @@ struct arguments {
     const char *set, *stem;
     bool dry_run;
     const char *batch_option; /* the last one typed that only a batch takes */
+    struct apply_request apply;
     struct batch_request batch;
     struct batch_source **last_source;
     struct job job; /* the keys given as options, and the names of the script and the log */

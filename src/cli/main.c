@@ -1,3 +1,4 @@
+#include "cli/apply_arguments.h"
 #include "cli/arguments.h"
 #include "cli/batch_command.h"
 #include "cli/console.h"
@@ -81,6 +82,8 @@ static enum status act(struct context *cx, struct arguments *arguments, struct c
         return run_job(cx, arguments, console);
     if (arguments->action == ACTION_BATCH)
         return batch_command(cx, arguments);
+    if (arguments->action == ACTION_APPLY)
+        return apply_from_arguments(cx, arguments);
     return inform(cx, arguments);
 }
 

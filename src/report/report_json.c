@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum { SCHEMA_VERSION = 1 };
 
@@ -64,6 +65,24 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
     put(cx, object, "datatype", datatype(recording->element_bytes == sizeof(double)));
     put(cx, object, "checksum", json_string(checksum));
     return object;
+}
+
+/* Goes on from `checksum` with the bytes of a matrix as its file holds them. */
+static uLong add_to_checksum(uLong checksum, const struct report *report, const char *name) {
+    int64_t rows, columns;
+    const double *values = cudaica_array(report->result->all, name, &rows, &columns);
+    for (int64_t at = 0; at < rows * columns; at++) {
+        double wide = values[at % rows * columns + at / rows];
+        float narrow = (float)wide;
+        checksum = report->writes_doubles ? crc32(checksum, (Bytef *)&wide, sizeof wide)
+                                          : crc32(checksum, (Bytef *)&narrow, sizeof narrow);
+    }
+    return checksum;
+}
+
+static json_t *output_checksum(const struct report *report) {
+    uLong of_weights = add_to_checksum(0, report, "weights");
+    return json_sprintf("crc32:%08lx", add_to_checksum(of_weights, report, "sphere"));
 }
 
 static void put_channels(struct context *cx, json_t *root, const struct recording *recording) {
@@ -202,6 +221,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "on_gpu", json_boolean(cudaica_number(result->all, "on_gpu") != 0));
     put(cx, root, "engine", text(cx, result->engine));
     put(cx, root, "output_datatype", datatype(report->writes_doubles));
+    put(cx, root, "output_checksum", output_checksum(report));
     put(cx, root, "input", describe_input(cx, report));
     put(cx, root, "settings", list_settings(cx, report->settings));
     put(cx, root, "seconds", list_seconds(cx, result));

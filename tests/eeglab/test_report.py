@@ -34,6 +34,7 @@ FIELDS = {
     "on_gpu": bool,
     "engine": str,
     "output_datatype": str,
+    "output_checksum": str,
     "input": dict,
     "settings": dict,
     "seconds": dict,

@@ -1,0 +1,100 @@
+#include "apply/destination.h"
+
+#include "formats/eeglab/eeglab_set.h"
+#include "formats/float_writer.h"
+
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#define OUTPUT "the output"
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool is_set_path(const char *path) {
+    return has_extension(path, ".set");
+}
+
+enum status destination_name(struct context *cx, const char *output,
+                             struct destination *destination) {
+    *destination = (struct destination){.float_bytes = sizeof(float)};
+    if (has_extension(output, ".fdt")) {
+        destination->floats = output;
+        return STATUS_OK;
+    }
+    if (!is_set_path(output))
+        return FAIL(
+            cx, STATUS_SCRIPT,
+            "the output '%s' must end in .set, for an EEGLAB set, or in .fdt, for raw floats",
+            output);
+    destination->set = output;
+    return set_check_can_write(cx, output);
+}
+
+static enum status check_spares(struct context *cx, const char *output, const char *input) {
+    struct stat a, b;
+    if (input && stat(output, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev &&
+        a.st_ino == b.st_ino)
+        return FAIL(cx, STATUS_OUTPUT,
+                    OUTPUT " %s is the same file as the input %s, and would overwrite it; give -o "
+                           "another name",
+                    output, input);
+    return STATUS_OK;
+}
+
+static enum status check_output(struct context *cx, const struct results *results, const char *path,
+                                const struct recording *recording, const char *output) {
+    if (!output)
+        return STATUS_OK;
+    TRY(check_spares(cx, output, path));
+    TRY(check_spares(cx, output, recording->input.samples_file));
+    for (const char *const *extension = result_extensions; *extension; extension++)
+        TRY(check_spares(cx, output, context_format(cx, "%s%s", results->stem, *extension)));
+    for (int64_t f = 0; f < results->file_count; f++)
+        TRY(check_spares(cx, output, results->files[f].path));
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : staged_check(cx, OUTPUT, output);
+}
+
+enum status destination_plan(struct context *cx, const struct results *results, const char *path,
+                             const struct recording *recording, struct destination *destination) {
+    bool has_companion = is_set_path(path) && recording->input.layout != LAYOUT_IN_SET;
+    if (destination->set && (has_companion || !set_can_hold(recording)))
+        destination->floats = set_usual_companion(cx, destination->set);
+    if (!destination->set && !recording_describes_itself(path))
+        destination->float_bytes = recording->element_bytes;
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    TRY(check_output(cx, results, path, recording, destination->set));
+    TRY(check_output(cx, results, path, recording, destination->floats));
+    if (destination->floats && destination->float_bytes < recording->element_bytes)
+        context_note(cx, "the samples are doubles, and are rounded to float32 in %s",
+                     destination->floats);
+    return STATUS_OK;
+}
+
+/* The set comes last, so that where there is one, the samples are its own. */
+static enum status write_staged(struct context *cx, const struct destination *destination,
+                                const struct set_contents *contents, struct staged_file files[2]) {
+    int count = 0;
+    if (destination->floats) {
+        TRY(staged_open(cx, &files[count], OUTPUT, destination->floats));
+        TRY(floats_write(cx, contents->recording, destination->float_bytes, &files[count++]));
+    }
+    if (destination->set) {
+        TRY(staged_open(cx, &files[count], OUTPUT, destination->set));
+        TRY(set_write(cx, contents, &files[count++]));
+    }
+    return staged_commit(cx, files, count);
+}
+
+enum status destination_write(struct context *cx, const struct destination *destination,
+                              const struct set_contents *contents) {
+    struct staged_file files[2] = {{0}};
+    enum status status = write_staged(cx, destination, contents, files);
+    staged_close(&files[0]);
+    staged_close(&files[1]);
+    return status;
+}

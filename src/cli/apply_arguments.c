@@ -1,0 +1,77 @@
+#include "cli/apply_arguments.h"
+
+#include "job/keys.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#define USAGE "cudaica apply STEM RECORDING [--remove LIST] -o OUT"
+
+enum status apply_take_list(struct context *cx, const char *list, struct apply_request *request) {
+    request->remove = request->remove ? context_format(cx, "%s %s", request->remove, list) : list;
+    return request->remove ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
+/* The shell splits `--remove 1 4`, so what follows the recording goes on with the list. */
+enum status apply_take_operand(struct context *cx, const char *operand,
+                               struct apply_request *request) {
+    if (!request->stem)
+        request->stem = operand;
+    else if (!request->declared.path)
+        request->declared.path = operand;
+    else if (request->remove && !recording_describes_itself(operand))
+        return apply_take_list(cx, operand, request);
+    else
+        return FAIL(cx, STATUS_SCRIPT, "unexpected argument '%s'; one recording at a time: " USAGE,
+                    operand);
+    return STATUS_OK;
+}
+
+/* `device` has no effect, and is allowed for wrappers that always give it. */
+static bool is_heeded(const struct key *key) {
+    static const char *const names[] = {"chans", "frames",  "epochs", "datatype",
+                                        "srate", "verbose", "device"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcasecmp(key->names[0], names[i]) == 0)
+            return true;
+    return false;
+}
+
+static enum status check_options(struct context *cx, const struct arguments *arguments) {
+    const struct job *job = &arguments->job;
+    if (!arguments->apply.declared.path || !arguments->stem)
+        return FAIL(cx, STATUS_SCRIPT, "%s is missing: " USAGE,
+                    !arguments->apply.stem            ? "STEM"
+                    : !arguments->apply.declared.path ? "the recording"
+                                                      : "-o");
+    if (job->script_file || job->log_file || arguments->batch_option)
+        return FAIL(cx, STATUS_SCRIPT, "'cudaica apply' takes no %s",
+                    job->script_file ? "-f"
+                    : job->log_file  ? "-s"
+                                     : arguments->batch_option);
+    for (int k = 0; k < job_key_count; k++)
+        if (job->given[k] != NOT_GIVEN && !is_heeded(&job_keys[k]))
+            return FAIL(cx, STATUS_SCRIPT,
+                        "'cudaica apply' takes no --%s, which is a setting of the decomposition",
+                        job_keys[k].names[0]);
+    return STATUS_OK;
+}
+
+enum status apply_from_arguments(struct context *cx, struct arguments *arguments) {
+    struct job *job = &arguments->job;
+    struct apply_request *request = &arguments->apply;
+    TRY(check_options(cx, arguments));
+    if (job->given[key_find("verbose") - job_keys] == NOT_GIVEN)
+        job->verbose = VERBOSE_ON;
+    request->output = arguments->stem;
+    request->declared.chans = job->chans;
+    request->declared.frames = job->frames;
+    request->declared.epochs = job->epochs;
+    request->declared.datatype = job->datatype;
+    const struct key *rate = key_find("srate");
+    if (rate && job->given[rate - job_keys] != NOT_GIVEN) {
+        char buffer[KEY_TEXT_BYTES];
+        request->sample_rate = strtod(key_text(job, rate, buffer), NULL);
+    }
+    return apply_run(cx, request);
+}

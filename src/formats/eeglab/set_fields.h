@@ -1,0 +1,23 @@
+/* The fields of a set that is to be written, as one of matio's structs. */
+#ifndef CUDAICA_SET_FIELDS_H
+#define CUDAICA_SET_FIELDS_H
+
+#include "formats/recording.h"
+
+#include <matio.h>
+
+/* Puts EEGLAB's usual fields, with the input's channels and events, in `set`. */
+void set_fields_make(struct context *cx, const struct input *input, const char *name,
+                     matvar_t *set);
+
+/* Puts those of a set that has been read without fault in `set`, but for its samples and
+ * activations. */
+enum status set_fields_load(struct context *cx, const char *path, matvar_t *set);
+
+/* The same for a MAT-file of version 7.3, in a build with HDF5. Returns one of matio's errors. */
+int set_fields_load_hdf5(struct context *cx, const char *path, matvar_t *set);
+
+/* Whether a field is too large to load only for it to be replaced. */
+bool set_field_is_bulk(const char *name);
+
+#endif
