@@ -11,6 +11,7 @@ struct encoding {
 };
 
 static const struct encoding utf8 = {"UTF-8", 1, "\xEF\xBF\xBD", 3};
+static const struct encoding windows = {"CP1252", 1, "?", 1};
 static const struct encoding utf16 = {"UTF-16LE", 2, "\xFD\xFF", 2};
 
 static char *convert(struct context *cx, const struct encoding *from, const struct encoding *to,
@@ -45,6 +46,12 @@ const char *text_from_utf16(struct context *cx, const uint16_t *units, size_t co
 const char *text_as_utf8(struct context *cx, const char *bytes) {
     size_t length = strlen(bytes);
     const char *wide = convert(cx, &utf8, &utf16, bytes, &length);
+    return wide ? convert(cx, &utf16, &utf8, wide, &length) : NULL;
+}
+
+char *text_from_windows(struct context *cx, const char *bytes) {
+    size_t length = strlen(bytes);
+    const char *wide = convert(cx, &windows, &utf16, bytes, &length);
     return wide ? convert(cx, &utf16, &utf8, wide, &length) : NULL;
 }
 

@@ -4,11 +4,12 @@
 
 #include "job/run.h"
 
-/* A script or a set, or a list of them. */
+/* A script or a recording, or a list of them. */
 struct batch_source {
     struct batch_source *next;
     const char *path;
     bool is_list;
+    struct paths runs; /* if `path` is a line of a list that names several recordings */
 };
 
 /* Starts as all zeros. */
@@ -41,6 +42,7 @@ static inline bool row_has_result(const struct batch_row *row) {
 
 struct batch_entry {
     const char *name;  /* as listed */
+    bool is_joined;    /* so the name is a line of several recordings */
     struct context cx; /* owns the entry's texts, and keeps its script's warnings */
     struct job job;    /* complete, unless the row says that it failed */
     const char *record_file;
@@ -80,7 +82,7 @@ enum status batch_run(struct context *cx, struct batch *batch,
 /* Must follow batch_plan, whatever that returned. */
 void batch_release(struct batch *batch);
 
-/* A line from which a list gives this name back. */
-enum status batch_list_line(struct context *cx, const char *name, const char **line);
+/* A line from which a list gives this entry back. */
+enum status batch_list_line(struct context *cx, const struct batch_entry *entry, const char **line);
 
 #endif

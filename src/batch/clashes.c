@@ -59,9 +59,10 @@ static enum status add_job(struct ledger *ledger, const struct batch_entry *entr
     if (writes)
         return STATUS_OK;
     TRY(add_use(ledger, entry->name, entry->name, false));
-    const char *path = entry->job.data_file;
-    return add_use(ledger, entry->name, path ? recording_usual_companion(ledger->cx, path) : NULL,
-                   false);
+    struct paths inputs = job_likely_inputs(ledger->cx, &entry->job);
+    for (int64_t i = 0; i < inputs.count; i++)
+        TRY(add_use(ledger, entry->name, inputs.items[i], false));
+    return STATUS_OK;
 }
 
 /* Writers go first, so that every reader meets the writer of its file. */

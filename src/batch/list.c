@@ -1,5 +1,7 @@
-/* Lists of recordings: one path on each line. */
+/* Lists of recordings: each line has one path, or several recordings to be joined. */
 #include "batch/parts.h"
+
+#include "formats/text_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,7 +9,8 @@
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define BLANKS " \t"
+#define QUOTES "\"'"
+#define SEPARATORS " \t,;"
 
 struct collector {
     struct context *cx;
@@ -15,10 +18,11 @@ struct collector {
     int64_t count;
 };
 
-static enum status add_file(struct collector *collector, const char *path) {
+static enum status add_file(struct collector *collector, const char *path, struct paths runs) {
     struct batch_source *file = context_alloc(collector->cx, 1, sizeof *file);
     if (!file || !(file->path = context_format(collector->cx, "%s", path)))
         return FAIL_MEMORY(collector->cx);
+    file->runs = runs;
     *collector->end = file;
     collector->end = &file->next;
     collector->count++;
@@ -26,16 +30,54 @@ static enum status add_file(struct collector *collector, const char *path) {
 }
 
 /* Narrows the line in place; the result is empty for a blank line or a comment. */
-static const char *path_on(char *line) {
+static char *trimmed(char *line) {
     if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
-    line += strspn(line, BLANKS);
-    size_t length = *line == '#' ? 0 : strlen(line);
-    while (length > 0 && strchr(BLANKS, line[length - 1]))
-        length--;
-    bool quoted = length >= 2 && strchr("\"'", *line) && line[length - 1] == *line;
+    line = text_next(&line, "");
+    return *line == '#' ? line + strlen(line) : line;
+}
+
+static char *unquoted(char *line) {
+    size_t length = strlen(line);
+    bool quoted = length >= 2 && strchr(QUOTES, *line) && line[length - 1] == *line;
     line[length - quoted] = '\0';
     return line + quoted;
+}
+
+/* Cuts off the first recording's name, or gives null. Without quotes, a name ends at the first
+ * separator that follows a recording's extension, so that it may hold spaces. */
+static char *next_recording(char **rest) {
+    char *name = *rest, *end = strchr(QUOTES, *name) ? strchr(name + 1, *name) : NULL;
+    if (end) {
+        *end = '\0';
+        *rest = end + 1 + strspn(end + 1, SEPARATORS);
+        return recording_describes_itself(name + 1) ? name + 1 : NULL;
+    }
+    for (end = name; *end;) {
+        end += 1 + strcspn(end + 1, SEPARATORS);
+        char separator = *end;
+        *rest = end + strspn(end, SEPARATORS);
+        *end = '\0';
+        if (recording_describes_itself(name))
+            return name;
+        *end = separator;
+    }
+    return NULL;
+}
+
+/* Two or more, or none. A line that is the name of a file is never split. */
+static struct paths runs_on(struct context *cx, const char *line) {
+    struct paths runs = {0}, none = {0};
+    char *rest = context_format(cx, "%s", line), *whole = context_format(cx, "%s", line);
+    if (!rest || !whole || !strpbrk(line, SEPARATORS) || path_is_listed(unquoted(whole)))
+        return none;
+    while (*rest) {
+        const char *name = next_recording(&rest);
+        if (!name)
+            return none;
+        paths_add(cx, &runs, name);
+    }
+    return runs.count > 1 ? runs : none;
 }
 
 static enum status add_lines(struct collector *collector, const char *list, char *text,
@@ -47,9 +89,11 @@ static enum status add_lines(struct collector *collector, const char *list, char
         return FAIL(collector->cx, STATUS_SCRIPT, "the list %s is rich text; save it as plain text",
                     list);
     while (text) {
-        const char *path = path_on(strsep(&text, "\r\n"));
+        char *line = trimmed(strsep(&text, "\r\n"));
+        struct paths runs = runs_on(collector->cx, line);
+        const char *path = runs.count ? line : unquoted(line);
         if (*path)
-            TRY(add_file(collector, path));
+            TRY(add_file(collector, path, runs));
     }
     return STATUS_OK;
 }
@@ -82,20 +126,24 @@ enum status list_expand(struct context *cx, const struct batch_source *sources,
     *files = NULL;
     for (const struct batch_source *source = sources; source; source = source->next)
         TRY(source->is_list ? add_list(&collector, source->path)
-                            : add_file(&collector, source->path));
+                            : add_file(&collector, source->path, (struct paths){0}));
     *count = collector.count;
     if (*count == 0)
         return FAIL(cx, STATUS_SCRIPT,
-                    "there are no recordings: name scripts or .set files, or a --list of them");
+                    "there are no recordings: name scripts or recordings, or a --list of them");
     return STATUS_OK;
 }
 
-enum status batch_list_line(struct context *cx, const char *name, const char **line) {
+enum status batch_list_line(struct context *cx, const struct batch_entry *entry,
+                            const char **line) {
+    const char *name = entry->name;
     if (strpbrk(name, "\r\n"))
         return FAIL(cx, STATUS_SCRIPT, "a list cannot hold a name with a line break: %s", name);
     char *trial = context_format(cx, "%s", name);
     if (!trial)
         return FAIL_MEMORY(cx);
-    *line = strcmp(path_on(trial), name) == 0 ? name : context_format(cx, "\"%s\"", name);
+    bool comes_back = entry->is_joined ||
+                      (strcmp(unquoted(trimmed(trial)), name) == 0 && runs_on(cx, name).count == 0);
+    *line = comes_back ? name : context_format(cx, "\"%s\"", name);
     return *line ? STATUS_OK : FAIL_MEMORY(cx);
 }

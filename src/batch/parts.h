@@ -14,7 +14,7 @@ enum status list_expand(struct context *cx, const struct batch_source *sources,
 enum status clashes_check(struct context *cx, const struct batch *batch);
 
 /* A new object that tells the job's settings and the contents of its inputs. */
-json_t *record_identity(struct context *cx, const struct job *asked, const char *samples_file);
+json_t *record_identity(struct context *cx, const struct job *asked, const struct input *input);
 
 /* Takes the entry's row from its record, if that has this identity and its outputs are whole. */
 bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity);

@@ -31,22 +31,39 @@ static enum status make_folders(struct context *cx, const char *path) {
 }
 
 /* The same for every spelling of the path. A link keeps its own name, as its outputs do. */
-static const char *record_stem(struct context *cx, const struct batch *batch, const char *path) {
+static const char *whole_path(struct context *cx, const char *path) {
     const char *name = basename(path);
     char real[PATH_MAX], *folder = context_format(cx, "%.*s.", (int)(name - path), path);
-    const char *whole =
-        folder ? context_format(cx, "%s/%s", realpath(folder, real) ? real : folder, name) : NULL;
-    if (!whole)
-        return NULL;
-    return context_format(cx, "%s%.100s-%08lx", batch->records_folder, name,
-                          crc32_z(0, (const Bytef *)whole, strlen(whole)));
+    return folder ? context_format(cx, "%s/%s", realpath(folder, real) ? real : folder, name)
+                  : NULL;
 }
 
-static enum status plan_job(const struct batch *batch, const char *set_folder,
+static const char *record_stem(struct context *cx, const struct batch *batch, struct paths files) {
+    uLong crc = 0;
+    for (int64_t i = 0; i < files.count; i++) {
+        const char *whole = whole_path(cx, files.items[i]);
+        if (!whole)
+            return NULL;
+        crc = crc32_z(crc, (const Bytef *)whole, strlen(whole));
+    }
+    return context_format(cx, "%s%.100s%s-%08lx", batch->records_folder, basename(files.items[0]),
+                          files.count > 1 ? "+" : "", crc);
+}
+
+/* A file that is no script may be a recording in a format that has no reader. */
+static enum status read_script(struct context *cx, struct job *job) {
+    enum status status = script_read_file(cx, job);
+    const char *advice = status != STATUS_OK && path_is_listed(job->script_file)
+                             ? recording_advice_on_format(cx, job->script_file)
+                             : NULL;
+    return advice ? FAIL(cx, status, "%s", advice) : status;
+}
+
+static enum status plan_job(const struct batch *batch, const char *set_folder, struct paths files,
                             struct batch_entry *entry) {
     struct context *cx = &entry->cx;
     struct job *job = &entry->job;
-    const char *stem = record_stem(cx, batch, entry->name);
+    const char *stem = record_stem(cx, batch, files);
     if (!stem)
         return FAIL_MEMORY(cx);
     entry->record_file = context_format(cx, "%s.json", stem);
@@ -55,14 +72,14 @@ static enum status plan_job(const struct batch *batch, const char *set_folder,
         return FAIL_MEMORY(cx);
     *job = *batch->keys;
     job->in_batch = true;
-    if (recording_describes_itself(entry->name)) {
+    if (recording_describes_itself(files.items[0])) {
         job->dialect = DIALECT_NO_SCRIPT;
-        TRY(job_take_set(cx, job, entry->name, set_folder));
+        TRY(job_take_recordings(cx, job, files, set_folder));
         entry->mixing_is_implied = !batch->keys->mixing_file;
     } else {
         job->dialect = DIALECT_CUDAICA;
         job->script_file = entry->name;
-        TRY(script_read_file(cx, job));
+        TRY(read_script(cx, job));
     }
     job->checkpoint_is_hidden = batch->request->checkpoint && !job->checkpoint_file;
     if (job->checkpoint_is_hidden)
@@ -109,7 +126,9 @@ enum status batch_plan(struct context *cx, const struct batch_request *request,
     for (; file; file = file->next) {
         struct batch_entry *entry = &batch->listed[batch->listed_count++];
         entry->name = file->path;
-        if (plan_job(batch, given ? folder : NULL, entry) != STATUS_OK)
+        entry->is_joined = file->runs.count > 0;
+        struct paths files = entry->is_joined ? file->runs : (struct paths){&entry->name, 1};
+        if (plan_job(batch, given ? folder : NULL, files, entry) != STATUS_OK)
             entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.messages.failure};
     }
     TRY(clashes_check(cx, batch));

@@ -33,12 +33,25 @@ static json_t *output_digests(struct context *cx, const struct job *job) {
     return object;
 }
 
-json_t *record_identity(struct context *cx, const struct job *asked, const char *samples_file) {
-    bool has_companion = strcmp(samples_file, asked->data_file) != 0;
-    json_t *identity =
-        json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, asked), "inputs",
-                  digests(cx, asked, KEY_INPUT), "samples",
-                  has_companion ? fingerprint_of_file(cx, samples_file) : json_null());
+/* Of all that is read besides DataFile. A lone set's table of channels leaves nothing out. */
+static json_t *companion_digests(struct context *cx, const char *data_file,
+                                 const struct input *input) {
+    if (!input->from_amplifier && input->runs == 1)
+        return strcmp(input->samples_file, data_file) != 0
+                   ? fingerprint_of_file(cx, input->samples_file)
+                   : json_null();
+    json_t *array = json_array();
+    for (int64_t i = 0; i < input->files.count; i++)
+        if (strcmp(input->files.items[i], data_file) != 0)
+            cx->arena.exhausted |=
+                json_array_append_new(array, fingerprint_of_file(cx, input->files.items[i])) != 0;
+    return array;
+}
+
+json_t *record_identity(struct context *cx, const struct job *asked, const struct input *input) {
+    json_t *identity = json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, asked), "inputs",
+                                 digests(cx, asked, KEY_INPUT), "samples",
+                                 companion_digests(cx, asked->data_file, input));
     cx->arena.exhausted |= !identity;
     return identity;
 }

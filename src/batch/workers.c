@@ -225,7 +225,7 @@ static enum status settle(struct task *task, struct context *quiet, json_t **ide
     struct demand demand;
     TRY(job_describe_input(quiet, &fitted, &shape));
     TRY(job_fit_to_shape(quiet, &fitted, &shape, &need));
-    *identity = record_identity(quiet, &entry->job, shape.input.samples_file);
+    *identity = record_identity(quiet, &entry->job, &shape.input);
     bool recalled = record_recall(quiet, entry, *identity);
     if (quiet->arena.exhausted || !task->job.output_digests)
         return FAIL_MEMORY(quiet);

@@ -122,13 +122,15 @@ static enum status take_operand(struct context *cx, const char *operand,
                                 struct arguments *arguments) {
     if (arguments->action == ACTION_BATCH)
         return take_source(cx, operand, false, arguments);
-    if (strcmp(operand, "batch") == 0 && arguments->action == ACTION_RUN && !arguments->set) {
+    if (strcmp(operand, "batch") == 0 && arguments->action == ACTION_RUN &&
+        !arguments->recordings.count) {
         arguments->action = ACTION_BATCH;
         return STATUS_OK;
     }
     if (arguments->action == ACTION_APPLY)
         return apply_take_operand(cx, operand, &arguments->apply);
-    if (strcmp(operand, "apply") == 0 && arguments->action == ACTION_RUN && !arguments->set) {
+    if (strcmp(operand, "apply") == 0 && arguments->action == ACTION_RUN &&
+        !arguments->recordings.count) {
         arguments->action = ACTION_APPLY;
         return STATUS_OK;
     }
@@ -136,16 +138,17 @@ static enum status take_operand(struct context *cx, const char *operand,
         arguments->action = ACTION_DOCTOR;
         return STATUS_OK;
     }
-    if (!recording_describes_itself(operand))
-        return FAIL(cx, STATUS_SCRIPT,
-                    "unexpected argument '%s': it is no .set file, and a script is given with -f",
-                    operand);
-    if (arguments->set)
-        return FAIL(cx, STATUS_SCRIPT,
-                    "one set at a time: both %s and %s were given; 'cudaica batch' takes many",
-                    arguments->set, operand);
-    arguments->set = operand;
-    return STATUS_OK;
+    if (recording_describes_itself(operand)) {
+        paths_add(cx, &arguments->recordings, operand);
+        return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    }
+    const char *advice = recording_advice_on_format(cx, operand);
+    if (advice)
+        return FAIL(cx, STATUS_SCRIPT, "%s", advice);
+    return FAIL(cx, STATUS_SCRIPT,
+                "unexpected argument '%s': it is no .set, .edf, .bdf or .vhdr file, and a script "
+                "is given with -f",
+                operand);
 }
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
@@ -228,9 +231,9 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
         return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica batch'%s", arguments->batch_option,
                     arguments->batch.checkpoint ? "; a single job takes --CheckpointFile PATH"
                                                 : "");
-    if (arguments->stem && !arguments->set)
-        return FAIL(cx, STATUS_SCRIPT, "-o goes with an EEGLAB set: cudaica RECORDING.set -o STEM");
-    if (arguments->set && arguments->action == ACTION_DOCTOR)
+    if (arguments->stem && !arguments->recordings.count)
+        return FAIL(cx, STATUS_SCRIPT, "-o goes with a recording: cudaica RECORDING -o STEM");
+    if (arguments->recordings.count && arguments->action == ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica doctor' takes no recording");
     return STATUS_OK;
 }

@@ -10,7 +10,8 @@ enum action { ACTION_RUN, ACTION_BATCH, ACTION_APPLY, ACTION_DOCTOR, ACTION_HELP
 struct arguments {
     enum action action;
     bool json;
-    const char *set, *stem;
+    struct paths recordings;
+    const char *stem;
     bool dry_run;
     const char *batch_option; /* the last one typed that only a batch takes */
     struct apply_request apply;

@@ -120,7 +120,7 @@ static enum status print_list(struct context *cx, const struct batch *batch) {
     for (int64_t i = 0; i < batch->count; i++) {
         const struct batch_entry *entry = batch->share[i];
         const char *line;
-        TRY(batch_list_line(cx, entry->name, &line));
+        TRY(batch_list_line(cx, entry, &line));
         if (isatty(STDOUT_FILENO))
             text_put_plain(stdout, line);
         else

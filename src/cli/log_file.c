@@ -33,6 +33,9 @@ enum status log_check_spares(struct context *cx, const char *log, const char *pa
 enum status log_check_spares_job(struct context *cx, const char *log, const struct job *job) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         TRY(log_check_spares(cx, log, key_path(job, key), key->names[0]));
+    struct paths inputs = log ? job_likely_inputs(cx, job) : (struct paths){0};
+    for (int64_t i = 0; i < inputs.count; i++)
+        TRY(log_check_spares(cx, log, inputs.items[i], "a file of the recording"));
     return log_check_spares(cx, log, job->script_file, "the script");
 }
 

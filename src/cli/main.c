@@ -30,8 +30,8 @@ static enum status read_settings(struct context *cx, struct job *job) {
 }
 
 static enum status gather_settings(struct context *cx, struct arguments *arguments) {
-    if (arguments->set)
-        TRY(job_take_set(cx, &arguments->job, arguments->set, arguments->stem));
+    if (arguments->recordings.count)
+        TRY(job_take_recordings(cx, &arguments->job, arguments->recordings, arguments->stem));
     return read_settings(cx, &arguments->job);
 }
 

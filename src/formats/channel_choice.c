@@ -1,5 +1,8 @@
 #include "formats/channel_choice.h"
 
+#include "formats/channel_notes.h"
+#include "formats/labels.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,12 +10,10 @@
 #include <string.h>
 #include <strings.h>
 
-enum mark { INCLUDED = 1, EXCLUDED = 2 };
-
 struct choice {
     struct context *cx;
     const struct input *input;
-    int *marks; /* for each channel of the input */
+    int *marks; /* for each channel of the input, then for each unread signal */
     bool includes_some;
     bool may_lack; /* what the list leaves out */
 };
@@ -31,11 +32,28 @@ static bool parse_range(const char *text, int64_t *first, int64_t *last) {
     return !*end;
 }
 
-static bool answers_to(const struct sensor *sensor, const char *name) {
-    const char *label = after_prefix(name, "label:"), *type = after_prefix(name, "type:");
-    if (label || type)
-        return label ? strcasecmp(sensor->label, label) == 0 : strcasecmp(sensor->type, type) == 0;
-    return *name && (strcasecmp(sensor->label, name) == 0 || strcasecmp(sensor->type, name) == 0);
+/* Only in an amplifier's file does Cz stand for "EEG Cz-Ref" too. */
+static bool has_label(const struct input *input, int64_t channel, const char *name) {
+    const char *label = after_prefix(name, "label:");
+    if (!input->sensors || after_prefix(name, "type:") || !*name)
+        return false;
+    const char *own = input->sensors[channel].label, *asked = label ? label : name;
+    return strcasecmp(own, asked) == 0 || (input->from_amplifier && labels_match(own, asked));
+}
+
+static bool has_type(const struct input *input, int64_t channel, const char *name) {
+    const char *type = after_prefix(name, "type:");
+    if (!input->sensors || after_prefix(name, "label:") || !*name)
+        return false;
+    return strcasecmp(input->sensors[channel].type, type ? type : name) == 0;
+}
+
+/* How a channel that the list takes in wholesale is marked. A type takes auxiliary ones too. */
+static int mark_unnamed(const struct input *input, int64_t channel, bool by_type) {
+    const struct sensor *sensor = input->sensors ? &input->sensors[channel] : NULL;
+    if (!sensor || !(sensor->is_bad || (sensor->is_auxiliary && !by_type)))
+        return by_type ? INCLUDED | NAMED : INCLUDED;
+    return input->from_amplifier ? PASSED_OVER : INCLUDED;
 }
 
 /* Returns whether the item stands for any channel. Without `marks` it only tells that. */
@@ -52,12 +70,22 @@ static bool apply(struct choice *choice, const char *item) {
         return false;
     }
     bool all = strcasecmp(name, "all") == 0;
-    for (int64_t i = first - 1; i < last; i++)
-        if (by_number || all || (input->sensors && answers_to(&input->sensors[i], name))) {
-            if (choice->marks)
-                choice->marks[i] |= (int)mark;
-            found = true;
-        }
+    for (int64_t i = first - 1; i < last; i++) {
+        bool is_named = by_number || (!all && has_label(input, i, name));
+        if (!is_named && !all && !has_type(input, i, name))
+            continue;
+        if (choice->marks)
+            choice->marks[i] |= mark == EXCLUDED ? EXCLUDED
+                                : is_named       ? INCLUDED | NAMED
+                                                 : mark_unnamed(input, i, !all);
+        found = true;
+    }
+    const char *label = after_prefix(name, "label:");
+    const struct unread_signal *unread =
+        found || !*name ? NULL : recording_unread_signal(input, label ? label : name);
+    if (unread && choice->marks)
+        choice->marks[input->channels + (unread - input->unread)] |= (int)mark;
+    found |= unread != NULL;
     choice->includes_some |= found && mark == INCLUDED;
     return found;
 }
@@ -136,9 +164,10 @@ static enum status apply_phrase(struct choice *choice, char *phrase) {
 
 enum status channels_choose(struct context *cx, const struct declaration *declared,
                             struct recording *recording) {
-    int64_t all = recording->input.channels, count = 0;
-    struct choice choice = {cx, &recording->input, context_alloc(cx, all, sizeof(int)), false,
-                            declared->may_lack_channels};
+    const struct input *input = &recording->input;
+    int64_t all = input->channels, count = 0;
+    struct choice choice = {cx, input, context_alloc(cx, all + input->unread_count, sizeof(int)),
+                            false, declared->may_lack_channels};
     const char *list = declared->channels;
     int64_t *used = context_alloc(cx, all, sizeof *used);
     char *copy = context_format(cx, "%s", list), *rest;
@@ -146,9 +175,17 @@ enum status channels_choose(struct context *cx, const struct declaration *declar
         return FAIL_MEMORY(cx);
     for (char *phrase = strtok_r(copy, ",", &rest); phrase; phrase = strtok_r(NULL, ",", &rest))
         TRY(apply_phrase(&choice, phrase));
-    for (int64_t i = 0; i < all; i++)
-        if (choice.marks[i] == (choice.includes_some ? INCLUDED : 0))
+    for (int64_t i = 0; i < input->unread_count; i++)
+        if (choice.marks[all + i] & INCLUDED)
+            return FAIL(cx, STATUS_SCRIPT, "channels: '%s' cannot be used, as it is %s",
+                        input->unread[i].label, input->unread[i].reason);
+    for (int64_t i = 0; i < all; i++) {
+        if (!choice.includes_some)
+            choice.marks[i] |= mark_unnamed(input, i, false);
+        if (mark_is_used(choice.marks[i]))
             used[count++] = i;
+    }
+    TRY(channels_explain(cx, list, input, choice.marks));
     if (count < 2)
         return FAIL(cx, all < 2 ? STATUS_DATA : STATUS_SCRIPT,
                     "channels '%.200s' leaves %" PRId64 " of the %" PRId64

@@ -1,5 +1,6 @@
 #include "formats/raw_file.h"
 
+#include "base/counts.h"
 #include "base/parallel.h"
 
 #include <errno.h>
@@ -56,38 +57,58 @@ enum status raw_file_size(struct context *cx, const char *key, const char *path,
 
 enum { PIECE_BYTES = 8 << 20, ENDS_EARLY = -1 };
 
+enum status raw_file_open(struct context *cx, const char *key, const char *path, int *descriptor) {
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (*descriptor < 0)
+        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(errno));
+    return STATUS_OK;
+}
+
+int raw_file_read_at(int descriptor, int64_t offset, int64_t bytes, void *buffer) {
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t got =
+            pread(descriptor, (char *)buffer + done, (size_t)(bytes - done), offset + done);
+        if (got > 0)
+            done += got;
+        else if (got == 0 || errno != EINTR)
+            return got ? errno : ENDS_EARLY;
+    }
+    return 0;
+}
+
+enum status raw_file_check_reading(struct context *cx, const char *key, const char *path,
+                                   int failure) {
+    if (failure)
+        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path,
+                    failure == ENDS_EARLY ? "it ends early" : strerror(failure));
+    return STATUS_OK;
+}
+
 struct reading {
     int descriptor;
     int64_t offset, bytes;
     char *buffer;
-    _Atomic int failure; /* an errno, or ENDS_EARLY */
+    _Atomic int failure;
 };
 
 static void read_piece(void *shared, int64_t piece, int worker) {
     struct reading *reading = shared;
     int64_t at = piece * PIECE_BYTES;
-    int64_t end = at + PIECE_BYTES < reading->bytes ? at + PIECE_BYTES : reading->bytes;
     (void)worker;
-    while (at < end && !reading->failure) {
-        ssize_t got = pread(reading->descriptor, reading->buffer + at, (size_t)(end - at),
-                            reading->offset + at);
-        if (got > 0)
-            at += got;
-        else if (got == 0 || errno != EINTR)
-            reading->failure = got ? errno : ENDS_EARLY;
-    }
+    if (reading->failure)
+        return;
+    int failure = raw_file_read_at(reading->descriptor, reading->offset + at,
+                                   smaller(PIECE_BYTES, reading->bytes - at), reading->buffer + at);
+    if (failure)
+        reading->failure = failure;
 }
 
 /* In pieces on several threads, because page faults take longer than the reading itself. */
 enum status raw_file_read(struct context *cx, const char *key, const char *path, int64_t offset,
                           int64_t bytes, void *buffer) {
-    struct reading reading = {open(path, O_RDONLY | O_CLOEXEC), offset, bytes, buffer, 0};
-    if (reading.descriptor < 0)
-        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(errno));
+    struct reading reading = {.offset = offset, .bytes = bytes, .buffer = buffer};
+    TRY(raw_file_open(cx, key, path, &reading.descriptor));
     parallel_for(parallel_share(cx), (bytes + PIECE_BYTES - 1) / PIECE_BYTES, read_piece, &reading);
     close(reading.descriptor);
-    if (reading.failure)
-        return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path,
-                    reading.failure == ENDS_EARLY ? "it ends early" : strerror(reading.failure));
-    return STATUS_OK;
+    return raw_file_check_reading(cx, key, path, reading.failure);
 }

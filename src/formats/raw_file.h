@@ -9,4 +9,11 @@ enum status raw_file_size(struct context *cx, const char *key, const char *path,
 enum status raw_file_read(struct context *cx, const char *key, const char *path, int64_t offset,
                           int64_t bytes, void *buffer);
 
+/* For many small reads. The caller closes the descriptor. raw_file_read_at may run on any thread,
+ * and returns 0 or a failure, which raw_file_check_reading puts into words. */
+enum status raw_file_open(struct context *cx, const char *key, const char *path, int *descriptor);
+int raw_file_read_at(int descriptor, int64_t offset, int64_t bytes, void *buffer);
+enum status raw_file_check_reading(struct context *cx, const char *key, const char *path,
+                                   int failure);
+
 #endif

@@ -1,14 +1,23 @@
 #include "formats/recording.h"
 
+#include "base/counts.h"
+#include "formats/bids_channels.h"
 #include "formats/channel_choice.h"
+#include "formats/electrodes.h"
+#include "formats/events.h"
+#include "formats/joined.h"
+#include "formats/labels.h"
+#include "formats/raw_file.h"
 #include "formats/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 /* The first to claim a path reads it. Raw floats come last, and take what is left. */
-static const struct reader *const readers[] = {&set_reader, &raw_reader};
+static const struct reader *const readers[] = {&set_reader, &edf_reader, &brainvision_reader,
+                                               &raw_reader};
 enum { READER_COUNT = sizeof readers / sizeof(struct reader *) };
 
 static const struct reader *reader_for(const char *path) {
@@ -22,9 +31,35 @@ bool recording_describes_itself(const char *path) {
     return reader_for(path)->describes_itself;
 }
 
-const char *recording_usual_companion(struct context *cx, const char *path) {
+void recording_list_companions(struct context *cx, const char *path, struct paths *paths) {
     const struct reader *reader = reader_for(path);
-    return reader->usual_companion ? reader->usual_companion(cx, path) : NULL;
+    if (reader->list_companions)
+        reader->list_companions(cx, path, paths);
+    if (reader->describes_itself)
+        paths_add(cx, paths, bids_find_channels(cx, path));
+}
+
+const struct unread_signal *recording_unread_signal(const struct input *input, const char *label) {
+    for (int64_t i = 0; i < input->unread_count; i++)
+        if (labels_match(input->unread[i].label, label))
+            return &input->unread[i];
+    return NULL;
+}
+
+/* Raw floats may have any name, even a format's. */
+static const struct reader *choose_reader(const struct declaration *declared) {
+    const struct reader *reader = reader_for(declared->path);
+    char opening[OPENING_BYTES + 1] = "";
+    struct context quiet = {0};
+    int64_t bytes;
+    bool is_raw = reader->recognises && declared->chans && declared->frames &&
+                  declared->later_runs.count == 0 &&
+                  raw_file_size(&quiet, "", declared->path, &bytes) == STATUS_OK &&
+                  raw_file_read(&quiet, "", declared->path, 0, smaller(bytes, OPENING_BYTES),
+                                opening) == STATUS_OK &&
+                  !reader->recognises(opening);
+    context_release(&quiet);
+    return is_raw ? &raw_reader : reader;
 }
 
 /* A script need not declare a shape that the file gives, but one that does must be right. */
@@ -45,18 +80,62 @@ static enum status check_declared_shape(struct context *cx, const struct declara
     return STATUS_OK;
 }
 
-enum status recording_describe(struct context *cx, const struct declaration *declared,
-                               struct recording *recording) {
-    const struct reader *reader = reader_for(declared->path);
+static enum status describe_run(struct context *cx, const struct reader *reader,
+                                const struct declaration *declared, struct recording *recording) {
+    static const int64_t start = 0;
+    struct input *input = &recording->input;
     *recording = (struct recording){.reader = reader};
     TRY(reader->describe(cx, declared, recording));
-    if (reader->describes_itself)
+    recording->channels = input->channels;
+    recording->samples = input->frames * input->epochs;
+    input->runs = 1;
+    input->run_starts = &start;
+    paths_add(cx, &input->run_files, declared->path);
+    paths_add(cx, &input->files, declared->path);
+    if (strcmp(input->samples_file, declared->path) != 0)
+        paths_add(cx, &input->files, input->samples_file);
+    TRY(bids_take_channels(cx, declared->path, input));
+    return events_finish(cx, input);
+}
+
+static enum status describe_runs(struct context *cx, const struct declaration *declared,
+                                 struct recording *recording) {
+    int64_t count = 1 + declared->later_runs.count;
+    struct joined_run *runs = context_alloc(cx, count, sizeof *runs);
+    if (!runs)
+        return FAIL_MEMORY(cx);
+    for (int64_t r = 0; r < count; r++) {
+        const char *path = runs[r].path = r ? declared->later_runs.items[r - 1] : declared->path;
+        if (!recording_describes_itself(path))
+            return FAIL(cx, STATUS_SCRIPT, "%s is raw floats, which cannot be joined", path);
+        TRY(describe_run(cx, reader_for(path), &(struct declaration){.path = path},
+                         &runs[r].recording));
+    }
+    return joined_describe(cx, runs, count, recording);
+}
+
+/* A file that does not hold the floats declared may be of a format that has no reader. */
+static enum status explain_misfit(struct context *cx, const char *path) {
+    const char *advice = path_is_listed(path) && !path_has_extension(path, ".fdt")
+                             ? recording_advice_on_format(cx, path)
+                             : NULL;
+    return advice ? FAIL(cx, STATUS_DATA, "%s; %s", cx->messages.failure, advice) : STATUS_DATA;
+}
+
+enum status recording_describe(struct context *cx, const struct declaration *declared,
+                               struct recording *recording) {
+    bool is_joined = declared->later_runs.count > 0;
+    *recording = (struct recording){0};
+    enum status status = is_joined ? describe_runs(cx, declared, recording)
+                                   : describe_run(cx, choose_reader(declared), declared, recording);
+    if (status == STATUS_DATA && recording->reader == &raw_reader)
+        return explain_misfit(cx, declared->path);
+    TRY(status);
+    if (recording->reader->describes_itself)
         TRY(check_declared_shape(cx, declared, recording));
-    recording->samples = recording->input.frames * recording->input.epochs;
-    static const int64_t start = 0;
-    recording->input.runs = 1;
-    recording->input.run_starts = &start;
-    return channels_choose(cx, declared, recording);
+    electrodes_locate(&recording->input);
+    TRY(channels_choose(cx, declared, recording));
+    return is_joined ? joined_check_channels(cx, recording) : STATUS_OK;
 }
 
 enum status recording_read(struct context *cx, struct recording *recording) {
@@ -71,8 +150,9 @@ void recording_release(struct recording *recording) {
 /* Of a set that holds its samples, the channels left out are read too. */
 int64_t recording_reading_bytes(const struct recording *recording) {
     const struct input *input = &recording->input;
+    int64_t extra = input->layout == LAYOUT_JOINED ? joined_extra_bytes(recording) : 0;
     int64_t channels = input->layout == LAYOUT_IN_SET ? input->channels : recording->channels;
-    return channels * recording->samples * (int64_t)recording->element_bytes;
+    return channels * recording->samples * (int64_t)recording->element_bytes + extra;
 }
 
 uint32_t recording_checksum(const struct recording *recording) {

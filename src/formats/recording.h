@@ -2,15 +2,16 @@
 #ifndef CUDAICA_RECORDING_H
 #define CUDAICA_RECORDING_H
 
-#include "base/context.h"
+#include "formats/paths.h"
 
 enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
 /* What the user said of a file. A count of 0 was not given. */
 struct declaration {
     const char *path;
     int64_t chans, frames, epochs, datatype;
-    const char *channels;   /* the list of those to use */
-    bool may_lack_channels; /* that the list leaves out, as it is meant for other files too */
+    const char *channels;    /* the list of those to use */
+    bool may_lack_channels;  /* that the list leaves out, as it is meant for other files too */
+    struct paths later_runs; /* recordings to join to the one at `path` */
 };
 
 /* What a file says of one channel. Its texts are empty where unknown. */
@@ -20,6 +21,13 @@ struct sensor {
     double right, front; /* seen from above: 0 at the vertex, 0.5 at the ears and the nose */
     double step;         /* of its quantisation, in the samples' unit; 0 if none */
     bool is_bad;
+    bool is_auxiliary; /* known to record something else than the brain */
+};
+
+/* A signal of the file that is not among the input's channels, and so has no number. */
+struct unread_signal {
+    const char *label, *reason;
+    bool is_missed; /* EEG, which the user will expect to be used */
 };
 
 /* Samples count from 0, through all the epochs and runs. */
@@ -30,7 +38,7 @@ struct event {
     bool is_bad;      /* the user marked these samples for rejection */
 };
 
-enum layout { LAYOUT_BY_SAMPLE, LAYOUT_BY_CHANNEL, LAYOUT_IN_SET };
+enum layout { LAYOUT_BY_SAMPLE, LAYOUT_BY_CHANNEL, LAYOUT_IN_SET, LAYOUT_PACKED, LAYOUT_JOINED };
 
 /* All that DataFile holds, whichever channels are used. */
 struct input {
@@ -41,9 +49,16 @@ struct input {
     enum layout layout;
     struct event *events; /* in order of `first` */
     int64_t event_count;
-    int64_t runs;              /* the files that were joined: 1 or more */
-    const int64_t *run_starts; /* the first sample of each */
-    bool from_amplifier;       /* EDF, BDF or BrainVision, which nobody has filtered or cleaned */
+    int64_t runs;               /* the files that were joined: 1 or more */
+    const int64_t *run_starts;  /* the first sample of each */
+    bool from_amplifier;        /* EDF, BDF or BrainVision, which nobody has filtered or cleaned */
+    struct paths run_files;     /* the recording of each run */
+    struct paths files;         /* all that are read: those, and their companions */
+    const char *channels_table; /* the BIDS table among them, or null */
+    struct unread_signal *unread;
+    int64_t unread_count;
+    const struct packing *packing;   /* for LAYOUT_PACKED */
+    const struct joined_run *joined; /* for LAYOUT_JOINED, one per run */
 };
 
 /* The channels that are used. */
@@ -60,13 +75,21 @@ struct recording {
 /* Whether the path's name is that of a format which gives its own shape, and so needs no script. */
 bool recording_describes_itself(const char *path);
 
-/* Where such a recording usually keeps its samples, if not in itself; else null. Opens nothing. */
-const char *recording_usual_companion(struct context *cx, const char *path);
+/* Adds the other files that such a recording is likely to read. Opens nothing large. */
+void recording_list_companions(struct context *cx, const char *path, struct paths *paths);
+
+/* If the name is that of a format without a reader, says so and how to convert it; else null. */
+const char *recording_advice_on_format(struct context *cx, const char *path);
+
+/* The unread signal of that label, or null. */
+const struct unread_signal *recording_unread_signal(const struct input *input, const char *label);
 
 /* Finds the shape and the element type without reading the samples, so that a job can be
  * refused before it spends time on them. */
 enum status recording_describe(struct context *cx, const struct declaration *declared,
                                struct recording *recording);
+
+/* A copy of the recording with other `channels` and `used` reads those channels. */
 enum status recording_read(struct context *cx, struct recording *recording);
 
 /* Must follow recording_read, whatever that returned. */

@@ -27,6 +27,12 @@ static void log_ignored_keys(struct context *cx, const struct job *job, const ch
 
 enum status job_complete(struct context *cx, struct job *job) {
     const char *missing = job_missing_key(job);
+    const char *advice = missing && job->data_file && key_find(missing)->told_by_file &&
+                                 !path_has_extension(job->data_file, ".fdt")
+                             ? recording_advice_on_format(cx, job->data_file)
+                             : NULL;
+    if (advice)
+        return FAIL(cx, STATUS_SCRIPT, "%s is required for raw floats; but %s", missing, advice);
     if (missing)
         return FAIL(cx, STATUS_SCRIPT, "%s is required, in the script or as an option", missing);
     for (int k = 0; k < job_key_count; k++) {
@@ -52,16 +58,27 @@ enum status job_complete(struct context *cx, struct job *job) {
     return STATUS_OK;
 }
 
-enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
-    const struct declaration declared = {job->data_file, job->chans,    job->frames,  job->epochs,
-                                         job->datatype,  job->channels, job->in_batch};
-    TRY(recording_describe(cx, &declared, recording));
-    if (recording_describes_itself(job->data_file)) {
-        job->chans = recording->input.channels;
-        job->frames = recording->input.frames;
-        job->epochs = recording->input.epochs;
-        job->samples_file = recording->input.samples_file;
+struct paths job_likely_inputs(struct context *cx, const struct job *job) {
+    struct paths paths = {0};
+    if (job->data_file)
+        recording_list_companions(cx, job->data_file, &paths);
+    for (int64_t r = 0; r < job->later_runs.count; r++) {
+        paths_add(cx, &paths, job->later_runs.items[r]);
+        recording_list_companions(cx, job->later_runs.items[r], &paths);
     }
+    return paths;
+}
+
+enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
+    const struct declaration declared = {job->data_file, job->chans,     job->frames,
+                                         job->epochs,    job->datatype,  job->channels,
+                                         job->in_batch,  job->later_runs};
+    TRY(recording_describe(cx, &declared, recording));
+    job->chans = recording->input.channels;
+    job->frames = recording->input.frames;
+    job->epochs = recording->input.epochs;
+    job->input_files = recording->input.files;
+    job->spares_sidecars = recording->input.from_amplifier || recording->input.runs > 1;
     return STATUS_OK;
 }
 

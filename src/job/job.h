@@ -31,14 +31,25 @@ struct job {
     bool spares_namesakes; /* the outputs are named after the set, in a folder that others share */
     bool in_batch;         /* so its keys are meant for other recordings too */
     struct json_t *output_digests; /* null, or an object that gets one for each output written */
-    const char *script_file, *log_file, *samples_file; /* no output may replace these */
+    const char *script_file, *log_file; /* no output may replace these, */
+    struct paths input_files;           /* nor those that the described recording reads */
+    struct paths later_runs;            /* recordings to join to DataFile */
+    bool spares_sidecars; /* even an output named by its key may not replace a BIDS sidecar */
     int given[MAX_KEYS];
 };
 
-/* Makes a set the job's input, and gives each of STEM.wts, .sph, .winv, .json and .html to its
- * key unless that is given. A null stem puts them beside the set; one that ends in a slash is their
- * folder. */
-enum status job_take_set(struct context *cx, struct job *job, const char *path, const char *stem);
+/* Makes one or more recordings the job's input, and gives each of STEM.wts, .sph, .winv, .json and
+ * .html to its key unless that is given. A null stem puts them beside the first; one that ends in a
+ * slash is their folder. */
+enum status job_take_recordings(struct context *cx, struct job *job, struct paths recordings,
+                                const char *stem);
+
+/* Refuses an output that would replace a BIDS sidecar, if the job spares those. */
+enum status job_check_sidecars(struct context *cx, const struct job *job, const char *key,
+                               const char *path);
+
+/* The files that DataFile and the later runs are likely to read, before they are described. */
+struct paths job_likely_inputs(struct context *cx, const struct job *job);
 
 /* Refuses to replace the results of another set of the same name, if the job spares those. */
 enum status job_check_namesake(struct context *cx, const struct job *job);

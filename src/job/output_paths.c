@@ -6,12 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool is_same_file(const char *one, const char *other) {
-    struct stat a, b;
-    return other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static bool is_device_or_pipe(const char *path) {
     struct stat file;
     return stat(path, &file) == 0 && (S_ISCHR(file.st_mode) || S_ISFIFO(file.st_mode));
@@ -26,20 +20,21 @@ static enum status fail_clash(struct context *cx, const char *key, const char *p
 static enum status check_spares_inputs(struct context *cx, const struct job *job,
                                        const struct key *output) {
     const char *name = output->names[0], *path = key_path(job, output);
-    if (is_same_file(path, job->script_file))
+    if (paths_are_one_file(path, job->script_file))
         return fail_clash(cx, name, path, "the script");
-    if (is_same_file(path, job->log_file))
+    if (paths_are_one_file(path, job->log_file))
         return fail_clash(cx, name, path, "the log");
-    if (is_same_file(path, job->samples_file))
-        return fail_clash(cx, name, path, "DataFile's samples");
     for (const struct key *input = job_keys; input < job_keys + job_key_count; input++) {
         bool continues_training = input->setting.offset == offsetof(struct job, weights_in_file) &&
                                   output->setting.offset == offsetof(struct job, weights_out_file);
         if (input->role == KEY_INPUT && !continues_training &&
-            is_same_file(path, key_path(job, input)))
+            paths_are_one_file(path, key_path(job, input)))
             return fail_clash(cx, name, path, input->names[0]);
     }
-    return STATUS_OK;
+    for (int64_t i = 0; i < job->input_files.count; i++)
+        if (paths_are_one_file(path, job->input_files.items[i]))
+            return fail_clash(cx, name, path, "DataFile's samples or another of its inputs");
+    return job_check_sidecars(cx, job, name, path);
 }
 
 enum status outputs_check(struct context *cx, const struct job *job) {

@@ -1,8 +1,9 @@
-/* The job that an EEGLAB set makes without a script. */
+/* The job that recordings make without a script. */
 #include "job/job.h"
 
 #include "job/keys.h"
 
+#include <fnmatch.h>
 #include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,16 +12,20 @@ static bool is_given(const struct job *job, const struct key *key) {
     return job->given[key - job_keys] != NOT_GIVEN;
 }
 
-/* In a BIDS dataset, STEM.json beside the set is the recording's own description. */
-static enum status check_is_no_sidecar(struct context *cx, const char *path) {
+static bool is_anothers_file(const char *path) {
     struct stat file;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
-        return STATUS_OK;
+        return false;
     json_t *root = json_load_file(path, 0, NULL);
     const char *program = json_string_value(json_object_get(root, "program"));
     bool ours = program && strcmp(program, PACKAGE_NAME) == 0;
     json_decref(root);
-    if (!ours)
+    return !ours;
+}
+
+/* In a BIDS dataset, STEM.json beside the recording is its own description. */
+static enum status check_is_no_sidecar(struct context *cx, const char *path) {
+    if (is_anothers_file(path))
         return FAIL(cx, STATUS_OUTPUT,
                     "the report would overwrite %s, which is not one of cudaica's (a BIDS sidecar, "
                     "perhaps); name the outputs with -o STEM",
@@ -28,8 +33,26 @@ static enum status check_is_no_sidecar(struct context *cx, const char *path) {
     return STATUS_OK;
 }
 
+static bool is_named_as_sidecar(const char *path) {
+    static const char *const patterns[] = {
+        "*_eeg.json",     "*_ieeg.json",      "*_events.json",      "*_events.tsv",
+        "*_channels.tsv", "*_electrodes.tsv", "*_coordsystem.json", "*_scans.tsv"};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (fnmatch(patterns[i], path, 0) == 0)
+            return true;
+    return false;
+}
+
+enum status job_check_sidecars(struct context *cx, const struct job *job, const char *key,
+                               const char *path) {
+    if (job->spares_sidecars && is_named_as_sidecar(path) && is_anothers_file(path))
+        return FAIL(cx, STATUS_OUTPUT, "%s %s is a BIDS sidecar, and would be overwritten", key,
+                    path);
+    return STATUS_OK;
+}
+
 enum status job_check_namesake(struct context *cx, const struct job *job) {
-    struct stat file, own, other;
+    struct stat file;
     if (!job->spares_namesakes || stat(job->weights_out_file, &file) != 0 ||
         stat(job->report_file, &file) != 0 || !S_ISREG(file.st_mode))
         return STATUS_OK;
@@ -37,8 +60,8 @@ enum status job_check_namesake(struct context *cx, const struct job *job) {
     const char *source =
         json_string_value(json_object_get(json_object_get(report, "settings"), "DataFile"));
     enum status status = STATUS_OK;
-    if (source && stat(source, &other) == 0 && stat(job->data_file, &own) == 0 &&
-        (own.st_dev != other.st_dev || own.st_ino != other.st_ino))
+    if (source && stat(source, &file) == 0 && stat(job->data_file, &file) == 0 &&
+        !paths_are_one_file(source, job->data_file))
         status = FAIL(cx, STATUS_OUTPUT,
                       "%s is the result of another recording, %s; give each its own -o, or remove "
                       "that file",
@@ -52,35 +75,37 @@ static bool is_folder(const char *stem) {
     return !*last || strcmp(last, ".") == 0 || strcmp(last, "..") == 0;
 }
 
-static const char *full_stem(struct context *cx, const char *path, const char *stem) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    int name_length = (int)(strrchr(name, '.') - name);
-    if (!stem)
-        return context_format(cx, "%.*s", (int)(name - path) + name_length, path);
+/* A joint result must not replace the first recording's own. */
+static const char *full_stem(struct context *cx, struct paths recordings, const char *stem) {
+    const char *own =
+        path_with_extension(cx, recordings.items[0], recordings.count > 1 ? "-joined" : "");
+    if (!stem || !own)
+        return own;
     if (!is_folder(stem))
         return stem;
-    return context_format(cx, "%s%s%.*s", stem, *basename(stem) ? "/" : "", name_length, name);
+    return context_format(cx, "%s%s%s", stem, *basename(stem) ? "/" : "", basename(own));
 }
 
-enum status job_take_set(struct context *cx, struct job *job, const char *path, const char *stem) {
+enum status job_take_recordings(struct context *cx, struct job *job, struct paths recordings,
+                                const char *stem) {
     static const struct {
         const char *key, *extension;
     } outputs[] = {
         {"WeightsOutFile", "wts"}, {"SphereFile", "sph"}, {"MixingFile", "winv"},
         {"ReportFile", "json"},    {"HtmlFile", "html"},
     };
-    if (!recording_describes_itself(path))
-        return FAIL(cx, STATUS_SCRIPT, "%s is not an EEGLAB .set file", path);
+    const char *path = recordings.items[0];
     if (job->data_file)
         return FAIL(cx, STATUS_SCRIPT, "both %s and DataFile %s name the input", path,
                     job->data_file);
     if (stem && !*stem)
         return FAIL(cx, STATUS_SCRIPT, "the stem of the outputs is empty");
     TRY(key_set(cx, job, key_find("DataFile"), path, GIVEN_AS_OPTION));
+    job->later_runs = (struct paths){recordings.items + 1, recordings.count - 1};
     bool names_report = is_given(job, key_find("ReportFile"));
     job->spares_namesakes =
         stem && is_folder(stem) && !names_report && !is_given(job, key_find("WeightsOutFile"));
-    stem = full_stem(cx, path, stem);
+    stem = full_stem(cx, recordings, stem);
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
         const struct key *key = key_find(outputs[i].key);
         const char *output = stem ? context_format(cx, "%s.%s", stem, outputs[i].extension) : NULL;

@@ -49,6 +49,25 @@ static json_t *list_warnings(struct context *cx, bool only_notes) {
     return array;
 }
 
+static json_t *list_paths(struct context *cx, struct paths paths) {
+    json_t *array = json_array();
+    for (int64_t i = 0; i < paths.count; i++)
+        append(cx, array, text(cx, paths.items[i]));
+    return array;
+}
+
+static json_t *list_runs(struct context *cx, const struct recording *recording) {
+    const struct input *input = &recording->input;
+    json_t *array = json_array();
+    for (int64_t r = 0; r < input->runs; r++) {
+        int64_t end = r + 1 < input->runs ? input->run_starts[r + 1] : recording->samples;
+        append(cx, array,
+               json_pack("{s:o, s:I}", "file", text(cx, input->run_files.items[r]), "samples",
+                         (json_int_t)(end - input->run_starts[r])));
+    }
+    return array;
+}
+
 static json_t *describe_input(struct context *cx, const struct report *report) {
     const struct recording *recording = report->recording;
     const struct input *input = &recording->input;
@@ -56,6 +75,8 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
     snprintf(checksum, sizeof checksum, "crc32:%08" PRIx32, report->checksum);
     json_t *object = json_object();
     put(cx, object, "file", text(cx, report->data_file));
+    put(cx, object, "runs", list_runs(cx, recording));
+    put(cx, object, "files", list_paths(cx, input->files));
     put(cx, object, "samples_file", text(cx, input->samples_file));
     put(cx, object, "channels", json_integer(input->channels));
     put(cx, object, "frames", json_integer(input->frames));

@@ -92,8 +92,7 @@ def test_bids_sidecar_survives_but_an_earlier_report_is_replaced(path):
 @pytest.mark.parametrize(
     ("arguments", "status", "phrase"),
     [
-        (["a.set", "b.set"], Exit.SCRIPT, "one set at a time"),
-        (["a.edf"], Exit.SCRIPT, "no .set file"),
+        (["a.xyz"], Exit.SCRIPT, "no .set, .edf, .bdf or .vhdr file"),
         (["-o", "out", "-f", "a.sc"], Exit.SCRIPT, "-o goes with"),
         (["a.set", "-o", ""], Exit.SCRIPT, "empty"),
         (["a.set", "--datafile", "b.fdt"], Exit.SCRIPT, "both a.set and DataFile b.fdt"),

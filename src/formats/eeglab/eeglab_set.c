@@ -2,6 +2,7 @@
 
 #include "formats/eeglab/mat_hdf5.h"
 #include "formats/eeglab/mat_value.h"
+#include "formats/eeglab/set_events.h"
 #include "formats/eeglab/set_sensors.h"
 #include "formats/raw_file.h"
 
@@ -15,12 +16,6 @@
 #include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
-
-static const struct mat_field chanlocs_fields[] = {
-    {.name = "labels"}, {.name = "label"},  {.name = "type"},
-    {.name = "theta"},  {.name = "radius"}, {.name = "X"},
-    {.name = "Y"},      {.name = "Z"},      {0}};
-static const struct mat_field chaninfo_fields[] = {{.name = "nosedir"}, {0}};
 
 /* From DATA on, the fields are variables of their own, or members of EEG or ALLEEG. */
 enum field {
@@ -37,11 +32,13 @@ enum field {
     CHANLOCS,
     CHANINFO,
     CELL_ARRAY,
+    EVENT,
+    REJECT,
     FIELD_COUNT
 };
 static const struct mat_field fields[FIELD_COUNT + 1] = {
-    {"EEG", fields + DATA},
-    {"ALLEEG", fields + DATA},
+    {"EEG", .members = fields + DATA},
+    {"ALLEEG", .members = fields + DATA},
     {.name = "EEGDATA"},
     {.name = "data"},
     {.name = "datfile"},
@@ -50,9 +47,11 @@ static const struct mat_field fields[FIELD_COUNT + 1] = {
     {.name = "pnts"},
     {.name = "trials"},
     {.name = "srate"},
-    {"chanlocs", chanlocs_fields},
-    {"chaninfo", chaninfo_fields},
+    {"chanlocs", .members = set_chanlocs_fields},
+    {"chaninfo", .members = set_chaninfo_fields},
     {.name = "cellArray"},
+    {"event", .members = set_event_fields},
+    {"reject", .members = set_reject_fields},
 };
 
 struct set {
@@ -120,8 +119,8 @@ static enum status check_can_lock(const struct set *set) {
 
 static enum status open_hdf5(struct set *set) {
 #ifdef HAVE_HDF5
-    static const struct mat_field samples[] = {{"EEG", samples + DATA},
-                                               {"ALLEEG", samples + DATA},
+    static const struct mat_field samples[] = {{"EEG", .members = samples + DATA},
+                                               {"ALLEEG", .members = samples + DATA},
                                                {.name = "EEGDATA"},
                                                {.name = "data"},
                                                {0}};
@@ -286,13 +285,18 @@ static enum status describe_companion(const struct set *set, struct set_shape de
 
 static enum status describe(const struct set *set, struct recording *recording) {
     struct set_shape declared;
-    matvar_t *data = find_samples(set), *rate, *chanlocs, *chaninfo;
+    matvar_t *data = find_samples(set), *rate, *chanlocs, *chaninfo, *events, *reject;
     TRY(read_declared(set, &declared));
     TRY(data && data->class_type == MAT_C_CHAR
             ? describe_companion(set, declared, recording)
             : describe_own_samples(set, data, declared, recording));
     TRY(read_field(set, SRATE, &rate));
     recording->input.sample_rate = isfinite(mat_number(rate)) ? fmax(0, mat_number(rate)) : 0;
+    if (read_field(set, EVENT, &events) == STATUS_OK &&
+        read_field(set, REJECT, &reject) == STATUS_OK)
+        set_take_events(set->cx, events, reject, &recording->input);
+    else
+        context_warn(set->cx, "cannot read the events and marks of the set %s", set->path);
     TRY(read_field(set, CHANLOCS, &chanlocs));
     if (!mat_is_struct(chanlocs))
         return STATUS_OK;

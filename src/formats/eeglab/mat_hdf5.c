@@ -92,8 +92,8 @@ static int read_link(hid_t group, const struct mat_field *field, bool with_array
     htri_t exists = H5Lexists(group, field->name, H5P_DEFAULT);
     if (exists <= 0)
         return exists < 0 ? DAMAGED : 0;
-    return read_object(H5Oopen(group, field->name, H5P_DEFAULT), field->members, with_arrays,
-                       result);
+    return read_object(H5Oopen(group, field->name, H5P_DEFAULT), field->members,
+                       with_arrays || field->is_read_whole, result);
 }
 
 static int read_references(hid_t group, const struct mat_field *field, size_t count,

@@ -9,10 +9,12 @@
 struct mat_field {
     const char *name;
     const struct mat_field *members; /* those to read, if it is a struct */
+    bool is_read_whole;              /* even if it is an array */
 };
 
 /* Sets variables[i], which the caller frees, if the file has wanted[i]. An array of several numbers
- * gets its class and dimensions alone, unless `with_arrays`. Returns one of matio's errors. */
+ * gets its class and dimensions alone, unless `with_arrays` or it is read whole. Returns one of
+ * matio's errors. */
 int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
                   matvar_t **variables);
 

@@ -2,8 +2,6 @@
 #include "formats/eeglab/eeglab_set.h"
 
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *extension_of(const char *name) {
@@ -23,44 +21,30 @@ static bool exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
-/* True also for a link whose target is missing, so that reading it can say so. */
-static bool is_listed(const char *path) {
-    struct stat entry;
-    return lstat(path, &entry) == 0;
-}
-
-static bool has_extension(const char *name, const char *extension) {
-    return strcasecmp(extension_of(name), extension) == 0;
-}
-
-static const char *with_extension(struct context *cx, const char *path, const char *extension) {
-    return context_format(cx, "%.*s%s", (int)(strrchr(path, '.') - path), path, extension);
-}
-
 const char *set_usual_companion(struct context *cx, const char *path) {
-    return with_extension(cx, path, ".fdt");
+    return path_with_extension(cx, path, ".fdt");
 }
 
 static enum status locate(struct context *cx, const char *path, const char *name,
                           bool own_name_first, const char **found) {
     const char *slash = strrchr(path, '/');
     int folder = slash ? (int)(slash - path) + 1 : 0;
-    bool named = *extension_of(name) && !has_extension(name, ".set");
+    bool named = *extension_of(name) && !path_has_extension(name, ".set");
     const char *usual = set_usual_companion(cx, path);
     const char *stored = named ? context_format(cx, "%.*s%s", folder, path, name) : usual;
-    const char *own = named ? with_extension(cx, path, extension_of(name)) : usual;
+    const char *own = named ? path_with_extension(cx, path, extension_of(name)) : usual;
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    if (!is_listed(own))
+    if (!path_is_listed(own))
         own = usual;
 
-    if (is_listed(own) && exists(stored)) {
+    if (path_is_listed(own) && exists(stored)) {
         *found = own_name_first ? own : stored;
         if (strcmp(own, stored) != 0)
             context_warn(cx, "both %s and %s could hold the samples of %s; like EEGLAB, using %s",
                          stored, own, path, *found);
-    } else if (is_listed(own) || is_listed(stored)) {
-        *found = is_listed(own) ? own : stored;
+    } else if (path_is_listed(own) || path_is_listed(stored)) {
+        *found = path_is_listed(own) ? own : stored;
     } else if (named && exists(name)) {
         *found = name;
         context_warn(cx, "%s is not beside the set %s; using the one in the working directory",
@@ -79,6 +63,6 @@ enum status set_find_companion(struct context *cx, const char *path, const char 
                                bool own_name_first, struct input *input) {
     TRY(locate(cx, path, without_folders(stored), own_name_first, &input->samples_file));
     input->layout =
-        has_extension(input->samples_file, ".dat") ? LAYOUT_BY_CHANNEL : LAYOUT_BY_SAMPLE;
+        path_has_extension(input->samples_file, ".dat") ? LAYOUT_BY_CHANNEL : LAYOUT_BY_SAMPLE;
     return STATUS_OK;
 }

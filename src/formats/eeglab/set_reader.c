@@ -3,12 +3,8 @@
 
 #include "formats/eeglab/eeglab_set.h"
 
-#include <string.h>
-#include <strings.h>
-
 static bool claims(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ".set") == 0;
+    return path_has_extension(path, ".set");
 }
 
 static enum status describe(struct context *cx, const struct declaration *declared,
@@ -26,11 +22,15 @@ static enum status read_samples(struct context *cx, struct recording *recording)
     return STATUS_OK;
 }
 
+static void list_companions(struct context *cx, const char *path, struct paths *paths) {
+    paths_add(cx, paths, set_usual_companion(cx, path));
+}
+
 const struct reader set_reader = {
     .name = "set",
     .describes_itself = true,
     .claims = claims,
     .describe = describe,
     .read = read_samples,
-    .usual_companion = set_usual_companion,
+    .list_companions = list_companions,
 };

@@ -6,6 +6,12 @@
 #include <math.h>
 #include <strings.h>
 
+const struct mat_field set_chanlocs_fields[] = {
+    {.name = "labels"}, {.name = "label"},  {.name = "type"},
+    {.name = "theta"},  {.name = "radius"}, {.name = "X"},
+    {.name = "Y"},      {.name = "Z"},      {0}};
+const struct mat_field set_chaninfo_fields[] = {{.name = "nosedir"}, {0}};
+
 /* Angles run clockwise from +X, seen from above. */
 static double angle_of_nose(const char *axis) {
     return strcasecmp(axis, "+Y") == 0   ? -M_PI / 2

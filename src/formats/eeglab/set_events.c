@@ -1,0 +1,57 @@
+#include "formats/eeglab/set_events.h"
+
+#include "formats/eeglab/mat_value.h"
+#include "formats/events.h"
+
+#include <math.h>
+
+enum { NUMERIC_BOUNDARY = -99 }; /* where the other types are numbers too */
+
+const struct mat_field set_event_fields[] = {
+    {.name = "type"}, {.name = "latency"}, {.name = "duration"}, {0}};
+
+/* Each of EEGLAB's methods has its own flag for each epoch. */
+#define FLAGS(method)                                                                              \
+    { .name = (method), .is_read_whole = true }
+const struct mat_field set_reject_fields[] = {FLAGS("rejmanual"),    FLAGS("rejthresh"),
+                                              FLAGS("rejconst"),     FLAGS("rejjp"),
+                                              FLAGS("rejkurt"),      FLAGS("rejfreq"),
+                                              FLAGS("rejglobal"),    FLAGS("icarejmanual"),
+                                              FLAGS("icarejthresh"), FLAGS("icarejconst"),
+                                              FLAGS("icarejjp"),     FLAGS("icarejkurt"),
+                                              FLAGS("icarejfreq"),   {0}};
+
+static const char *text_of(struct context *cx, const matvar_t *type) {
+    double number = mat_number(type);
+    if (number == NUMERIC_BOUNDARY)
+        return "boundary";
+    return isnan(number) ? mat_text(cx, type) : context_format(cx, "%.15g", number);
+}
+
+static void take_rejected_epochs(struct context *cx, matvar_t *reject, struct input *input) {
+    bool *is_marked = context_alloc(cx, input->epochs, sizeof *is_marked);
+    if (!is_marked)
+        return;
+    for (const struct mat_field *method = set_reject_fields; method->name; method++) {
+        const matvar_t *flags = mat_member(reject, method->name, 0);
+        if (mat_is_real(flags) && flags->data && mat_count(flags) == (double)input->epochs)
+            for (int64_t epoch = 0; epoch < input->epochs; epoch++)
+                is_marked[epoch] |= mat_element(flags, epoch) > 0;
+    }
+    for (int64_t epoch = 0; epoch < input->epochs; epoch++)
+        if (is_marked[epoch])
+            events_add(cx, input,
+                       (struct event){epoch * input->frames, input->frames, "rejected epoch",
+                                      .is_bad = true});
+}
+
+/* Latencies count from 1, and a boundary's lies halfway between two samples. */
+void set_take_events(struct context *cx, matvar_t *events, matvar_t *reject, struct input *input) {
+    for (int64_t i = 0; mat_is_struct(events) && (double)i < mat_count(events); i++)
+        events_add(cx, input,
+                   event_at(mat_number(mat_member(events, "latency", i)) - 1,
+                            mat_number(mat_member(events, "duration", i)),
+                            text_of(cx, mat_member(events, "type", i))));
+    if (input->epochs > 1 && mat_is_struct(reject))
+        take_rejected_epochs(cx, reject, input);
+}
