@@ -135,19 +135,21 @@ int64_t cudaica_state_passes(const cudaica_state *state);
 /* ---- Fitting ----
  * A function that gives a handle leaves it null on failure, unless it says otherwise. */
 
-/* Centres, spheres, trains, orders and judges. */
+/* Prepares, centres, spheres, trains, orders and judges. */
 cudaica_status cudaica_fit(const cudaica_data *data, const cudaica_options *options,
                            cudaica_result **result);
 
 /* The same in two steps, so that several trainings share one sphered copy of the samples. They may
- * run at once. The dataset settles the options pca, sphering, precision, device and maxmemory. */
+ * run at once. The dataset settles the options highpass, reject, exclude, decimate, pca, sphering,
+ * precision, device and maxmemory. */
 cudaica_status cudaica_dataset_open(const cudaica_data *data, const cudaica_options *options,
                                     cudaica_dataset **dataset);
 int64_t cudaica_dataset_components(const cudaica_dataset *dataset);
 cudaica_status cudaica_train(const cudaica_dataset *dataset, const cudaica_options *options,
                              cudaica_result **result);
 
-/* Fills in count x components values, for a result of this dataset. */
+/* Fills in count x components values, for a result of this dataset. The samples are the caller's,
+ * unfiltered and with none left out. */
 cudaica_status cudaica_activations(const cudaica_dataset *dataset, const cudaica_result *result,
                                    int64_t first, int64_t count, double *activations);
 void cudaica_dataset_close(cudaica_dataset *dataset);
@@ -155,6 +157,15 @@ void cudaica_dataset_close(cudaica_dataset *dataset);
 /* ---- Results ----
  * Named numbers, texts and arrays, which last as long as the result. A name that it lacks gives NaN
  * or null. */
+
+/* The last column of the array "left_out". Later versions may add reasons. */
+typedef enum cudaica_reason {
+    CUDAICA_EXCLUDED = 1, /* by the option "exclude" */
+    CUDAICA_MARKED = 2,
+    CUDAICA_BURST = 3,
+    CUDAICA_DROPOUT = 4,
+    CUDAICA_CLIPPING = 5
+} cudaica_reason;
 
 double cudaica_number(const cudaica_result *result, const char *name);
 const char *cudaica_text(const cudaica_result *result, const char *name);

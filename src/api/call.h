@@ -10,8 +10,9 @@
 
 struct call {
     struct context *cx;
-    const cudaica_options *options; /* never null */
-    struct options values;          /* a copy of theirs, to resolve */
+    const cudaica_options *options;         /* never null */
+    struct options values;                  /* a copy of theirs, to resolve */
+    const struct prepared_samples *samples; /* in a training */
 
     pthread_t thread;
     locale_t host_locale;

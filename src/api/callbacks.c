@@ -97,8 +97,10 @@ int64_t cudaica_state_passes(const cudaica_state *state) {
 static enum status begin(void *user, const struct decomposition *so_far) {
     struct call *call = user;
     cudaica_result *result = result_new();
-    if (result)
+    if (result) {
         result_put_setting_out(result, so_far, &call->values);
+        result_put_prepared(result, call->samples);
+    }
     TRY(result_finish(call->cx, &result));
     call_pause(call);
     call->options->on_begin(call->options->begin_user, result);

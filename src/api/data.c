@@ -69,6 +69,49 @@ static bool take_channel_numbers(cudaica_data *data, const double *numbers, int6
     return copy != NULL;
 }
 
+/* Half a step is three times the variance of rounding to the nearest, which covers a writer that
+ * truncates. */
+static bool take_steps(cudaica_data *data, const double *numbers, int64_t count) {
+    double *errors =
+        count == data->data.channels ? arena_alloc(&data->arena, count, sizeof *errors) : NULL;
+    for (int64_t i = 0; errors && i < count; i++) {
+        if (!isfinite(numbers[i]))
+            return false;
+        errors[i] = fabs(numbers[i]) / 2;
+    }
+    if (errors)
+        data->data.errors = errors;
+    return errors != NULL;
+}
+
+/* Within each `group` of numbers, none is below the one before. */
+static bool take_places(cudaica_data *data, const double *numbers, int64_t count, int64_t group,
+                        struct places *places) {
+    int64_t *each = count >= 0 ? arena_alloc(&data->arena, count, sizeof *each) : NULL;
+    for (int64_t k = 0; each && k < count; k++) {
+        if (!is_count(numbers[k]) || numbers[k] > (double)data->data.samples ||
+            (k % group && numbers[k] < numbers[k - 1]))
+            return false;
+        each[k] = (int64_t)numbers[k];
+    }
+    if (each)
+        *places = (struct places){each, count};
+    return each != NULL;
+}
+
+static bool take_run_starts(cudaica_data *data, const double *numbers, int64_t count) {
+    return count > 0 && *numbers == 0 &&
+           take_places(data, numbers, count, count, &data->data.run_starts);
+}
+
+static bool take_boundaries(cudaica_data *data, const double *numbers, int64_t count) {
+    return take_places(data, numbers, count, count, &data->data.boundaries);
+}
+
+static bool take_marked(cudaica_data *data, const double *numbers, int64_t count) {
+    return count % 2 == 0 && take_places(data, numbers, count, 2, &data->data.marked);
+}
+
 static const struct fact {
     const char *name, *meaning;
     bool (*take)(cudaica_data *data, const double *numbers, int64_t count);
@@ -77,6 +120,10 @@ static const struct fact {
     {"epochs", "one whole number that divides the samples", take_epochs},
     {"channel_numbers", "a whole number for each channel", take_channel_numbers},
     {"reading_bytes", "one number of bytes", take_reading_bytes},
+    {"steps", "a finite number for each channel", take_steps},
+    {"run_starts", "samples of the data in rising order, the first of them 0", take_run_starts},
+    {"boundaries", "samples of the data in rising order, counted from 0", take_boundaries},
+    {"marked", "pairs of a first sample and an end, counted from 0", take_marked},
 };
 
 cudaica_status cudaica_data_describe(cudaica_data *data, const char *name, const double *numbers,
@@ -118,5 +165,10 @@ enum status data_copy(struct context *cx, const struct data *data, struct data *
     if (data->numbers)
         copy->numbers =
             arena_copy(&cx->arena, data->numbers, data->channels, sizeof *data->numbers);
+    if (data->errors)
+        copy->errors = arena_copy(&cx->arena, data->errors, data->channels, sizeof *data->errors);
+    struct places *lists[] = {&copy->run_starts, &copy->boundaries, &copy->marked};
+    for (size_t k = 0; k < sizeof lists / sizeof(struct places *); k++)
+        lists[k]->each = arena_copy(&cx->arena, lists[k]->each, lists[k]->count, sizeof(int64_t));
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }

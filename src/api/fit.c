@@ -4,6 +4,8 @@
 #include "api/decompose.h"
 #include "api/device.h"
 #include "api/result.h"
+#include "base/counts.h"
+#include "core/activations.h"
 #include "core/ordering.h"
 
 #include <inttypes.h>
@@ -20,11 +22,22 @@ struct cudaica_dataset {
     struct context cx; /* holds the samples, and the warnings about them */
     struct options options;
     struct data data;
+    struct prepared_samples samples;
     struct dataset *dataset;
     struct preparation prepared;
     double seconds_to_start;
     struct activation_reader *reader;
 };
+
+/* The device is chosen for the most samples that may be left, before any time is spent on them. */
+static enum status choose_device(const struct call *call, const struct data *recording,
+                                 struct device_choice *choice) {
+    struct options options = call->values;
+    struct data shape;
+    TRY(prepare_foresee(call->cx, &options, recording, &shape));
+    TRY(options_resolve(call->cx, &options, &shape));
+    return device_choose(call->cx, &options, &shape, !call->options->was_checked, choice);
+}
 
 static enum status open_dataset(struct call *call, const cudaica_data *data,
                                 cudaica_dataset *opened) {
@@ -33,21 +46,29 @@ static enum status open_dataset(struct call *call, const cudaica_data *data,
     struct device_choice choice;
     TRY(data_check(cx, data, true));
     TRY(data_copy(cx, &data->data, &opened->data));
-    TRY(options_resolve(cx, &call->values, &opened->data));
     opened->options = call->values;
+    opened->options.exclude = context_format(cx, "%s", call->values.exclude);
     opened->reader = context_alloc(cx, 1, sizeof *opened->reader);
     if (!opened->reader)
         return FAIL_MEMORY(cx);
     pthread_mutex_init(&opened->reader->lock, NULL);
+    if (!opened->options.exclude)
+        return FAIL_MEMORY(cx);
     TRY(call_use_blas(call));
-    TRY(device_choose(cx, &opened->options, &opened->data, !call->options->was_checked, &choice));
+    TRY(choose_device(call, &opened->data, &choice));
+    TRY(prepare_samples(cx, &opened->options, &opened->data, &opened->samples));
+    const struct data *samples = &opened->samples.data;
+    TRY(options_resolve(cx, &opened->options, samples));
     opened->options.device = choice.card;
     struct dataset *dataset;
-    TRY(device_open_dataset(cx, &choice, &opened->options, &opened->data, &dataset));
+    TRY(device_open_dataset(cx, &choice, &opened->options, samples, &dataset));
     opened->dataset = dataset;
-    opened->seconds_to_start = lap_seconds(&clock);
+    opened->seconds_to_start = lap_seconds(&clock) - opened->samples.seconds;
     TRY(context_check_stop(cx));
-    return decompose_prepare(cx, &opened->options, &opened->data, dataset, &opened->prepared);
+    TRY(decompose_prepare(cx, &opened->options, samples, dataset, &opened->prepared));
+    TRY(prepare_advise(cx, &opened->options, &opened->samples));
+    opened->prepared.seconds = opened->samples.seconds + lap_seconds(&clock);
+    return STATUS_OK;
 }
 
 cudaica_status cudaica_dataset_open(const cudaica_data *data, const cudaica_options *options,
@@ -89,6 +110,10 @@ void cudaica_dataset_close(cudaica_dataset *dataset) {
 }
 
 static void take_settled_options(const struct options *settled, struct options *options) {
+    options->highpass = settled->highpass;
+    options->reject = settled->reject;
+    options->exclude = settled->exclude;
+    options->decimate = settled->decimate;
     options->pca = settled->pca;
     options->sphering = settled->sphering;
     options->precision = settled->precision;
@@ -104,7 +129,8 @@ static enum status train(struct call *call, const cudaica_dataset *dataset,
     struct decomposition decomposition = {.seconds.start = dataset->seconds_to_start};
     const struct hooks hooks = callbacks_as_hooks(call);
     take_settled_options(&dataset->options, &call->values);
-    TRY(options_resolve(cx, &call->values, &dataset->data));
+    call->samples = &dataset->samples;
+    TRY(options_resolve(cx, &call->values, &dataset->samples.data));
     TRY(call_use_blas(call));
     TRY(decompose_train(cx, &call->values, &dataset->prepared, &hooks, &decomposition));
     *result = result_new();
@@ -113,6 +139,7 @@ static enum status train(struct call *call, const cudaica_dataset *dataset,
         result_put_warnings(*result, &dataset->cx);
         result_put_warnings(*result, cx);
         result_put_decomposition(*result, &decomposition, &call->values);
+        result_put_prepared(*result, &dataset->samples);
     }
     return result_finish(cx, result);
 }
@@ -153,6 +180,25 @@ static enum status read_activations(const cudaica_dataset *dataset, const cudaic
                              activations);
 }
 
+/* The device holds the prepared samples, so the caller's own are unmixed on the host. */
+static enum status unmix_recording(struct context *cx, const struct data *recording,
+                                   const cudaica_result *result, int64_t first, int64_t count,
+                                   double *activations) {
+    enum { CHUNK_SAMPLES = 256 };
+    int64_t n, c;
+    const double *unmixing = cudaica_array(result, "unmixing", &n, &c);
+    const double *means = cudaica_array(result, "means", NULL, NULL);
+    double *centred = context_doubles(cx, CHUNK_SAMPLES * c);
+    if (!centred)
+        return FAIL_MEMORY(cx);
+    for (int64_t done = 0; done < count; done += CHUNK_SAMPLES) {
+        int64_t held = smaller(CHUNK_SAMPLES, count - done);
+        fetch_centred(recording, means, first + done, held, centred);
+        unmix_samples(unmixing, n, c, centred, held, activations + done * n);
+    }
+    return STATUS_OK;
+}
+
 cudaica_status cudaica_activations(const cudaica_dataset *dataset, const cudaica_result *result,
                                    int64_t first, int64_t count, double *activations) {
     if (!dataset || !result || result->dataset != dataset ||
@@ -166,12 +212,16 @@ cudaica_status cudaica_activations(const cudaica_dataset *dataset, const cudaica
     struct call call;
     call_begin(&call, &cx, NULL);
     enum status status = call_use_blas(&call);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && dataset->samples.data.source) {
+        status = unmix_recording(&cx, &dataset->data, result, first, count, activations);
+    } else if (status == STATUS_OK) {
         pthread_mutex_lock(&dataset->reader->lock);
         status = read_activations(dataset, result, first, count, activations);
         if (status != STATUS_OK)
             context_set_failure(&cx, "%s", dataset->reader->cx.messages.failure);
         pthread_mutex_unlock(&dataset->reader->lock);
     }
-    return call_end(&call, status);
+    cudaica_status ended = call_end(&call, status);
+    context_release(&cx);
+    return ended;
 }

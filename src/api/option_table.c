@@ -12,6 +12,16 @@ static const char *solver_name_at(int64_t index) {
 
 /* clang-format off */
 const struct option_row option_rows[] = {
+    {"highpass", {SETTING_REAL, FIELD(highpass), RANGE(1e-3, 1e6), .zero_is_default = true,
+                  .words = {{"off", HIGHPASS_OFF}}}, "off",
+     "train on samples that are high-pass filtered at this frequency, in Hz"},
+    {"reject", {SETTING_WORD, FIELD(reject),
+                .words = {{"off", REJECT_OFF}, {"marked", REJECT_MARKED}, {"auto", REJECT_AUTO}}},
+     "off", "leave out what is marked as bad; auto also bursts, dropouts and clipping"},
+    {"exclude", {SETTING_TEXT, FIELD(exclude)}, EXCLUDE_NONE,
+     "seconds to leave out of the training, such as 10-20,300-312.5"},
+    {"decimate", {SETTING_INTEGER, FIELD(decimate), RANGE(1, 1e6), .words = {{"off", 1}}}, "1",
+     "train on every Nth sample"},
     {"sphering", {SETTING_SWITCH, FIELD(sphering), .words = {{"none", SPHERING_NONE}}}, "on",
      "sphere the data; off starts the weights at the sphere instead"},
     {"pca", {SETTING_INTEGER, FIELD(pca), RANGE(0, CUDAICA_MAX_CHANNELS),

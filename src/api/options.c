@@ -1,6 +1,7 @@
 #include "api/options.h"
 
 #include "api/call.h"
+#include "core/prepare/prepare.h"
 #include "solvers/solver.h"
 
 #include <errno.h>
@@ -25,6 +26,7 @@ static void find_defaults(void) {
         setting_describe(&option_rows[k].setting, phrases[k]);
     }
     uselocale(host);
+    context_release(&cx); /* a default that is text is a literal */
 }
 
 const cudaica_options *options_or_defaults(const cudaica_options *options) {
@@ -45,7 +47,12 @@ enum status options_set(struct context *cx, struct options *options, const char 
     const struct option_row *row = option_find(name);
     if (!row)
         return FAIL(cx, STATUS_SCRIPT, "there is no option named '%.200s'", name ? name : "");
-    return setting_parse(cx, &row->setting, row->name, text ? text : "", options);
+    if (row->setting.offset == offsetof(struct options, exclude) && text && *text)
+        return exclusion_respell(cx, text, &options->exclude);
+    TRY(setting_parse(cx, &row->setting, row->name, text ? text : "", options));
+    if (options->highpass == 0)
+        options->highpass = HIGHPASS_OFF;
+    return STATUS_OK;
 }
 
 double options_number(const struct options *options, const char *name) {
@@ -103,9 +110,10 @@ cudaica_options *cudaica_options_new(void) {
 cudaica_status cudaica_options_set(cudaica_options *options, const char *name, const char *value) {
     if (!options)
         return call_refuse(STATUS_SYSTEM, "the options are null");
-    struct context cx = {0};
+    struct context cx = {.arena = {options->texts.allocations}};
     locale_t host = call_use_plain_locale();
     enum status status = options_set(&cx, &options->values, name, value);
+    options->texts = cx.arena;
     uselocale(host);
     options->was_checked = false;
     return status == STATUS_OK ? CUDAICA_OK : call_refuse(status, "%s", cx.messages.failure);
@@ -152,8 +160,10 @@ const char *cudaica_options_get(const cudaica_options *options, const char *name
 }
 
 void cudaica_options_free(cudaica_options *options) {
-    if (options)
-        free((void *)options->values.start.values);
+    if (!options)
+        return;
+    free((void *)options->values.start.values);
+    arena_release(&options->texts);
     free(options);
 }
 

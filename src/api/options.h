@@ -18,7 +18,8 @@ extern const struct option_row option_rows[];
 
 struct cudaica_options {
     struct options values;
-    bool was_checked; /* by cudaica_check, and not changed since */
+    struct arena texts; /* of the values */
+    bool was_checked;   /* by cudaica_check, and not changed since */
     cudaica_message_callback *on_message;
     cudaica_begin_callback *on_begin;
     cudaica_progress_callback *on_progress;

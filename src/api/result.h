@@ -5,6 +5,7 @@
 
 #include "core/decomposition.h"
 #include "core/gpu.h"
+#include "core/prepare/prepare.h"
 
 struct cudaica_result {
     struct context cx; /* its memory and its warnings */
@@ -39,5 +40,8 @@ void result_put_setting_out(cudaica_result *result, const struct decomposition *
                             const struct options *options);
 void result_put_decomposition(cudaica_result *result, const struct decomposition *decomposition,
                               const struct options *options);
+
+/* After either of the last two, whose "samples" and "means" it makes those of the recording. */
+void result_put_prepared(cudaica_result *result, const struct prepared_samples *prepared);
 
 #endif

@@ -126,3 +126,18 @@ void result_put_decomposition(cudaica_result *result, const struct decomposition
     result_put_number(result, "seconds.quality", decomposition->seconds.quality);
     result_put_number(result, "gpu_bytes", (double)decomposition->device_bytes);
 }
+
+void result_put_prepared(cudaica_result *result, const struct prepared_samples *prepared) {
+    const struct gaps *gaps = &prepared->left_out;
+    result_put_number(result, "samples", (double)data_recording(&prepared->data)->samples);
+    result_put_number(result, "trained_samples", (double)prepared->data.samples);
+    if (prepared->means)
+        result_put_array(result, "means", prepared->means, prepared->data.channels, 1);
+    result_put_text(result, "preparation", prepared->account);
+    double *rows = result_put_array(result, "left_out", NULL, gaps->count, 3);
+    for (int64_t k = 0; rows && k < gaps->count; k++) {
+        rows[3 * k] = (double)gaps->each[k].first;
+        rows[3 * k + 1] = (double)gaps->each[k].end;
+        rows[3 * k + 2] = gaps->each[k].reason;
+    }
+}

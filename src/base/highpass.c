@@ -3,7 +3,7 @@
 #include "base/counts.h"
 #include "base/vectors.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 enum {
     LANES = 64,          /* series that are filtered side by side */
@@ -75,51 +75,78 @@ static void find_level(const struct pass *pass, int64_t count, double *level) {
         level[i] += sums[i] / (double)count;
 }
 
-/* Transposed direct form II. Samples before the first are its mirror image, and are not stored. */
-WIDEST_VECTORS static void run_pass(const struct highpass *filter, const struct pass *pass) {
-    const int64_t lead = smaller(filter->settling, pass->count - 1), width = pass->width;
-    struct state state = {0};
+/* Transposed direct form II. */
+WIDEST_VECTORS static void run_pass(const struct highpass *filter, struct state *state,
+                                    const struct pass *pass) {
+    const int64_t width = pass->width;
     double values[LANES] = {0};
-    find_level(pass, lead + 1, state.level);
-    for (int64_t t = -lead; t < pass->count; t++) {
-        load(pass, t < 0 ? -t : t, values);
+    for (int64_t t = 0; t < pass->count; t++) {
+        load(pass, t, values);
 #pragma omp simd
         for (int64_t i = 0; i < width; i++)
-            values[i] -= state.level[i];
+            values[i] -= state->level[i];
         for (int s = 0; s < HIGHPASS_SECTIONS; s++) {
             const double gain = filter->sections[s].gain, a1 = filter->sections[s].a1,
                          a2 = filter->sections[s].a2;
 #pragma omp simd
             for (int64_t i = 0; i < width; i++) {
-                double in = gain * values[i], out = in + state.near[s][i];
-                state.near[s][i] = state.far[s][i] - 2 * in - a1 * out;
-                state.far[s][i] = in - a2 * out;
+                double in = gain * values[i], out = in + state->near[s][i];
+                state->near[s][i] = state->far[s][i] - 2 * in - a1 * out;
+                state->far[s][i] = in - a2 * out;
                 values[i] = out;
             }
         }
-        if (t >= 0)
-            store(pass, t, values);
+        store(pass, t, values);
     }
 }
 
-static void run_both_ways(const struct highpass *filter, struct pass whole) {
-    for (int64_t done = 0; done < whole.width && whole.count > 0; done += LANES) {
-        struct pass pass = whole;
-        pass.first = done;
-        pass.width = smaller(LANES, whole.width - done);
-        run_pass(filter, &pass);
-        pass.first += (pass.count - 1) * pass.stride;
-        pass.stride = -pass.stride;
-        run_pass(filter, &pass);
-    }
+static struct pass reversed(struct pass pass) {
+    pass.first += (pass.count - 1) * pass.stride;
+    pass.stride = -pass.stride;
+    return pass;
 }
 
-void highpass_doubles(const struct highpass *filter, double *rows, int64_t count, int64_t width,
+/* Fills `mirror` with the samples that follow the pass's first, in their order. */
+static void reflect(struct pass pass, const struct pass *mirror) {
+    for (int64_t t = 0; t < mirror->count; t++)
+        load(&pass, t + 1, mirror->doubles + t * mirror->stride);
+}
+
+static bool run_both_ways(const struct highpass *filter, struct pass whole) {
+    if (whole.count < 1)
+        return true;
+    int64_t lead = smaller(filter->settling, whole.count - 1), lanes = smaller(LANES, whole.width);
+    double *room = calloc((size_t)(lead * lanes) + 1, sizeof *room);
+    if (!room)
+        return false;
+    for (int64_t done = 0; done < whole.width; done += LANES) {
+        struct pass forth = whole;
+        forth.first = done;
+        forth.width = smaller(LANES, whole.width - done);
+        const struct pass back = reversed(forth);
+        const struct pass outwards = {room, NULL, 0, lanes, lead, forth.width};
+        const struct pass inwards = reversed(outwards);
+        struct state state = {0};
+        find_level(&forth, lead + 1, state.level);
+        reflect(forth, &outwards);
+        run_pass(filter, &state, &inwards);
+        reflect(back, &outwards);
+        run_pass(filter, &state, &forth);
+        run_pass(filter, &state, &outwards);
+        state = (struct state){0};
+        run_pass(filter, &state, &inwards);
+        run_pass(filter, &state, &back);
+    }
+    free(room);
+    return true;
+}
+
+bool highpass_doubles(const struct highpass *filter, double *rows, int64_t count, int64_t width,
                       int64_t stride) {
-    run_both_ways(filter, (struct pass){rows, NULL, 0, stride, count, width});
+    return run_both_ways(filter, (struct pass){rows, NULL, 0, stride, count, width});
 }
 
-void highpass_floats(const struct highpass *filter, float *rows, int64_t count, int64_t width,
+bool highpass_floats(const struct highpass *filter, float *rows, int64_t count, int64_t width,
                      int64_t stride) {
-    run_both_ways(filter, (struct pass){NULL, rows, 0, stride, count, width});
+    return run_both_ways(filter, (struct pass){NULL, rows, 0, stride, count, width});
 }

@@ -3,6 +3,7 @@
 #ifndef CUDAICA_BASE_HIGHPASS_H
 #define CUDAICA_BASE_HIGHPASS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { HIGHPASS_ORDER = 4, HIGHPASS_SECTIONS = HIGHPASS_ORDER / 2 };
@@ -19,10 +20,11 @@ struct highpass {
 struct highpass highpass_design(double cutoff, double sample_rate);
 
 /* These filter one unbroken stretch in place, and mirror it at its ends. Series i of sample t is
- * rows[t * stride + i], for i below `width`. Each series is filtered by itself, in double. */
-void highpass_doubles(const struct highpass *filter, double *rows, int64_t count, int64_t width,
+ * rows[t * stride + i], for i below `width`. Each series is filtered by itself, in double.
+ * They return false for lack of memory. */
+bool highpass_doubles(const struct highpass *filter, double *rows, int64_t count, int64_t width,
                       int64_t stride);
-void highpass_floats(const struct highpass *filter, float *rows, int64_t count, int64_t width,
+bool highpass_floats(const struct highpass *filter, float *rows, int64_t count, int64_t width,
                      int64_t stride);
 
 #endif

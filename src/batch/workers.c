@@ -5,6 +5,7 @@
 #include "base/allotment.h"
 #include "base/counts.h"
 #include "base/parallel.h"
+#include "job/preparing.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
@@ -219,13 +220,14 @@ static enum status spare_namesakes(struct task *task, struct context *quiet,
 /* `quiet` has no listener, since the run itself will warn of the same things. */
 static enum status settle(struct task *task, struct context *quiet, json_t **identity) {
     struct batch_entry *entry = task->entry;
-    struct job fitted = entry->job;
+    struct job fitted = entry->job, asked = entry->job;
     struct recording shape;
     struct memory_need need;
     struct demand demand;
     TRY(job_describe_input(quiet, &fitted, &shape));
     TRY(job_fit_to_shape(quiet, &fitted, &shape, &need));
-    *identity = record_identity(quiet, &entry->job, &shape.input);
+    TRY(job_suit_format(quiet, &asked, &shape.input));
+    *identity = record_identity(quiet, &asked, &shape.input);
     bool recalled = record_recall(quiet, entry, *identity);
     if (quiet->arena.exhausted || !task->job.output_digests)
         return FAIL_MEMORY(quiet);

@@ -54,7 +54,7 @@ static void show_settings(void *user, const struct job *job, const cudaica_resul
     printf(
         "Training %.0f components from %.0f channels x %.0f samples (rank %.0f) on %s, engine %s\n",
         cudaica_number(so_far, "components"), cudaica_number(so_far, "channels"),
-        cudaica_number(so_far, "samples"), cudaica_number(so_far, "rank"),
+        cudaica_number(so_far, "trained_samples"), cudaica_number(so_far, "rank"),
         cudaica_text(so_far, "device"), cudaica_text(so_far, "engine"));
 }
 

@@ -58,6 +58,8 @@ static void print_key(const struct key *key) {
         printf("; default %s", usual);
     if (key->binica_fallback)
         printf(" (%s on standard input)", key->binica_fallback);
+    if (key->amplifier_fallback)
+        printf(" (%s for EDF, BDF and BrainVision)", key->amplifier_fallback);
     if (usual && strcmp(bare, usual) != 0)
         printf(" (%s without a script)", bare);
     for (const char *const *alias = key->names + 1; *alias; alias++)

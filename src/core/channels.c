@@ -74,9 +74,10 @@ static enum status fail_not_finite(struct context *cx, const struct data *data, 
             if (isfinite(sample[i]))
                 continue;
             if (values++ == 0)
-                phrase_add(
-                    &finding, "%s at channel %" PRId64 ", sample %" PRId64 " (counting from 1)",
-                    isnan(sample[i]) ? "a NaN" : "an infinity", channel_number(data, i), t + 1);
+                phrase_add(&finding,
+                           "%s at channel %" PRId64 ", sample %" PRId64 " (counting from 1)",
+                           isnan(sample[i]) ? "a NaN" : "an infinity", channel_number(data, i),
+                           data_origin(data, t) + 1);
             marks[t] = affected[i] = true;
         }
         samples += marks[t];
@@ -87,9 +88,10 @@ static enum status fail_not_finite(struct context *cx, const struct data *data, 
         phrase_add(&finding, " in ");
         phrase_add_samples(&finding, data, marks, 1);
     }
+    struct phrase cure = how_to_leave_out(data, marks, 1);
     return FAIL(cx, STATUS_DATA, "the data hold %s; %s", finding.text,
                 samples == data->samples ? "leave out such channels with the key 'channels'"
-                                         : how_to_leave_out(data));
+                                         : cure.text);
 }
 
 /* MATLAB wrappers widen float32 data, which keep their rounding. */
@@ -125,6 +127,7 @@ enum status channels_scan(struct context *cx, const struct data *data,
         .mean = context_doubles(cx, count),
         .deviation = context_doubles(cx, count),
         .covariance = context_doubles(cx, count * count),
+        .errors = data->errors,
     };
     int workers = parallel_share(cx);
     struct scan scan = {data, SCANNED_VALUES / count,

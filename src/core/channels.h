@@ -11,8 +11,9 @@ struct channel_statistics {
     int64_t count;
     double *least, *most;
     double *mean, *deviation;
-    double *covariance; /* count x count */
-    double rounding;    /* the relative error allowed for in a stored value */
+    double *covariance;   /* count x count */
+    double rounding;      /* the relative error allowed for in a stored value */
+    const double *errors; /* absolute ones besides, as in struct data */
 };
 
 /* Allocates the statistics and fills in the extremes. Refuses a NaN or an infinity. */

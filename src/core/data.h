@@ -5,6 +5,12 @@
 #include "base/context.h"
 #include "cudaica.h"
 
+/* Samples, counted from 0. */
+struct places {
+    const int64_t *each;
+    int64_t count;
+};
+
 struct data {
     int64_t channels, samples;
     size_t element_bytes; /* 4 for float32, 8 for float64 */
@@ -18,7 +24,26 @@ struct data {
     double sample_rate;     /* in Hz; 0 if unknown */
 
     int64_t reading_bytes; /* the host memory that reading the values takes, if more than theirs */
+
+    struct places run_starts, boundaries; /* rising */
+    struct places marked;                 /* the first and the end of each bad stretch */
+    const double *errors; /* the most that each channel's quantisation adds to it; null for none */
+
+    /* Of samples that were prepared for training; else all zeros. */
+    const struct data *source;
+    const int64_t *origins; /* each sample's place in the source */
+    int64_t decimation;
+    bool was_searched; /* by `reject auto` */
 };
+
+/* Messages speak of the recording and its samples, whichever of them are trained on. */
+static inline const struct data *data_recording(const struct data *data) {
+    return data->source ? data->source : data;
+}
+
+static inline int64_t data_origin(const struct data *data, int64_t t) {
+    return data->origins ? data->origins[t] : t;
+}
 
 static inline int64_t channel_number(const struct data *data, int64_t channel) {
     return data->numbers ? data->numbers[channel] : channel + 1;

@@ -37,12 +37,25 @@ static double working_bytes(const struct options *options, double channels, doub
     return program + (drawn + matrices * channels) * channels * sizeof(double);
 }
 
+/* The caller's samples, and the copy that is prepared for training, whose rows each have an origin
+ * and marks. */
+static double sample_bytes(const struct options *options, const struct data *shape) {
+    const struct data *recording = data_recording(shape);
+    double row = (double)shape->channels * (double)shape->element_bytes;
+    double held = fmax(row * (double)recording->samples, (double)recording->reading_bytes);
+    if (!shape->source)
+        return held;
+    double rows =
+        (double)shape->samples * (double)options->decimate / (double)options_copied_step(options);
+    return held + rows * (row + 2 * sizeof(int64_t));
+}
+
 double host_bytes_needed(const struct options *options, const struct data *shape,
                          size_t copy_element_bytes) {
     double channels = (double)shape->channels, samples = (double)shape->samples;
     double values = channels * samples, element = (double)shape->element_bytes;
-    double needed = fmax(values * element, (double)shape->reading_bytes) +
-                    values * (double)copy_element_bytes + working_bytes(options, channels, samples);
+    double needed = sample_bytes(options, shape) + values * (double)copy_element_bytes +
+                    working_bytes(options, channels, samples);
     /* The time courses that quality.c holds at once. */
     if (options->quality)
         needed += fmin(values * sizeof(float), 0.4 * values * element + 32e6);
@@ -61,7 +74,8 @@ enum status check_host_memory(struct context *cx, const struct options *options,
     struct memory_allotment memory = allotted_memory();
     linalg_leave();
     if (shape->values) { /* the caller's samples have had their share */
-        int64_t held = shape->channels * shape->samples * (int64_t)shape->element_bytes;
+        int64_t held =
+            shape->channels * data_recording(shape)->samples * (int64_t)shape->element_bytes;
         memory.address_room += smaller(held, UNLIMITED - memory.address_room);
         memory.free_bytes += smaller(held, UNLIMITED - memory.free_bytes);
     }

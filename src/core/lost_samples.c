@@ -8,8 +8,7 @@
 #define HARMFUL_INFLATION 4
 
 enum {
-    STUCK_SAMPLES = 16,       /* one channel may repeat a value less often than this by chance */
-    NOTED_STUCK_SAMPLES = 64, /* and a coarsely digitised one, less often than this */
+    CLIPPED_SAMPLES = 3, /* at a limit, in a row */
     PIECE_VALUES = 1 << 18,
     WORKER_ROWS = 4, /* two samples, the repeats, and a gap that keeps cache lines apart */
 };
@@ -20,6 +19,7 @@ struct search {
     double *varies; /* 1, or 0 for a flat channel */
     double *rows;
     bool limits_coincide; /* two channels have an extreme in common */
+    bool finds_clipping;
     _Atomic bool searched;
 };
 
@@ -44,6 +44,14 @@ static bool shares_a_limit(const struct channel_statistics *channels, const doub
                 return true;
             limit = sample[i];
         }
+    return false;
+}
+
+static bool is_clipped(const struct channel_statistics *channels, const double *sample,
+                       const double *repeats) {
+    for (int64_t i = 0; i < channels->count; i++)
+        if (repeats[i] >= CLIPPED_SAMPLES - 1 && is_at_limit(channels, i, sample[i]))
+            return true;
     return false;
 }
 
@@ -99,7 +107,8 @@ static void search_piece(void *shared, int64_t piece, int worker) {
     double *rows = search->rows + count * WORKER_ROWS * worker, *repeats = rows + 2 * count;
     int64_t from = first ? first - STUCK_SAMPLES : 0;
     int64_t to = end + STUCK_SAMPLES < samples ? end + STUCK_SAMPLES : samples;
-    if (!search->limits_coincide && !may_have_lost(search, from, to, rows))
+    if (!search->finds_clipping && !search->limits_coincide &&
+        !may_have_lost(search, from, to, rows))
         return;
     search->searched = true;
     for (int64_t i = 0; i < 2 * count; i++)
@@ -124,12 +133,15 @@ static void search_piece(void *shared, int64_t piece, int worker) {
             mark_within(screening->marks, t + 1 - STUCK_SAMPLES, t, first, end, MARK_STUCK);
         else if (at_limit > 1 && shares_a_limit(&screening->rest, sample))
             mark_within(screening->marks, t, t, first, end, MARK_STUCK);
+        if (search->finds_clipping && at_limit > 0 && is_clipped(&screening->rest, sample, repeats))
+            mark_within(screening->marks, t + 1 - CLIPPED_SAMPLES, t, first, end, MARK_CLIPPED);
     }
     for (int64_t t = first; t < end && t < samples; t++)
         screening->marks[t] &= -screening->marks[t]; /* the lowest bit says the most */
 }
 
-static enum status mark_lost_samples(const struct screening *screening, bool *possible) {
+static enum status mark_lost_samples(const struct screening *screening, bool finds_clipping,
+                                     bool *possible) {
     struct context *cx = screening->cx;
     int64_t count = screening->rest.count;
     int workers = parallel_share(cx);
@@ -139,6 +151,7 @@ static enum status mark_lost_samples(const struct screening *screening, bool *po
         .varies = context_doubles(cx, count),
         .rows = context_doubles(cx, count * WORKER_ROWS * workers),
         .limits_coincide = limits_coincide(&screening->rest),
+        .finds_clipping = finds_clipping,
     };
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
@@ -148,6 +161,11 @@ static enum status mark_lost_samples(const struct screening *screening, bool *po
                  &search);
     *possible = search.searched;
     return STATUS_OK;
+}
+
+enum status mark_lost_and_clipped(const struct screening *screening) {
+    bool possible;
+    return mark_lost_samples(screening, true, &possible);
 }
 
 /* Follows whether a series of values are all one. Starts as all zeros. */
@@ -265,13 +283,13 @@ static enum status judge(struct screening *screening, enum mark mark) {
         return STATUS_OK;
     }
     context_warn(screening->cx, "%s; this will distort the components, so %s", finding.text,
-                 how_to_leave_out(data));
+                 how_to_leave_out(data, screening->marks, mark).text);
     return screening_set_aside(screening, mark);
 }
 
 enum status screen_lost_samples(struct screening *screening) {
     bool possible;
-    TRY(mark_lost_samples(screening, &possible));
+    TRY(mark_lost_samples(screening, false, &possible));
     if (!possible)
         return STATUS_OK;
     const enum mark kinds[] = {MARK_UNIFORM, MARK_HELD, MARK_STUCK};

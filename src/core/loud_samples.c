@@ -176,7 +176,7 @@ static enum status warn_of_dominant(const struct screening *screening) {
         phrase_add_channels(&finding, data, loud);
     }
     context_warn(cx, "%s; this will distort the components, so %s", finding.text,
-                 how_to_leave_out(data));
+                 how_to_leave_out(data, screening->marks, MARK_DOMINANT).text);
     return STATUS_OK;
 }
 
@@ -216,6 +216,7 @@ static struct spike find_spike(const struct screening *screening) {
 
 static void warn_of_spike(const struct screening *screening, struct spike spike) {
     struct phrase what = {0};
+    screening->marks[spike.sample] |= MARK_DOMINANT;
     if (spike.value == 0)
         phrase_add(&what, "drops to zero");
     else
@@ -223,14 +224,16 @@ static void warn_of_spike(const struct screening *screening, struct spike spike)
     context_warn(screening->cx,
                  "channel %" PRId64 " %s at sample %" PRId64 ", which holds %.0f%% of its "
                  "variance; this will distort the components, so %s",
-                 channel_number(screening->data, spike.channel), what.text, spike.sample + 1,
-                 100 * spike.share, how_to_leave_out(screening->data));
+                 channel_number(screening->data, spike.channel), what.text,
+                 data_origin(screening->data, spike.sample) + 1, 100 * spike.share,
+                 how_to_leave_out(screening->data, screening->marks, MARK_DOMINANT).text);
 }
 
-/* Goes in rounds, because the worst stretch hides the others. */
-enum status screen_loud_samples(struct screening *screening) {
-    int64_t samples = screening->rest_samples;
-    struct spike spike = find_spike(screening);
+/* Goes in rounds, because the worst stretch hides the others. Leaves the stretches that are loud
+ * among the rest, unless the rounds ran out. */
+static enum status set_harmful_aside(struct screening *screening, struct stretch **harmless,
+                                     int64_t *harmless_count) {
+    *harmless_count = 0;
     for (int round = 0; round < MOST_ROUNDS && screening->rest_rank.rank > 0; round++) {
         struct stretch *stretches;
         int64_t count;
@@ -238,10 +241,41 @@ enum status screen_loud_samples(struct screening *screening) {
         TRY(loud_stretches_find(screening, &stretches, &count));
         TRY(mark_harmful(screening, stretches, count, &harmful));
         bool fringed = round > 0 && !harmful && mark_fringes(screening, stretches, count);
-        if (!harmful && !fringed)
+        if (!harmful && !fringed) {
+            *harmless = stretches;
+            *harmless_count = count;
             break;
+        }
         TRY(screening_set_aside(screening, MARK_DOMINANT));
     }
+    return STATUS_OK;
+}
+
+enum status mark_all_bursts(struct screening *screening) {
+    struct stretch *others = NULL;
+    int64_t count, samples = screening->rest_samples;
+    TRY(set_harmful_aside(screening, &others, &count));
+    if (screening->rest_samples < samples && screening->rest_rank.rank > 0)
+        TRY(unmark_faint(screening));
+    for (int64_t k = 0; k < count; k++) {
+        double mean_energy = others[k].energy * (double)screening->rest_samples /
+                             (double)(others[k].end - others[k].first);
+        if (others[k].directions > BROAD_DIRECTIONS &&
+            mean_energy > FAINT_LOUDNESS * (double)screening->rest_rank.rank)
+            mark_stretch(screening, &others[k], MARK_DOMINANT);
+    }
+    struct spike spike = find_spike(screening);
+    if (spike.sample >= 0)
+        screening->marks[spike.sample] |= MARK_DOMINANT;
+    close_gaps(screening);
+    return STATUS_OK;
+}
+
+enum status screen_loud_samples(struct screening *screening) {
+    struct stretch *harmless;
+    int64_t harmless_count, samples = screening->rest_samples;
+    struct spike spike = find_spike(screening);
+    TRY(set_harmful_aside(screening, &harmless, &harmless_count));
     int64_t dominant = samples - screening->rest_samples;
     if (dominant == 0 ||
         (dominant == 1 && spike.sample >= 0 && screening->marks[spike.sample] & MARK_DOMINANT)) {

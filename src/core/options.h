@@ -10,6 +10,9 @@ enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
 enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
+enum { HIGHPASS_OFF = -1 };
+enum { REJECT_OFF, REJECT_MARKED, REJECT_AUTO };
+#define EXCLUDE_NONE "none"
 
 /* Weights to start from: components x components in the training space, or an unmixing matrix. */
 struct start {
@@ -32,6 +35,9 @@ struct options {
     int64_t extended, bias, blocksize, maxsteps, seed;
     double lrate, stop, annealstep, annealdeg, momentum, tolerance;
     int64_t device, engine, threads;
+    double highpass;
+    int64_t reject, decimate;
+    const char *exclude; /* in its usual spelling */
     struct start start;
     struct workload workload; /* follows from the rest */
 };
@@ -41,6 +47,11 @@ static inline int64_t options_device_wanted(const struct options *options) {
     return options->device == CUDAICA_DEVICE_AUTO && options->engine != ENGINE_AUTO
                ? CUDAICA_DEVICE_GPU
                : options->device;
+}
+
+/* A filter and the search for faults need every sample, so decimation then comes after them. */
+static inline int64_t options_copied_step(const struct options *options) {
+    return options->highpass > 0 || options->reject == REJECT_AUTO ? 1 : options->decimate;
 }
 
 /* Of a sphered sample's values. */

@@ -1,5 +1,6 @@
 #include "core/phrase.h"
 
+#include "base/counts.h"
 #include "core/channels.h"
 
 #include <inttypes.h>
@@ -88,7 +89,7 @@ int64_t phrase_add_samples(struct phrase *phrase, const struct data *data, const
         if (stretches++ >= MOST_NAMED)
             continue;
         phrase_add(phrase, "%s", stretches > 1 ? "," : "");
-        add_stretch(phrase, data, first, t);
+        add_stretch(phrase, data_recording(data), data_origin(data, first), data_origin(data, t));
     }
     if (stretches > MOST_NAMED)
         phrase_add(phrase, " and those in %" PRId64 " more place%s (%" PRId64 " in all)",
@@ -96,10 +97,38 @@ int64_t phrase_add_samples(struct phrase *phrase, const struct data *data, const
     return count;
 }
 
-const char *how_to_leave_out(const struct data *data) {
-    return data->epochs > 1
-               ? "leave out such epochs first (in EEGLAB, pop_select with 'notrial'; in MNE, "
-                 "Epochs.drop)"
-               : "leave out such samples first (in EEGLAB, pop_select with 'nopoint'; in MNE, a "
-                 "BAD annotation and get_data with reject_by_annotation='omit')";
+/* The value of `exclude` for the marked samples, rounded outwards to milliseconds. It takes in
+ * their neighbours that decimation hid. Returns false if there are too many to type. */
+static bool add_ranges(struct phrase *phrase, const struct data *data, const uint8_t *marks,
+                       unsigned mask) {
+    int64_t ranges = 0, step = larger(data->decimation, 1);
+    for (int64_t t = 0; t < data->samples; t++) {
+        if (!(marks[t] & mask))
+            continue;
+        if (++ranges > MOST_NAMED)
+            return false;
+        int64_t first = larger(data_origin(data, t) - step + 1, 0);
+        while (t + 1 < data->samples && marks[t + 1] & mask)
+            t++;
+        int64_t end = smaller(data_origin(data, t) + step, data_recording(data)->samples);
+        phrase_add(phrase, "%s%.15g-%.15g", ranges > 1 ? "," : "",
+                   floor(1000 * (double)first / data->sample_rate) / 1000,
+                   ceil(1000 * (double)end / data->sample_rate) / 1000);
+    }
+    return true;
+}
+
+struct phrase how_to_leave_out(const struct data *data, const uint8_t *marks, unsigned mask) {
+    struct phrase cure = {0}, ranges = {0};
+    phrase_add(&cure, "leave out such samples with %s",
+               data->was_searched ? "" : "'reject auto' or ");
+    if (!(data->sample_rate > 0))
+        phrase_add(&cure, "'srate HZ' and 'exclude FROM-TO', in seconds");
+    else if (add_ranges(&ranges, data, marks, mask))
+        phrase_add(&cure, "'exclude %s'", ranges.text);
+    else
+        phrase_add(&cure, "'exclude FROM-TO', in seconds");
+    phrase_add(&cure, " (or cut them out: in EEGLAB, pop_select with '%s')",
+               data_recording(data)->epochs > 1 ? "notrial" : "nopoint");
+    return cure;
 }

@@ -21,7 +21,7 @@ int64_t phrase_add_channels(struct phrase *phrase, const struct data *data, cons
 int64_t phrase_add_samples(struct phrase *phrase, const struct data *data, const uint8_t *marks,
                            unsigned mask);
 
-/* What to do about the samples that a message has named. */
-const char *how_to_leave_out(const struct data *data);
+/* What to do about the samples that a message has named, with the options that do it. */
+struct phrase how_to_leave_out(const struct data *data, const uint8_t *marks, unsigned mask);
 
 #endif

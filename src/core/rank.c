@@ -39,16 +39,20 @@ enum status principal_axes_find(struct context *cx, const struct channel_statist
 /* The most that rounding can put along an axis of the correlation matrix. The first term is the
  * rounding of stored values, which grows with their offsets. The second is float32 arithmetic
  * across channels, as in re-referencing; it holds for float64 files too, which were mostly
- * widened from float32. */
+ * widened from float32. The third is the steps of a file of integers. */
 static double rounding_floor(const struct channel_statistics *channels,
                              const struct principal_axes *axes, const double *axis) {
-    double count = (double)axes->count, mean_square = 0;
+    double count = (double)axes->count, mean_square = 0, quantisation = 0;
     for (int64_t k = 0; k < axes->count; k++) {
         double offset = channels->mean[axes->channel[k]] / channels->deviation[axes->channel[k]];
         mean_square += axis[k] * axis[k] * (1 + offset * offset);
+        if (channels->errors)
+            quantisation += pow(axis[k] * channels->errors[axes->channel[k]] /
+                                    channels->deviation[axes->channel[k]],
+                                2);
     }
     return mean_square * channels->rounding * channels->rounding +
-           4 * count * count * FLT_EPSILON * FLT_EPSILON / 12;
+           4 * count * count * FLT_EPSILON * FLT_EPSILON / 12 + quantisation;
 }
 
 /* An average reference also removes the common offset or hum that set the size of its rounding,

@@ -136,6 +136,7 @@ enum status screening_set_aside(struct screening *screening, enum mark mark) {
         .mean = context_doubles(cx, count),
         .deviation = context_doubles(cx, count),
         .rounding = screening->rest.rounding,
+        .errors = screening->rest.errors,
     };
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
@@ -159,9 +160,9 @@ enum status screening_set_aside(struct screening *screening, enum mark mark) {
     return varies ? rank_find(cx, &screening->rest, &screening->rest_rank) : STATUS_OK;
 }
 
-enum status screen_samples(struct context *cx, const struct data *data,
-                           const struct channel_statistics *channels, const struct rank *rank,
-                           struct screening *screening) {
+enum status screening_begin(struct context *cx, const struct data *data,
+                            const struct channel_statistics *channels, const struct rank *rank,
+                            struct screening *screening) {
     *screening = (struct screening){
         .cx = cx,
         .data = data,
@@ -171,8 +172,13 @@ enum status screen_samples(struct context *cx, const struct data *data,
         .rest = *channels,
         .rest_rank = *rank,
     };
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}
+
+enum status screen_samples(struct context *cx, const struct data *data,
+                           const struct channel_statistics *channels, const struct rank *rank,
+                           struct screening *screening) {
+    TRY(screening_begin(cx, data, channels, rank, screening));
     TRY(screen_lost_samples(screening));
     return screen_loud_samples(screening);
 }

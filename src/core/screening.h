@@ -8,10 +8,16 @@
 enum mark {
     MARK_UNIFORM = 1,    /* every channel has the same value */
     MARK_HELD = 2,       /* every channel keeps its value */
-    MARK_STUCK = 4,      /* some channels keep their value, or share a limit */
-    MARK_SUSPECT = 8,    /* loud, and being weighed */
-    MARK_DOMINANT = 16,  /* loud enough to do harm */
-    MARK_SET_ASIDE = 32, /* warned of, and so no part of `rest` */
+    MARK_CLIPPED = 4,    /* a channel stays at its limit */
+    MARK_STUCK = 8,      /* some channels keep their value, or share a limit */
+    MARK_SUSPECT = 16,   /* loud, and being weighed */
+    MARK_DOMINANT = 32,  /* loud enough to do harm */
+    MARK_SET_ASIDE = 64, /* warned of, and so no part of `rest` */
+};
+
+enum {
+    STUCK_SAMPLES = 16,       /* one channel may repeat a value less often than this by chance */
+    NOTED_STUCK_SAMPLES = 64, /* and a coarsely digitised one, less often than this */
 };
 
 struct screening {
@@ -31,8 +37,17 @@ enum status screen_samples(struct context *cx, const struct data *data,
                            struct screening *screening);
 
 /* The steps of screen_samples, in order. */
+enum status screening_begin(struct context *cx, const struct data *data,
+                            const struct channel_statistics *channels, const struct rank *rank,
+                            struct screening *screening);
 enum status screen_lost_samples(struct screening *screening);
 enum status screen_loud_samples(struct screening *screening);
+
+/* For `reject auto`: these mark, and say nothing. The first needs only the extremes, and the list
+ * of channels that vary. The second gives MARK_DOMINANT to bursts, even those that do little harm.
+ */
+enum status mark_lost_and_clipped(const struct screening *screening);
+enum status mark_all_bursts(struct screening *screening);
 
 /* Row k, rank x channels, gives the rest's principal component k at unit variance. */
 double *screening_whitener(const struct screening *screening);

@@ -4,6 +4,7 @@
 #include "formats/staged_file.h"
 #include "job/fingerprint.h"
 #include "job/library.h"
+#include "job/preparing.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -103,7 +104,9 @@ enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recordin
         return STATUS_OK;
     struct context *cx = checkpoint->cx;
     const char *start = checkpoint->job->weights_in_file;
-    put(checkpoint, "data", json_sprintf("crc32 %08" PRIx32, recording_checksum(recording)));
+    put(checkpoint, "data",
+        json_sprintf("crc32 %08" PRIx32 "%s", recording_checksum(recording),
+                     job_fingerprint_facts(cx, checkpoint->job, recording)));
     put(checkpoint, "start", start ? fingerprint_of_file(cx, start) : json_null());
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);

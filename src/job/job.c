@@ -1,6 +1,7 @@
 #include "job/job.h"
 
 #include "job/keys.h"
+#include "job/preparing.h"
 
 #include <string.h>
 
@@ -79,7 +80,8 @@ enum status job_describe_input(struct context *cx, struct job *job, struct recor
     job->epochs = recording->input.epochs;
     job->input_files = recording->input.files;
     job->spares_sidecars = recording->input.from_amplifier || recording->input.runs > 1;
-    return STATUS_OK;
+    TRY(job_settle_rate(cx, job, &recording->input));
+    return job_suit_format(cx, job, &recording->input);
 }
 
 enum status job_fit_to_shape(struct context *cx, struct job *job, const struct recording *shape,

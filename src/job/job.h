@@ -10,6 +10,7 @@ enum { MAX_KEYS = 64 };
 /* Where the settings came from decides some defaults and the format of SignFile. */
 enum dialect { DIALECT_CUDAICA, DIALECT_BINICA, DIALECT_NO_SCRIPT };
 
+enum { SRATE_AUTO = -1 };
 enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
 /* Values of `given`, besides the script's line numbers. */
 enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
@@ -20,7 +21,7 @@ struct job {
     const char *mixing_file, *activations_file, *bias_file, *sign_file, *report_file, *html_file;
     const char *channels;
     const char *checkpoint_file;
-    double checkpoint_seconds;
+    double checkpoint_seconds, srate;
     int64_t chans, frames, epochs, datatype, doublewrite;
     int64_t verbose, savestep;
     const char *options[MAX_KEYS]; /* the library's, as text, each at its key's place */

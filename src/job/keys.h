@@ -24,8 +24,9 @@ struct key {
     bool has_no_effect;   /* and is not shown among the settings */
     const char *fallback; /* the default, as a script would say it; of an option, where a script's
                              differs */
-    const char *binica_fallback; /* where a script on standard input differs */
-    const char *former_fallback; /* without a script in release 0.1, as key_text says it */
+    const char *binica_fallback;    /* where a script on standard input differs */
+    const char *amplifier_fallback; /* where EDF, BDF and BrainVision differ */
+    const char *former_fallback;    /* without a script in release 0.1, as key_text says it */
     const char *help;
 };
 

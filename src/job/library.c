@@ -1,6 +1,7 @@
 #include "job/library.h"
 
 #include "job/keys.h"
+#include "job/preparing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,7 @@ enum status job_library_data(struct context *cx, const struct recording *recordi
     TRY(from_library(cx, cudaica_data_describe(*data, "channel_numbers", numbers, c)));
     TRY(describe(cx, *data, "epochs", (double)recording->input.epochs));
     TRY(describe(cx, *data, "sample_rate", recording->input.sample_rate));
+    TRY(job_describe_breaks_and_marks(cx, recording, *data));
     return describe(cx, *data, "reading_bytes", (double)recording_reading_bytes(recording));
 }
 

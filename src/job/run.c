@@ -7,6 +7,7 @@
 #include "job/checkpoint.h"
 #include "job/library.h"
 #include "job/outputs.h"
+#include "job/preparing.h"
 
 /* The largest error, relative to a channel's size, at which maps still count as right. */
 #define MAP_ERROR_LIMIT 1e-5
@@ -34,6 +35,10 @@ static void hear(void *user, cudaica_message kind, const char *text) {
 static void begin(void *user, const cudaica_result *so_far) {
     struct run *run = user;
     run->platform = context_format(run->cx, "%s", cudaica_text(so_far, "platform"));
+    /* Only now is it known how many samples these had to suit. */
+    (void)job_change_option(run->cx, run->job, "blocksize",
+                            cudaica_text(so_far, "options.blocksize"));
+    (void)job_change_option(run->cx, run->job, "lrate", cudaica_text(so_far, "options.lrate"));
     run->watcher->begin(run->watcher->user, run->job, so_far);
 }
 
@@ -92,6 +97,8 @@ static enum status read_start(struct run *run) {
 
 static enum status train(struct run *run) {
     cudaica_data_set_values(run->data, run->recording.values);
+    /* Some formats keep their annotations among the samples. */
+    TRY(job_describe_breaks_and_marks(run->cx, &run->recording, run->data));
     TRY(from_library(run->cx, cudaica_dataset_open(run->data, run->options, &run->dataset)));
     if (run->job->weights_in_file)
         TRY(read_start(run));

@@ -106,6 +106,34 @@ static json_t *output_checksum(const struct report *report) {
     return json_sprintf("crc32:%08lx", add_to_checksum(of_weights, report, "sphere"));
 }
 
+static json_t *describe_gap(struct context *cx, const double *row, double rate) {
+    static const char *const reasons[] = {[CUDAICA_EXCLUDED] = "excluded",
+                                          [CUDAICA_MARKED] = "marked",
+                                          [CUDAICA_BURST] = "burst",
+                                          [CUDAICA_DROPOUT] = "dropout",
+                                          [CUDAICA_CLIPPING] = "clipping"};
+    json_t *object = json_object();
+    put(cx, object, "first_sample", json_integer((json_int_t)row[0] + 1));
+    put(cx, object, "last_sample", json_integer((json_int_t)row[1]));
+    put(cx, object, "from_seconds", number(rate > 0 ? row[0] / rate : NAN));
+    put(cx, object, "to_seconds", number(rate > 0 ? row[1] / rate : NAN));
+    put(cx, object, "reason", json_string(reasons[(int)row[2]]));
+    return object;
+}
+
+static void put_preparation(struct context *cx, json_t *root, const struct report *report) {
+    const cudaica_result *result = report->result->all;
+    int64_t count;
+    const double *rows = cudaica_array(result, "left_out", &count, NULL);
+    json_t *gaps = json_array();
+    for (int64_t k = 0; k < count; k++)
+        append(cx, gaps, describe_gap(cx, rows + 3 * k, report->recording->input.sample_rate));
+    put(cx, root, "preparation", text(cx, cudaica_text(result, "preparation")));
+    put(cx, root, "trained_samples",
+        json_integer((json_int_t)cudaica_number(result, "trained_samples")));
+    put(cx, root, "left_out", gaps);
+}
+
 static void put_channels(struct context *cx, json_t *root, const struct recording *recording) {
     json_t *used = json_array(), *labels = recording->input.sensors ? json_array() : json_null();
     for (int64_t i = 0; i < recording->channels; i++) {
@@ -244,6 +272,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "output_datatype", datatype(report->writes_doubles));
     put(cx, root, "output_checksum", output_checksum(report));
     put(cx, root, "input", describe_input(cx, report));
+    put_preparation(cx, root, report);
     put(cx, root, "settings", list_settings(cx, report->settings));
     put(cx, root, "seconds", list_seconds(cx, result));
     put_channels(cx, root, report->recording);

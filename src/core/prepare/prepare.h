@@ -1,0 +1,45 @@
+/* The samples that are trained on, made from the caller's by the options highpass, reject, exclude
+ * and decimate. doc/preparing.md describes them. */
+#ifndef CUDAICA_CORE_PREPARE_H
+#define CUDAICA_CORE_PREPARE_H
+
+#include "core/data.h"
+#include "core/options.h"
+
+struct gap {
+    int64_t first, end; /* in the recording */
+    cudaica_reason reason;
+};
+
+/* In order, and none overlaps another. */
+struct gaps {
+    struct gap *each;
+    int64_t count;
+};
+
+/* Its arrays belong to the context. */
+struct prepared_samples {
+    struct data data; /* the recording itself if there was nothing to do, and then has no source */
+    struct gaps left_out;
+    const double *means; /* of the samples kept, as they were recorded; null without a source */
+    const char *account; /* what was done, in sentences; null without a source */
+    double seconds;
+};
+
+/* Checks the options against the recording, whose values it does not read. The shape is that of the
+ * samples for training, of which `reject auto` may leave fewer. */
+enum status prepare_foresee(struct context *cx, const struct options *options,
+                            const struct data *recording, struct data *shape);
+
+/* The recording must outlast the result. Needs BLAS. */
+enum status prepare_samples(struct context *cx, const struct options *options,
+                            const struct data *recording, struct prepared_samples *prepared);
+
+/* Warns of drift and of marks that the options leave in. */
+enum status prepare_advise(struct context *cx, const struct options *options,
+                           const struct prepared_samples *prepared);
+
+/* Reads the option `exclude` as people type it, and gives its usual spelling. */
+enum status exclusion_respell(struct context *cx, const char *typed, const char **usual);
+
+#endif
