@@ -14,6 +14,7 @@ enum key_role {
 
 enum { MAX_KEY_NAMES = 3, KEY_TEXT_BYTES = SETTING_TEXT_BYTES };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table is read */
 struct key {
     const char *names[MAX_KEY_NAMES + 1]; /* the name, then its aliases */
     enum key_role role;

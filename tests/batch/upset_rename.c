@@ -23,6 +23,7 @@ static void *signal_self(void *unused) {
     return unused;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): those are reserved */
 int rename(const char *from, const char *to) {
     static _Atomic int renames;
     int past = ++renames - setting("UPSET_AT");
