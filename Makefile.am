@@ -21,7 +21,8 @@ dist_doc_DATA =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
-	README.md mypy.ini pyproject.toml python ruff.toml scripts tests/build tests/release
+	README.md mypy.ini pyproject.toml python ruff.toml scripts \
+	tests/build tests/packaging tests/release
 
 dist-hook:
 if !WITH_COMMAND
