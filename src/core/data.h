@@ -33,7 +33,8 @@ struct data {
     const struct data *source;
     const int64_t *origins; /* each sample's place in the source */
     int64_t decimation;
-    bool was_searched; /* by `reject auto` */
+    const char *excluded; /* the option `exclude`, unless it is none */
+    bool was_searched;    /* by `reject auto` */
 };
 
 /* Messages speak of the recording and its samples, whichever of them are trained on. */

@@ -120,12 +120,13 @@ static bool add_ranges(struct phrase *phrase, const struct data *data, const uin
 
 struct phrase how_to_leave_out(const struct data *data, const uint8_t *marks, unsigned mask) {
     struct phrase cure = {0}, ranges = {0};
+    const char *so_far = data->excluded ? data->excluded : "";
     phrase_add(&cure, "leave out such samples with %s",
                data->was_searched ? "" : "'reject auto' or ");
     if (!(data->sample_rate > 0))
         phrase_add(&cure, "'srate HZ' and 'exclude FROM-TO', in seconds");
-    else if (add_ranges(&ranges, data, marks, mask))
-        phrase_add(&cure, "'exclude %s'", ranges.text);
+    else if (strlen(so_far) < PHRASE_BYTES / 4 && add_ranges(&ranges, data, marks, mask))
+        phrase_add(&cure, "'exclude %s%s%s'", so_far, *so_far ? "," : "", ranges.text);
     else
         phrase_add(&cure, "'exclude FROM-TO', in seconds");
     phrase_add(&cure, " (or cut them out: in EEGLAB, pop_select with '%s')",

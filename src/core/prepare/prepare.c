@@ -149,6 +149,8 @@ enum status prepare_samples(struct context *cx, const struct options *options,
     TRY(plan(cx, options, recording, work.gaps));
     TRY(copy_open(cx, recording, gaps_count_kept(work.gaps, recording->samples, step), &work.copy));
     work.copy.data.was_searched = options->reject == REJECT_AUTO;
+    if (strcmp(options->exclude, EXCLUDE_NONE) != 0)
+        work.copy.data.excluded = options->exclude;
     TRY(make_copy(&work));
     if (options->decimate > step)
         copy_decimate(&work.copy, options->decimate);
