@@ -63,6 +63,13 @@ def test_missing_library_names_its_package(configure, library, package):
     assert package in configure("--without-cuda", "--with-matio", f"{library}_LIBS=-labsent").error
 
 
+def test_library_alone_needs_none_of_the_commands_libraries(configure):
+    absent = [f"{library}_LIBS=-labsent" for library in ("JANSSON", "ZLIB", "KISSFFT", "MATIO")]
+    build = configure("--without-cuda", "--disable-command", *absent)
+    assert "-labsent" not in build.variable("LIBRARY_LIBS")
+    assert "would leave files out" in run("make", "dist", cwd=build.directory, check=False).stdout
+
+
 @pytest.mark.parametrize("option", ["--without-matio", "MATIO_LIBS=-labsent"])
 def test_matio_is_optional(configure, option):
     build = configure("--without-cuda", option)
