@@ -6,9 +6,11 @@
 #include "apply/maps.h"
 #include "apply/matching.h"
 #include "base/linalg.h"
+#include "formats/bids_channels.h"
 #include "formats/raw_file.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 struct application {
     struct context *cx;
@@ -46,19 +48,32 @@ static enum status complete_shape(struct context *cx, const struct results *resu
     return STATUS_OK;
 }
 
+/* `all` would pass over bad and auxiliary channels, with advice on decomposing them. */
+static enum status name_every_channel(struct context *cx, struct declaration *declared) {
+    struct context quiet = {0};
+    struct recording shape;
+    declared->channels = "all";
+    if ((!is_set_path(declared->path) || bids_find_channels(&quiet, declared->path)) &&
+        recording_describe(&quiet, declared, &shape) == STATUS_OK)
+        declared->channels = context_format(cx, "1-%" PRId64, shape.input.channels);
+    context_release(&quiet);
+    return declared->channels ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
 static enum status describe(struct application *application) {
     struct context *cx = application->cx;
     struct recording *recording = &application->recording;
     struct declaration declared = application->request->declared;
-    declared.channels = "all";
     declared.epochs = declared.epochs ? declared.epochs : 1;
     if (!recording_describes_itself(declared.path))
         TRY(complete_shape(cx, &application->results, &declared));
+    TRY(name_every_channel(cx, &declared));
     TRY(recording_describe(cx, &declared, recording));
-    recording->used = NULL; /* bad channels pass through too */
-    recording->channels = recording->input.channels;
 
     double *rate = &recording->input.sample_rate, given = application->request->sample_rate;
+    if (*rate > 0 && given > 0 && fabs(*rate - given) > 1e-4 * given)
+        return FAIL(cx, STATUS_DATA, "--srate is %g, but %s was sampled at %g Hz; leave it out",
+                    given, declared.path, *rate);
     if (*rate == 0)
         *rate = given > 0 ? given : application->results.input.sample_rate;
     if (*rate == 0 && application->destination.set && !is_set_path(declared.path))

@@ -3,25 +3,16 @@
 #include "formats/eeglab/eeglab_set.h"
 #include "formats/float_writer.h"
 
-#include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
-
 #define OUTPUT "the output"
 
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
 bool is_set_path(const char *path) {
-    return has_extension(path, ".set");
+    return path_has_extension(path, ".set");
 }
 
 enum status destination_name(struct context *cx, const char *output,
                              struct destination *destination) {
     *destination = (struct destination){.float_bytes = sizeof(float)};
-    if (has_extension(output, ".fdt")) {
+    if (path_has_extension(output, ".fdt")) {
         destination->floats = output;
         return STATUS_OK;
     }
@@ -35,9 +26,7 @@ enum status destination_name(struct context *cx, const char *output,
 }
 
 static enum status check_spares(struct context *cx, const char *output, const char *input) {
-    struct stat a, b;
-    if (input && stat(output, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev &&
-        a.st_ino == b.st_ino)
+    if (paths_are_one_file(output, input))
         return FAIL(cx, STATUS_OUTPUT,
                     OUTPUT " %s is the same file as the input %s, and would overwrite it; give -o "
                            "another name",
@@ -45,16 +34,16 @@ static enum status check_spares(struct context *cx, const char *output, const ch
     return STATUS_OK;
 }
 
-static enum status check_output(struct context *cx, const struct results *results, const char *path,
+static enum status check_output(struct context *cx, const struct results *results,
                                 const struct recording *recording, const char *output) {
     if (!output)
         return STATUS_OK;
-    TRY(check_spares(cx, output, path));
-    TRY(check_spares(cx, output, recording->input.samples_file));
+    for (int64_t f = 0; f < recording->input.files.count; f++)
+        TRY(check_spares(cx, output, recording->input.files.items[f]));
     for (const char *const *extension = result_extensions; *extension; extension++)
         TRY(check_spares(cx, output, context_format(cx, "%s%s", results->stem, *extension)));
-    for (int64_t f = 0; f < results->file_count; f++)
-        TRY(check_spares(cx, output, results->files[f].path));
+    for (int64_t f = 0; f < results->sources.count; f++)
+        TRY(check_spares(cx, output, results->sources.items[f]));
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : staged_check(cx, OUTPUT, output);
 }
 
@@ -67,8 +56,8 @@ enum status destination_plan(struct context *cx, const struct results *results, 
         destination->float_bytes = recording->element_bytes;
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(check_output(cx, results, path, recording, destination->set));
-    TRY(check_output(cx, results, path, recording, destination->floats));
+    TRY(check_output(cx, results, recording, destination->set));
+    TRY(check_output(cx, results, recording, destination->floats));
     if (destination->floats && destination->float_bytes < recording->element_bytes)
         context_note(cx, "the samples are doubles, and are rounded to float32 in %s",
                      destination->floats);

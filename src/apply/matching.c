@@ -1,14 +1,12 @@
 #include "apply/matching.h"
 
+#include "formats/labels.h"
+
 #include <inttypes.h>
-#include <strings.h>
+#include <string.h>
 
 static const char *label_at(const struct input *input, int64_t index) {
     return input->sensors ? input->sensors[index].label : "";
-}
-
-static bool is_same_label(const char *one, const char *other) {
-    return strcasecmp(one, other) == 0;
 }
 
 /* Also where labels are missing or repeated, as long as none disagrees. */
@@ -17,7 +15,7 @@ static bool numbers_hold(const struct results *results, const struct input *inpu
         return false;
     for (int64_t i = 0; i < results->channels; i++) {
         const char *ours = label_at(input, results->numbers[i] - 1), *theirs = results->labels[i];
-        if (*ours && *theirs && !is_same_label(ours, theirs))
+        if (*ours && *theirs && !labels_match(ours, theirs))
             return false;
     }
     return true;
@@ -33,17 +31,12 @@ static bool both_have_labels(const struct results *results, const struct input *
     return has_some;
 }
 
-/* Returns how many channels have the label. The very same spelling comes before any other. */
-static int64_t find_label(const struct input *input, const char *label, int64_t *index) {
-    int64_t found = 0;
-    for (int exactly = 1; exactly >= 0 && !found; exactly--)
-        for (int64_t i = 0; i < input->channels; i++)
-            if (exactly ? strcasecmp(label_at(input, i), label) == 0
-                        : is_same_label(label_at(input, i), label)) {
-                *index = i;
-                found++;
-            }
-    return found;
+/* Whether a channel that was passed over has as good a claim as the one that was matched. */
+static bool has_rival(const struct input *input, const bool *taken, int64_t matched) {
+    for (int64_t i = 0; i < input->channels; i++)
+        if (!taken[i] && strcmp(label_at(input, i), label_at(input, matched)) == 0)
+            return true;
+    return false;
 }
 
 static enum status match_labels(struct context *cx, const struct results *results, const char *path,
@@ -53,23 +46,23 @@ static enum status match_labels(struct context *cx, const struct results *result
     int64_t missing = 0;
     if (!taken)
         return FAIL_MEMORY(cx);
-    for (int64_t i = 0; i < results->channels; i++) {
-        int64_t found = find_label(input, results->labels[i], &indices[i]);
-        if (found > 1 || (found && taken[indices[i]]))
-            return FAIL(cx, STATUS_DATA,
-                        "the channels of %s cannot be matched to those of %s, since several have "
-                        "the label '%s'",
-                        path, results->stem, results->labels[i]);
-        if (found)
+    TRY(labels_find(cx, input, results->labels, results->channels, indices));
+    for (int64_t i = 0; i < results->channels; i++)
+        if (indices[i] >= 0)
             taken[indices[i]] = true;
         else if (missing++ == 0)
             first_missing = results->labels[i];
-    }
     if (missing)
         return FAIL(cx, STATUS_DATA,
                     "%s lacks %" PRId64 " of the %" PRId64
                     " channels that %s was trained on, first '%s'; the components need them all",
                     path, missing, results->channels, results->stem, first_missing);
+    for (int64_t i = 0; i < results->channels; i++)
+        if (has_rival(input, taken, indices[i]))
+            return FAIL(cx, STATUS_DATA,
+                        "the channels of %s cannot be matched to those of %s, since several have "
+                        "the label '%s'",
+                        path, results->stem, results->labels[i]);
     return STATUS_OK;
 }
 

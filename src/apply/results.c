@@ -86,6 +86,11 @@ static enum status take_input(const struct loader *loader) {
         shape->epochs < 1 || shape->epochs > CUDAICA_MAX_SAMPLES / shape->frames)
         return fail_report(loader, "input");
 
+    const json_t *sources = json_object_get(input, "files");
+    paths_add(loader->cx, &results->sources, copy_text(loader->cx, json_object_get(input, "file")));
+    for (size_t f = 0; f < json_array_size(sources); f++)
+        paths_add(loader->cx, &results->sources, copy_text(loader->cx, json_array_get(sources, f)));
+
     const json_t *runs = json_object_get(input, "runs");
     bool has_several = json_array_size(runs) > 1;
     results->file_count = has_several ? (int64_t)json_array_size(runs) : 1;

@@ -27,6 +27,7 @@ struct results {
     bool input_is_wide;
     struct trained_file *files;
     int64_t file_count;
+    struct paths sources; /* those files and their companions */
 };
 
 extern const char *const result_extensions[]; /* ends with null */

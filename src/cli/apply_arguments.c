@@ -2,7 +2,6 @@
 
 #include "job/keys.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 #define USAGE "cudaica apply STEM RECORDING [--remove LIST] -o OUT"
@@ -68,10 +67,6 @@ enum status apply_from_arguments(struct context *cx, struct arguments *arguments
     request->declared.frames = job->frames;
     request->declared.epochs = job->epochs;
     request->declared.datatype = job->datatype;
-    const struct key *rate = key_find("srate");
-    if (rate && job->given[rate - job_keys] != NOT_GIVEN) {
-        char buffer[KEY_TEXT_BYTES];
-        request->sample_rate = strtod(key_text(job, rate, buffer), NULL);
-    }
+    request->sample_rate = job->srate;
     return apply_run(cx, request);
 }

@@ -56,14 +56,23 @@ static json_t *list_paths(struct context *cx, struct paths paths) {
     return array;
 }
 
-static json_t *list_runs(struct context *cx, const struct recording *recording) {
+static json_t *checksum_text(uLong checksum) {
+    return json_sprintf("crc32:%08lx", checksum);
+}
+
+static json_t *list_runs(struct context *cx, const struct report *report) {
+    const struct recording *recording = report->recording;
     const struct input *input = &recording->input;
     json_t *array = json_array();
     for (int64_t r = 0; r < input->runs; r++) {
-        int64_t end = r + 1 < input->runs ? input->run_starts[r + 1] : recording->samples;
+        struct recording run = *recording;
+        int64_t start = input->run_starts[r];
+        run.samples = (r + 1 < input->runs ? input->run_starts[r + 1] : run.samples) - start;
+        run.values = (char *)run.values + (size_t)(start * run.channels) * run.element_bytes;
+        uint32_t checksum = input->runs > 1 ? recording_checksum(&run) : report->checksum;
         append(cx, array,
-               json_pack("{s:o, s:I}", "file", text(cx, input->run_files.items[r]), "samples",
-                         (json_int_t)(end - input->run_starts[r])));
+               json_pack("{s:o, s:I, s:o}", "file", text(cx, input->run_files.items[r]), "samples",
+                         (json_int_t)run.samples, "checksum", checksum_text(checksum)));
     }
     return array;
 }
@@ -71,11 +80,9 @@ static json_t *list_runs(struct context *cx, const struct recording *recording) 
 static json_t *describe_input(struct context *cx, const struct report *report) {
     const struct recording *recording = report->recording;
     const struct input *input = &recording->input;
-    char checksum[32];
-    snprintf(checksum, sizeof checksum, "crc32:%08" PRIx32, report->checksum);
     json_t *object = json_object();
     put(cx, object, "file", text(cx, report->data_file));
-    put(cx, object, "runs", list_runs(cx, recording));
+    put(cx, object, "runs", list_runs(cx, report));
     put(cx, object, "files", list_paths(cx, input->files));
     put(cx, object, "samples_file", text(cx, input->samples_file));
     put(cx, object, "channels", json_integer(input->channels));
@@ -84,7 +91,7 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
     put(cx, object, "samples", json_integer(recording->samples));
     put(cx, object, "sample_rate", number(input->sample_rate > 0 ? input->sample_rate : NAN));
     put(cx, object, "datatype", datatype(recording->element_bytes == sizeof(double)));
-    put(cx, object, "checksum", json_string(checksum));
+    put(cx, object, "checksum", checksum_text(report->checksum));
     return object;
 }
 
@@ -103,7 +110,7 @@ static uLong add_to_checksum(uLong checksum, const struct report *report, const 
 
 static json_t *output_checksum(const struct report *report) {
     uLong of_weights = add_to_checksum(0, report, "weights");
-    return json_sprintf("crc32:%08lx", add_to_checksum(of_weights, report, "sphere"));
+    return checksum_text(add_to_checksum(of_weights, report, "sphere"));
 }
 
 static json_t *describe_gap(struct context *cx, const double *row, double rate) {

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from applying import (
     LABELS,
+    QUICK,
     SAMPLES,
     apply,
     contents,
@@ -17,7 +18,7 @@ from applying import (
     without,
 )
 from eeglab.sets import EMPTY, need_matio, write_set
-from support import Exit, assert_close, known_mixture, read_matrix
+from support import Exit, assert_close, cudaica, known_mixture, read_matrix
 
 OWN_FIELDS = {
     "subject": "M\u00fcller \u03b1",
@@ -56,7 +57,7 @@ def test_every_layout_keeps_its_fields(tmp_path, version, whole, store, epochs):
 def test_channels_are_matched_by_label(tmp_path):
     decompose_set(tmp_path)
     order, heart = [4, 2, 0, 5, 1, 3], np.arange(3000.0)
-    labels = ["ECG", *(LABELS[i].upper() for i in order)]
+    labels = ["ECG", *(f"EEG {LABELS[i].upper()}-Ref" for i in order)]
     labelled_set(tmp_path / "r.set", np.vstack([heart, SAMPLES[order]]), labels)
     assert apply(tmp_path, "s", "r.set", "--remove", 2, "-o", "o.set").succeeded().stderr == ""
     written = load_set(tmp_path / "o.set")
@@ -96,6 +97,19 @@ def test_epochs_of_the_session_are_known_and_those_of_another_head_are_not(tmp_p
     apply(tmp_path, "s", "other.set", "-o", "o.set").failed(Exit.DATA, "another recording")
 
 
+def test_each_run_of_a_session_is_known_though_training_was_filtered(tmp_path):
+    order = [5, 4, 3, 2, 1, 0]
+    labelled_set(tmp_path / "a.set", SAMPLES[:, :1800])
+    labelled_set(tmp_path / "b.set", SAMPLES[order, 1800:] + 50, LABELS[::-1])
+    cudaica("a.set", "b.set", "-o", "s", "--highpass", 1, *QUICK, cwd=tmp_path).succeeded()
+    (tmp_path / "b.set").rename(tmp_path / "moved.set")
+    for run in "a.set", "moved.set":
+        assert apply(tmp_path, "s", run, "--remove", 1, "-o", "o.fdt").succeeded().stderr == ""
+    expected = without(tmp_path, [1], SAMPLES[:, 1800:] + 50)[order]
+    assert_close(read_matrix(tmp_path / "o.fdt", 6), expected, 1e-6)
+    apply(tmp_path, "s", "moved.set", "-o", "a.set").failed(Exit.OUTPUT, "would overwrite")
+
+
 def test_nothing_of_earlier_components_is_left(tmp_path):
     earlier = {
         "icaweights": np.eye(6),
@@ -132,6 +146,8 @@ def test_raw_floats_become_a_set(tmp_path):
     decompose_floats(tmp_path)
     apply(tmp_path, "s", "s.fdt", "-o", "o.set").succeeded().warned("--srate")
     assert np.array_equal(load_set(tmp_path / "o.set")["data"], SAMPLES)
+    assert apply(tmp_path, "s", "s.fdt", "--srate", 200, "-o", "o.set").succeeded().stderr == ""
+    assert load_set(tmp_path / "o.set")["srate"] == 200
 
 
 @pytest.mark.parametrize("output", ["s.set", "s.fdt", "s.SET"])

@@ -89,7 +89,7 @@ def test_fields_are_those_promised_and_agree_with_the_log(job):
     summary = "Done on {device}, engine {engine}: {stop_reason} after {passes} passes, seed {seed}"
     assert summary.format(**report) in run.stdout
     assert report["input"] == {
-        "runs": [{"file": "data.fdt", "samples": 2000}],
+        "runs": [{"file": "data.fdt", "samples": 2000, "checksum": checksum(job.data)}],
         "files": ["data.fdt"],
         "file": "data.fdt",
         "samples_file": "data.fdt",

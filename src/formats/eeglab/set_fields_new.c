@@ -50,7 +50,7 @@ static matvar_t *make_events(struct context *cx, const struct input *input, bool
     matvar_t *events = mat_new_struct(cx, input->event_count);
     for (int64_t i = 0; i < input->event_count; i++) {
         const struct event *event = &input->events[i];
-        bool is_break = event->is_boundary && !(event->is_bad && event->count > 0);
+        bool is_break = event->is_boundary;
         mat_put(cx, events, "type", i, mat_new_text(cx, is_break ? "boundary" : event->text));
         put_number(cx, events, "latency", i, (double)event->first + (is_break ? 0.5 : 1));
         put_number(cx, events, "duration", i, is_break ? 0 : (double)event->count);
