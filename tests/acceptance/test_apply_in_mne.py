@@ -68,11 +68,13 @@ def test_from_the_amplifiers_files_in_two_commands(tmp_path):
     assert_close(cleaned.get_data(), without(tmp_path, [1, 4], original.get_data()), 1e-5)
     assert mne.preprocessing.read_ica_eeglab(tmp_path / "o.set").n_components_ == 62
 
-    positions = mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"]
+    # Like EEGLAB, this cap has its equator at T7 and Fpz. It lacks T9 and T10.
+    positions = mne.channels.make_standard_montage("easycap-M1").get_positions()["ch_pos"]
     positions = {name.upper(): place for name, place in positions.items()}
     for name, ours in zip(cleaned.ch_names, locations(cleaned)):
-        theirs = positions[name.strip(".").upper()]
-        assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.99, name
+        if name not in ("T9..", "T10."):
+            theirs = positions[name.strip(".").upper()]
+            assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.99, name
 
     assert apply(tmp_path, "s", runs[2], "--force", "-o", "o.set").succeeded().warnings == []
 
