@@ -15,6 +15,8 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     %   'pca'        components to keep; 'auto' (default) keeps the data's rank,
     %                and -1 keeps one fewer than there are channels
     %   'lrate'      the initial learning rate: 1e-4 (default), or 'auto' to suit the data
+    %   'highpass'   train on samples filtered above this frequency; a matrix needs 'srate'
+    %   'reject'     'auto' leaves bursts, dropouts and clipping out of the training
     %   'device'     'auto' (default), 'gpu', 'cpu' or a GPU's number
     %   'verbose'    'on' (default) or 'off'
     % These belong to this function alone:

@@ -12,6 +12,11 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %   'concatenate'  'on' finds one decomposition for all the datasets
     %   'concatcond'   'on' finds one for each subject and session
     %   'icatype'      'cudaica' (default), 'runica' or 'binica' for Infomax, or 'picard'
+    %   'highpass'     train on samples filtered above this frequency, in Hz; 1 is usual
+    %   'reject'       'marked' leaves BAD events and rejected epochs out of the training;
+    %                  'auto' also bursts, dropouts and clipping
+    %   'exclude'      seconds to leave out, such as [10 20; 300 312.5]
+    %   'decimate'     train on every Nth sample
     %   'options'      a cell of further name, value pairs
     %   'reorder'      accepted; as in POP_RUNICA, components are always in order of variance
     %

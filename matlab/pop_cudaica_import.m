@@ -61,13 +61,36 @@ function check_samples(EEG, unmixing, report, stem)
         error('cudaica:mismatch', '%s is for %d samples; this dataset has %d. %s', ...
               stem, report.input.samples, samples, advice);
     end
-    % The components' kurtosis ties data, weights, sphere and report together. It tells two
-    % subjects of one study apart and, unlike a checksum, survives a change from double to single.
-    expected = report.kurtosis(:) + 3;
-    if ~all(abs(fourth_moments(EEG, unmixing, report.channels_used) - expected) <= 1e-3 * expected)
+    if isfield(report, 'preparation') && ~isempty(report.preparation)
+        fits = has_means(EEG, report);
+    else
+        % The components' kurtosis ties data, weights, sphere and report together. It tells two
+        % subjects apart and, unlike a checksum, survives a change from double to single.
+        expected = report.kurtosis(:) + 3;
+        found = fourth_moments(EEG, unmixing, report.channels_used);
+        fits = all(abs(found - expected) <= 1e-3 * expected);
+    end
+    if ~fits
         error('cudaica:mismatch', ['%s was computed from other samples than this dataset''s, ' ...
                                    'or its files are from different runs. %s'], stem, advice);
     end
+end
+
+function fits = has_means(EEG, report)
+    % Where the samples were prepared, only the means are of the samples as they were recorded.
+    kept = true(1, EEG.pnts * EEG.trials);
+    for gap = reshape(report.left_out, 1, [])
+        kept(gap.first_sample:gap.last_sample) = false;
+    end
+    kept = find(kept);
+    sums = 0;
+    sizes = 0;
+    for first = 1:10000:numel(kept)
+        slice = double(EEG.data(report.channels_used, kept(first:min(first + 9999, end))));
+        sums = sums + sum(slice, 2);
+        sizes = sizes + sum(abs(slice), 2);
+    end
+    fits = all(abs(sums - numel(kept) * report.channel_means(:)) <= 1e-6 * sizes);
 end
 
 function ratios = fourth_moments(EEG, unmixing, channels)

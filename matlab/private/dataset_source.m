@@ -59,6 +59,7 @@ function header = describe(members, rows)
     EEG = members{1};
     header.setname = strjoin(cellfun(@name_of, members(:)', 'UniformOutput', false), ' + ');
     header.srate = EEG.srate;
+    header.event = breaks_and_marks(members);
     header.chanlocs = [];
     header.chaninfo = [];
     if numel(EEG.chanlocs) == EEG.nbchan

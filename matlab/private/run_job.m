@@ -10,6 +10,7 @@ function [result, filenum] = run_job(source, options)
     end
     log_file = option_text('logfile', log_file);
     options = resolve_negative_pca(options, source.channels);
+    options = spell_ranges(options);
     binary = find_binary(binary);
 
     [folder, remove_folder] = private_folder(); %#ok<ASGLU>
@@ -21,8 +22,8 @@ function [result, filenum] = run_job(source, options)
         options = [options, {'WeightsInFile', as_file(start, fullfile(folder, 'start.wts'))}];
     end
     options = as_plain_lines(options);
-    run_source(source, folder, ...
-               @(file) run_binary(binary, [{'DataFile', file}, options], folder, '', log_file));
+    run_source(source, folder, options, ...
+               @(input) run_binary(binary, [input, options], folder, '', log_file));
 
     result = read_outputs(source, options);
     filenum = int2str(filenum);
@@ -36,6 +37,18 @@ function options = resolve_negative_pca(options, channels)
     [pca, others] = take_option(options, 'pca', 0);
     if isnumeric(pca) && isscalar(pca) && pca < 0 && isscalar(channels) && channels + pca > 0
         options = [others, {'pca', channels + pca}];
+    end
+end
+
+function options = spell_ranges(options)
+    % 'exclude' may be a matrix with a row for each range, as pop_select's 'notime' is.
+    [ranges, others] = take_option(options, 'exclude', 'none');
+    if isempty(ranges)
+        options = others;
+    elseif isnumeric(ranges)
+        validateattributes(ranges, {'numeric'}, {'2d', 'ncols', 2}, 'cudaica', 'exclude');
+        texts = arrayfun(@number_text, ranges, 'UniformOutput', false);
+        options = [others, {'exclude', strcat(texts(:, 1), '-', texts(:, 2))}];
     end
 end
 
@@ -56,11 +69,12 @@ function options = as_plain_lines(options)
     end
 end
 
-function run_source(source, folder, run_on)
-    % A set brings labels and locations along. Its doubles must fit in one MAT-file variable.
+function run_source(source, folder, options, run_on)
+    % A set brings labels, locations and events along. Its doubles must fit in one MAT-file
+    % variable.
     if ~isempty(source.header) && (isa(source.data, 'single') || 8 * numel(source.data) < 2e9)
         try
-            run_on(write_set(folder, source.data, source.header));
+            run_on({'DataFile', write_set(folder, source.data, source.header)});
             return
         catch failure
             if isempty(regexp(failure.message, 'built without matio', 'once'))
@@ -68,11 +82,25 @@ function run_source(source, folder, run_on)
             end
         end
     end
+    rate = {};
     if ~isempty(source.header)
+        rate = rate_for_raw_floats(source.header, options(1:2:end));
         disp(['cudaica: note: labels and locations reach the log and the page only if the ' ...
               'program is built with matio, and the data are single or under 2 GB.']);
     end
-    run_on(as_file(source.data, fullfile(folder, 'data.fdt')));
+    run_on([{'DataFile', as_file(source.data, fullfile(folder, 'data.fdt'))}, rate]);
+end
+
+function keys = rate_for_raw_floats(header, names)
+    % An older program refuses this key, so it goes only with the options that use it.
+    keys = {};
+    if any(ismember(lower(names), {'highpass', 'reject', 'exclude'}))
+        keys = {'srate', header.srate};
+    end
+    if any(ismember(lower(names), {'highpass', 'reject'})) && ~isempty(header.event)
+        warning('cudaica:events', ['cudaica: the dataset''s boundaries and marks cannot reach ' ...
+                                   'the program, so ''highpass'' and ''reject'' ignore them.']);
+    end
 end
 
 function path = as_file(matrix_or_path, path)

@@ -281,3 +281,30 @@ def test_menu_tells_eeglab_that_it_works_in_place(tmp_path):
         assert(EEG, 5);
         eval(items{2}.callback);
         assert(LASTCOM, '');""")
+
+
+def test_preparing_takes_the_datasets_rate_boundaries_and_marks(session):
+    need_matio()
+    session.run("""
+        EEG = dataset(single(data + 1000 * ((1:3000) > 2000)));
+        EEG.event = struct('type', {'BAD_move', 'boundary'}, 'latency', {101, 2000.5}, ...
+                           'duration', {50, 7});
+        asked = [QUICK, {'highpass', 1, 'reject', 'marked', 'exclude', [5 6; 10 12.5]}];
+        [trained, com] = pop_cudaica(EEG, asked{:});
+        assert(trained.data, EEG.data);
+        gaps = trained.etc.cudaica.left_out;
+        assert([gaps.first_sample; gaps.last_sample], [101 501 1001; 150 600 1250]);
+        assert(max(trained.etc.cudaica.eigenvalues) < 6, 'the jump was filtered');
+        eval(com);
+        assert(EEG.icaweights, trained.icaweights);
+
+        run_command(dataset(single(data + 9)), 'one', '--highpass 1 --exclude 5-6');
+        check_maps(pop_cudaica_import(dataset(single(data + 9)), 'one'));
+        refuses(@() pop_cudaica_import(dataset(single(fliplr(data) + 9)), 'one'), ...
+                'cudaica:mismatch', 'other samples');
+
+        epoched = dataset(single(data));
+        [epoched.data, epoched.pnts, epoched.trials] = deal(reshape(epoched.data, 8, 500, 6), 500, 6);
+        epoched.reject.rejmanual = [0 1 0 0 0 0];
+        both = pop_cudaica([epoched, epoched], QUICK{:}, 'concatenate', 'on', 'reject', 'marked');
+        assert([both(1).etc.cudaica.left_out.first_sample], [501 3501]);""")
