@@ -6,6 +6,17 @@
 #include <math.h>
 #include <string.h>
 
+/* Then the residue is alike in all directions, and lies below every signal. */
+static bool share_a_step(const struct channel_statistics *channels,
+                         const struct principal_axes *axes) {
+    double least = INFINITY, most = 0;
+    for (int64_t k = 0; channels->errors && k < axes->count; k++) {
+        least = fmin(least, channels->errors[axes->channel[k]]);
+        most = fmax(most, channels->errors[axes->channel[k]]);
+    }
+    return most > 0 && most < 1.5 * least;
+}
+
 /* Sensors of unlike scale are standardised first, and so is anything else whose covariance could
  * be too ill-conditioned for double precision, or put the residue of large channels ahead of the
  * signals of small ones. */
@@ -19,7 +30,8 @@ static bool needs_standardising(const struct channel_statistics *channels, const
     }
     double span = most / least;
     double weakest = axes->values[components - 1] / (span * span);
-    double residue = rank->rank < axes->count ? axes->values[rank->rank] : 0;
+    double residue =
+        rank->rank < axes->count && !share_a_step(channels, axes) ? axes->values[rank->rank] : 0;
     return span > 1e4 || axes->values[0] > 1e14 * weakest || residue > weakest;
 }
 
