@@ -174,3 +174,15 @@ def test_force_discards_a_batchs_own_checkpoints(tmp_path):
         batch.end_with(signal.SIGTERM)
     assert list(tmp_path.rglob("*.checkpoint"))
     assert "Resuming" not in study.batch("--checkpoint", "--force").succeeded().stdout
+
+
+def test_prepared_samples_resume_only_as_they_were_prepared(job):
+    keys = {**LONG, "srate": 100, "highpass": 1, "reject": "auto", "lrate": "auto"}
+    keys["exclude"] = "2-4"
+    files, _ = whole_run(job, **keys)
+    interrupt(job, **keys).failed(Exit.INTERRUPTED)
+    for key, other in {"srate": 90, "highpass": 2, "exclude": "3-5", "decimate": 2}.items():
+        run = job.run(CheckpointFile="state", **{**keys, key: other})
+        assert run.status != Exit.OK and f"other settings: {key}" in run.stderr
+    assert resumed_pass(job.run(CheckpointFile="state", **keys).succeeded()) >= 5
+    assert job.files() == files

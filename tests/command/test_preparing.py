@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from eeglab.sets import read_report, write_set
-from support import Exit, assert_close, centred, cudaica, known_mixture, read_matrix
+from support import Exit, assert_close, centred, cudaica, known_mixture, read_matrix, shared_file
 
 RATE = 100
 QUICK = {"srate": RATE, "maxsteps": 2, "ReportFile": "out.json"}
@@ -210,3 +210,27 @@ def test_each_run_is_centred_without_a_filter(tmp_path):
         write_set(tmp_path / f"{name}.set", run, srate=RATE)
     cudaica("a.set", "b.set", "-o", "both", "--maxsteps", 0, cwd=tmp_path).succeeded()
     assert_spheres(read_matrix(tmp_path / "both.sph", 8), np.hstack([*map(centred, runs)]))
+
+
+def test_an_amplifiers_file_is_prepared_unless_told_and_a_batch_tells_the_two_apart(tmp_path):
+    def batch(*options):
+        run = shared_file("data/eegmmidb/S001R03.edf")
+        quick = ("--channels", "1-8", "--maxsteps", 1)
+        cudaica("batch", run, "-o", "out/", *quick, *options, cwd=tmp_path).succeeded()
+        return read_report(tmp_path / "out/S001R03.json")
+
+    usual = batch()
+    assert (usual["settings"]["highpass"], usual["settings"]["reject"]) == (1, "auto")
+    assert gaps(usual)[-1] == (19920, 20000, "dropout")
+    assert batch("--highpass", 1, "--reject", "auto") == usual  # not run again
+    assert batch("--highpass", "off", "--reject", "off")["preparation"] is None
+
+
+def test_the_rank_allows_for_a_files_step(tmp_path):
+    """Channel 2 is interpolated, and rounded to the file's whole microvolts."""
+    content = bytearray(shared_file("data/eegmmidb/S001R03.edf").read_bytes())
+    records = np.frombuffer(content, "<i2", offset=int(content[184:192])).reshape(125, -1)
+    records[:, 160:320] = np.round(0.37 * records[:, :160] + 0.63 * records[:, 320:480])
+    (tmp_path / "a.edf").write_bytes(content)
+    run = cudaica(tmp_path / "a.edf", "--channels", "1-8", "--maxsteps", 0).noted("have rank 7")
+    assert "pinv" not in run.stderr

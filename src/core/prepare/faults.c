@@ -29,7 +29,7 @@ static int64_t next_marked(const struct data *copy, const uint8_t *marks, unsign
 
 static enum status add_fault(struct context *cx, struct gaps *gaps, const struct data *copy,
                              const uint8_t *marks, struct fault fault) {
-    int64_t count = 0, margin = 0;
+    int64_t count = 0, margin = 0, reached = 0;
     if (fault.has_margin)
         margin = copy->sample_rate > 0
                      ? (int64_t)fmin(MARGIN_SECONDS * copy->sample_rate, (double)copy->samples)
@@ -52,6 +52,10 @@ static enum status add_fault(struct context *cx, struct gaps *gaps, const struct
         while (to < smaller(end + margin, copy->samples) &&
                copy->origins[to] == copy->origins[to - 1] + 1)
             to++;
+        /* The few samples between two faults are too short a stretch to filter. */
+        if (count > 0 && from - reached <= 2 * margin)
+            from = reached;
+        reached = to;
         for (int64_t row = from; row < to; row++) {
             if (row == from || copy->origins[row] != copy->origins[row - 1] + 1)
                 found[count++] = (struct gap){copy->origins[row], .reason = fault.reason};
