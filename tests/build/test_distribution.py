@@ -57,6 +57,19 @@ def test_distcheck(release_build):
     assert "archives ready for distribution" in output
 
 
+def test_library_installs_alone_but_makes_no_tarball(clone, tmp_path):
+    options = "--without-cuda", "--disable-command", "CFLAGS=-O0"
+    build = configure_in(tmp_path / "build", clone, f"--prefix={tmp_path}/prefix", *options)
+    build.make("install")
+    installed = {path.name for path in (tmp_path / "prefix").rglob("*") if path.is_file()}
+    libraries = {"libcudaica.a", "libcudaica.so", "libcudaica.so.1"}
+    assert installed == {"cudaica.h", "cudaica.pc", *libraries}
+
+    refusal = run("make", "dist", cwd=build.directory, check=False)
+    assert refusal.returncode != 0
+    assert "configure without --disable-command" in refusal.stdout
+
+
 def test_tarball_installs_without_git_or_autotools(clone, tarball, toolkit, tmp_path):
     hidden = "git", "aclocal", "autoconf", "autoheader", "automake", "autoreconf"
     environment = {"PATH": path_without(tmp_path / "bin", *hidden)}

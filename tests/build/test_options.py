@@ -67,7 +67,6 @@ def test_library_alone_needs_none_of_the_commands_libraries(configure):
     absent = [f"{library}_LIBS=-labsent" for library in ("JANSSON", "ZLIB", "KISSFFT", "MATIO")]
     build = configure("--without-cuda", "--disable-command", *absent)
     assert "-labsent" not in build.variable("LIBRARY_LIBS")
-    assert "would leave files out" in run("make", "dist", cwd=build.directory, check=False).stdout
 
 
 @pytest.mark.parametrize("option", ["--without-matio", "MATIO_LIBS=-labsent"])
