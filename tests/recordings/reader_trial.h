@@ -1,0 +1,18 @@
+/* Runs the readers on arbitrary bytes, for the fuzzer and for the seeded mutations. */
+#ifndef CUDAICA_TESTS_READER_TRIAL_H
+#define CUDAICA_TESTS_READER_TRIAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum trial_file { TRIAL_EDF, TRIAL_HEADER, TRIAL_MARKERS, TRIAL_TABLE, TRIAL_FILES };
+enum { TRIAL_SEED_BYTES = 4096 };
+
+/* Writes a sound file of that kind to `bytes`, and returns its length. */
+size_t trial_seed(enum trial_file file, char bytes[TRIAL_SEED_BYTES]);
+
+/* Reads a recording in which the bytes take that file's place, alone and joined to a sound one.
+ * Aborts if a promise of formats/recording.h is broken. Returns whether the recording was taken. */
+bool trial_read(enum trial_file file, const char *bytes, size_t length);
+
+#endif
