@@ -33,6 +33,8 @@ enum status log_check_spares(struct context *cx, const char *log, const char *pa
 enum status log_check_spares_job(struct context *cx, const char *log, const struct job *job) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
         TRY(log_check_spares(cx, log, key_path(job, key), key->names[0]));
+    if (log && job_is_sidecar(log))
+        return refuse(cx, log, "is", "a BIDS sidecar");
     struct paths inputs = log ? job_likely_inputs(cx, job) : (struct paths){0};
     for (int64_t i = 0; i < inputs.count; i++)
         TRY(log_check_spares(cx, log, inputs.items[i], "a file of the recording"));

@@ -169,6 +169,10 @@ enum status channels_choose(struct context *cx, const struct declaration *declar
     struct choice choice = {cx, input, context_alloc(cx, all + input->unread_count, sizeof(int)),
                             false, declared->may_lack_channels};
     const char *list = declared->channels;
+    if (!list) {
+        recording->channels = all;
+        return choice.marks ? channels_explain(cx, "", input, choice.marks) : FAIL_MEMORY(cx);
+    }
     int64_t *used = context_alloc(cx, all, sizeof *used);
     char *copy = context_format(cx, "%s", list), *rest;
     if (cx->arena.exhausted)

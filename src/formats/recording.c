@@ -91,9 +91,13 @@ static enum status describe_run(struct context *cx, const struct reader *reader,
     input->runs = 1;
     input->run_starts = &start;
     paths_add(cx, &input->run_files, declared->path);
+    struct paths others = input->files;
+    input->files = (struct paths){0};
     paths_add(cx, &input->files, declared->path);
     if (strcmp(input->samples_file, declared->path) != 0)
         paths_add(cx, &input->files, input->samples_file);
+    for (int64_t i = 0; i < others.count; i++)
+        paths_add(cx, &input->files, others.items[i]);
     TRY(bids_take_channels(cx, declared->path, input));
     return events_finish(cx, input);
 }

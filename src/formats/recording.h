@@ -9,7 +9,7 @@ enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
 struct declaration {
     const char *path;
     int64_t chans, frames, epochs, datatype;
-    const char *channels;    /* the list of those to use */
+    const char *channels;    /* the list of those to use; null for every one, good or bad */
     bool may_lack_channels;  /* that the list leaves out, as it is meant for other files too */
     struct paths later_runs; /* recordings to join to the one at `path` */
 };

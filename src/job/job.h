@@ -45,9 +45,8 @@ struct job {
 enum status job_take_recordings(struct context *cx, struct job *job, struct paths recordings,
                                 const char *stem);
 
-/* Refuses an output that would replace a BIDS sidecar, if the job spares those. */
-enum status job_check_sidecars(struct context *cx, const struct job *job, const char *key,
-                               const char *path);
+/* Whether the file is there, is named as a BIDS sidecar, and is no report of ours. */
+bool job_is_sidecar(const char *path);
 
 /* The files that DataFile and the later runs are likely to read, before they are described. */
 struct paths job_likely_inputs(struct context *cx, const struct job *job);

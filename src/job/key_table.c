@@ -8,7 +8,7 @@
 /* clang-format off */
 const struct key job_keys[] = {
     {{"DataFile"}, KEY_INPUT, PATH(data_file), .required = true,
-     .help = "an EEGLAB .set, or samples as raw floats, channel varying fastest"},
+     .help = "a .set, .edf, .bdf or .vhdr file, or raw floats, channel varying fastest"},
     {{"chans", "chan"}, KEY_PLAIN,
      {SETTING_INTEGER, FIELD(chans), RANGE(2, CUDAICA_MAX_CHANNELS)},
      .required = true,

@@ -34,7 +34,10 @@ static enum status check_spares_inputs(struct context *cx, const struct job *job
     for (int64_t i = 0; i < job->input_files.count; i++)
         if (paths_are_one_file(path, job->input_files.items[i]))
             return fail_clash(cx, name, path, "DataFile's samples or another of its inputs");
-    return job_check_sidecars(cx, job, name, path);
+    if (job->spares_sidecars && job_is_sidecar(path))
+        return FAIL(cx, STATUS_OUTPUT, "%s %s is a BIDS sidecar, and would be overwritten", name,
+                    path);
+    return STATUS_OK;
 }
 
 enum status outputs_check(struct context *cx, const struct job *job) {

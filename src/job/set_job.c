@@ -33,22 +33,14 @@ static enum status check_is_no_sidecar(struct context *cx, const char *path) {
     return STATUS_OK;
 }
 
-static bool is_named_as_sidecar(const char *path) {
+bool job_is_sidecar(const char *path) {
     static const char *const patterns[] = {
         "*_eeg.json",     "*_ieeg.json",      "*_events.json",      "*_events.tsv",
         "*_channels.tsv", "*_electrodes.tsv", "*_coordsystem.json", "*_scans.tsv"};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (fnmatch(patterns[i], path, 0) == 0)
-            return true;
+            return is_anothers_file(path);
     return false;
-}
-
-enum status job_check_sidecars(struct context *cx, const struct job *job, const char *key,
-                               const char *path) {
-    if (job->spares_sidecars && is_named_as_sidecar(path) && is_anothers_file(path))
-        return FAIL(cx, STATUS_OUTPUT, "%s %s is a BIDS sidecar, and would be overwritten", key,
-                    path);
-    return STATUS_OK;
 }
 
 enum status job_check_namesake(struct context *cx, const struct job *job) {

@@ -89,5 +89,4 @@ def test_positions_are_those_of_mnes_sphere(tmp_path):
     ours = np.array([np.sin(down) * np.sin(turn), np.sin(down) * np.cos(turn), np.cos(down)]).T
     directions = np.array([place / np.linalg.norm(place) for place in theirs.values()])
     degrees = np.degrees(np.arccos(np.minimum(1, np.sum(ours * directions, axis=1))))
-    print(f"{len(degrees)} electrodes, at most {degrees.max():.1f} degrees apart")
-    assert degrees.max() < 4.5  # half the spacing of the 10-05 system
+    assert degrees.max() < 1  # neighbours lie about 9 degrees apart

@@ -47,7 +47,8 @@ def test_the_report_lists_every_file(tmp_path, run):
     run("run 1.edf", "b.vhdr").succeeded()
     described = json.loads((tmp_path / "run 1-joined.json").read_text())["input"]
     assert (described["file"], described["samples"]) == ("run 1.edf", 800)
-    assert described["runs"] == [{"file": name, "samples": 400} for name in ("run 1.edf", "b.vhdr")]
+    runs = [(each["file"], each["samples"]) for each in described["runs"]]
+    assert runs == [("run 1.edf", 400), ("b.vhdr", 400)]
     assert described["files"] == ["run 1.edf", "b.vhdr", "b.eeg", "b.vmrk"]
 
 
