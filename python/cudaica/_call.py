@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import c_void_p
+from types import FrameType
 from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
@@ -36,10 +37,16 @@ class _Pass(NamedTuple):
     standing: str
 
 
+def _is_users(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).split(".")[0]
+    is_wrapper = frame.f_code.co_filename.startswith("<decorator-gen")
+    return package not in ("cudaica", "mne") and not is_wrapper
+
+
 def warn(text: str, category: type[Warning]) -> None:
-    """Warns at the user's line: the first outside this package and MNE's wrappers."""
+    """Warns at the user's line, past this package and MNE."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in ("cudaica", "mne"):
+    while frame.f_back and not _is_users(frame):
         frame, level = frame.f_back, level + 1
     warnings.warn(text, category, stacklevel=level)
 
@@ -66,11 +73,9 @@ def run(call: Callable[[], int], options: c_void_p, progress: bool) -> None:
     """Makes a call that uses these options, and raises its failure."""
     events: queue.SimpleQueue[_Message | _Pass | None] = queue.SimpleQueue()
 
-    @MessageCallback
     def on_message(_: int, kind: int, text: bytes) -> None:
         events.put(_Message(kind, decode(text)))
 
-    @ProgressCallback
     def on_progress(_: int, pointer: Any) -> None:
         now = pointer.contents
         standing = f"{decode(now.figure_name)} {now.figure:.1e}, to reach {now.limit:.0e}"
@@ -79,9 +84,10 @@ def run(call: Callable[[], int], options: c_void_p, progress: bool) -> None:
     # The library asks often whether to stop. strlen answers without taking the GIL.
     stop = ctypes.create_string_buffer(2)
     library().cudaica_on_cancel(options, ctypes.cast(ctypes.CDLL(None).strlen, c_void_p), stop)
-    library().cudaica_on_message(options, on_message, None)
+    callbacks = MessageCallback(on_message), ProgressCallback(on_progress)
+    library().cudaica_on_message(options, callbacks[0], None)
     if progress:
-        library().cudaica_on_progress(options, on_progress, None)
+        library().cudaica_on_progress(options, callbacks[1], None)
 
     bar = tqdm(
         desc="cudaica", unit=" passes", leave=False, delay=_SECONDS_BEFORE_BAR, disable=not progress

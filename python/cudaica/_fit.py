@@ -60,10 +60,13 @@ def _avoid_lost_gpu(options: c_void_p) -> None:
 
 
 def _read_messages(result: c_void_p) -> dict[str, list[str]]:
+    """As in the command's report, the notes are among the warnings too."""
     messages: dict[str, list[str]] = {"warnings": [], "notes": []}
     kind, index = c_int(), 0
     while text := library().cudaica_warning(result, index, byref(kind)):
-        messages["notes" if kind.value == NOTE else "warnings"].append(decode(text))
+        messages["warnings"].append(decode(text))
+        if kind.value == NOTE:
+            messages["notes"].append(decode(text))
         index += 1
     return messages
 
@@ -87,7 +90,7 @@ def fit(
     *,
     sample_rate: float | None = None,
     epochs: int | None = None,
-    channel_numbers: ArrayLike | None = None,
+    facts: Mapping[str, ArrayLike] | None = None,
     start: ArrayLike | None = None,
     progress: bool = True,
     **options: object,
@@ -95,13 +98,13 @@ def fit(
     """Decomposes `x`, which is channels x samples and is never changed.
 
     `options` are a script's keys for training, such as `algorithm="picard"` or `pca=40`;
-    `cudaica.options()` lists them. `sample_rate` is in Hz. `epochs` says how many lie end to end in
-    `x`, and `channel_numbers` what warnings call the channels. `start` is an earlier `unmixing` to
-    go on from. `progress=False` hides the bar.
+    `cudaica.options()` lists them. `sample_rate` is in Hz, and `epochs` says how many lie end to
+    end in `x`. `facts` holds whatever else the library can be told of data, such as "boundaries".
+    `start` is an earlier result's `weights` to go on from. `progress=False` hides the bar.
     """
     samples = _as_samples(x)
-    facts = {"sample_rate": sample_rate, "epochs": epochs, "channel_numbers": channel_numbers}
-    with open_options(options) as chosen, _open_data(samples, facts) as data:
+    known = {"sample_rate": sample_rate, "epochs": epochs, **(facts or {})}
+    with open_options(options) as chosen, _open_data(samples, known) as data:
         if start is not None:
             _set_start(chosen, start)
         _avoid_lost_gpu(chosen)

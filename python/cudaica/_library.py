@@ -20,7 +20,7 @@ from .errors import HostError, error_of
 
 Floats = NDArray[np.float64]
 
-DEVICE_CPU = -3
+DEVICE_AUTO, DEVICE_CPU = -1, -3
 LOG, NOTE, WARNING = range(3)
 
 
@@ -52,7 +52,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "options_free": (None, c_void_p),
     "option_name": (c_char_p, c_int),
     "option_fact": (c_char_p, c_char_p, c_char_p),
-    "option_is_heeded": (c_int, c_char_p, c_char_p),
     "on_message": (None, c_void_p, MessageCallback, c_void_p),
     "on_progress": (None, c_void_p, ProgressCallback, c_void_p),
     "on_cancel": (None, c_void_p, c_void_p, c_void_p),

@@ -34,13 +34,14 @@ def options() -> dict[str, Option]:
     }
 
 
-def _spell(value: object) -> str:
+def _spell(value: object, separator: str = ",") -> str:
+    """As in a script: True is on, and [(10, 20), (30, 40)] is 10-20,30-40."""
     if isinstance(value, (bool, np.bool_)):
         return "on" if value else "off"
     if isinstance(value, numbers.Real):
-        return f"{float(value):.17g}"
+        return repr(float(value)).removesuffix(".0")
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return ",".join(_spell(item) for item in value)
+        return separator.join(_spell(item, "-") for item in value)
     return str(value)
 
 

@@ -1,0 +1,64 @@
+"""What MNE knows of a recording, and the library cannot tell from the samples."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import mne
+import numpy as np
+
+
+def rank_after_maxwell(info: Any) -> int | None:
+    """The header's rank, as movement compensation and rounding can hide it from the samples."""
+    meg = mne.pick_types(info, meg=True, ref_meg=False, exclude=[])
+    if len(meg) == 0 or not info["proc_history"]:
+        return None
+    blank = mne.io.RawArray(np.zeros((len(meg), 1)), mne.pick_info(info, meg), verbose="error")
+    blank.info["bads"] = []
+    ranks = mne.compute_rank(blank, rank="info", proj=False, verbose="error")
+    lost = len(meg) - sum(ranks.values())
+    return int(info["nchan"] - lost) if lost > 0 else None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The arguments of `ICA.fit` by which MNE chooses the samples."""
+
+    inst: Any
+    start: float | None
+    stop: float | None
+    decim: int
+    reject_by_annotation: bool
+
+    def facts(self, ica: Any) -> dict[str, Any]:
+        facts = {
+            "sample_rate": self.inst.info["sfreq"] / self.decim,
+            "channel_numbers": [self.inst.ch_names.index(name) + 1 for name in ica.ch_names],
+        }
+        if isinstance(self.inst, mne.BaseEpochs):
+            facts["epochs"] = len(self.inst)
+        elif "highpass" in ica.options:
+            facts["boundaries"] = self._joins(getattr(ica, "drop_inds_", []), ica.n_samples_)
+        return facts
+
+    def _joins(self, dropped: list[tuple[int, int]], count: int) -> list[int]:
+        """The chosen samples that follow a gap or the end of a run, which no filter may cross."""
+        raw = self.inst
+        start, stop = (
+            raw.time_as_index(edge)[0] if isinstance(edge, float) else edge
+            for edge in (self.start or 0, self.stop)
+        )
+        omit = "omit" if self.reject_by_annotation else None
+        times = raw.get_data([0], start, stop, omit, return_times=True, verbose="error")[1]
+        samples = raw.time_as_index(times[:: self.decim], use_rounding=True)
+        rejected = [index for first, end in dropped for index in range(first, end)]
+        samples = np.delete(samples, rejected)[:count]
+        edges = [
+            round((mark["onset"] - raw.first_time) * raw.info["sfreq"])
+            for mark in raw.annotations
+            if mark["description"].lower().startswith(("edge", "boundary"))
+        ]
+        runs = np.searchsorted(edges, samples, "right")
+        is_join = (np.diff(samples) > self.decim) | (np.diff(runs) > 0)
+        return [int(index) + 1 for index in np.flatnonzero(is_join)]
