@@ -59,7 +59,7 @@ static void put_line(struct context *cx, FILE *line, const struct report *report
     const char *cleaned = cleaned_name(cx, report, run), *before = " --remove ";
     fputs("cudaica apply", line);
     put_path(cx, line, report->stem);
-    put_path(cx, line, report->data_file);
+    put_path(cx, line, report->recording->input.run_files.items[run]);
     for (int64_t k = 0; k < report->result->components; k++)
         if (report->hints[k].suggest_artefact) {
             fprintf(line, "%s%" PRId64, before, k + 1);
@@ -75,7 +75,10 @@ const char *apply_command(struct context *cx, const struct report *report) {
     FILE *lines = open_memstream(&text, &bytes);
     if (!lines)
         return NULL;
-    put_line(cx, lines, report, 0);
+    for (int64_t run = 0; run < report->recording->input.runs; run++) {
+        fputs(run ? "\n" : "", lines);
+        put_line(cx, lines, report, run);
+    }
     const char *command = fclose(lines) == 0 ? context_format(cx, "%s", text) : NULL;
     free(text);
     return command;

@@ -56,6 +56,18 @@ static int height_of(double value, double bottom, double top) {
     return (int)lround(DOWN * (1 - fmin(1, fmax(0, (value - bottom) / (top - bottom)))));
 }
 
+/* A page has some 100,000 points, which would take fprintf most of its time. */
+static void put_point(FILE *page, int across, int down) {
+    char text[24], *end = text + sizeof text, *at = end;
+    for (int turn = 0, value = down; turn < 2; turn++, value = across) {
+        *--at = ' ';
+        do
+            *--at = (char)('0' + value % 10);
+        while ((value /= 10) > 0);
+    }
+    fwrite(at, 1, (size_t)(end - at), page);
+}
+
 static int place_of(int64_t sample, struct span shown) {
     return (int)(ACROSS * (sample - shown.first) / (shown.end - shown.first));
 }
@@ -96,7 +108,7 @@ void component_plots_define(FILE *page, const struct timeline *timeline) {
 
 void plot_spectrum(FILE *page, const struct measures *measures, int64_t component) {
     const struct spectrum_plan *plan = &measures->spectrum;
-    const double *density = measures->components[component].density;
+    const double *density = measures->components[component].spectrum.density;
     if (plan->window == 0)
         return;
     double top = -INFINITY;
@@ -108,8 +120,8 @@ void plot_spectrum(FILE *page, const struct measures *measures, int64_t componen
         fprintf(page, "M0 %dH%d", DOWN * db / SPECTRUM_DB, ACROSS);
     fputs("\"/><path class=\"curve\" d=\"M", page);
     for (int bin = 1; bin < plan->bins; bin++)
-        fprintf(page, "%d %d ", ACROSS * bin / (plan->bins - 1),
-                height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
+        put_point(page, ACROSS * bin / (plan->bins - 1),
+                  height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
     fputs("\"/>", page);
     end_plot(page, SPECTRUM_PIXELS, 0, (plan->bins - 1) * plan->step,
              measures->timeline.sample_rate > 0 ? "Hz" : "");
@@ -129,8 +141,8 @@ void plot_stretch(FILE *page, const struct measures *measures, int64_t component
     mark_edges(page, &timeline->unbroken, course->stretch);
     fputs("<path class=\"trace\" d=\"M", page);
     for (int i = 0; i < 2 * course->columns; i++)
-        fprintf(page, "%d %d ", ACROSS * i / (2 * course->columns),
-                height_of(course->extremes[i / 2][i % 2], middle - half, middle + half));
+        put_point(page, ACROSS * i / (2 * course->columns),
+                  height_of(course->extremes[i / 2][i % 2], middle - half, middle + half));
     fputs("\"/>", page);
     end_time_plot(page, STRETCH_PIXELS, timeline, course->stretch);
 }

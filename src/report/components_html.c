@@ -42,11 +42,12 @@ static void put_command(struct context *cx, FILE *page, const struct report *rep
     bool any = false;
     for (int64_t k = 0; k < report->result->components; k++)
         any |= report->hints[k].suggest_artefact;
-    fprintf(page, "<p>%s Run it in the folder where this job ran.</p>\n<pre>",
+    fprintf(page, "<p>%s Run it in the folder where this job ran.%s</p>\n<pre>",
             any ? "This command removes every component with a hint of an artefact. Look at each "
                   "one first, and edit the list."
                 : "This command removes nothing until you add a list, such as "
-                  "<code>--remove 1,4</code>.");
+                  "<code>--remove 1,4</code>.",
+            report->recording->input.runs > 1 ? " There is a line for each run." : "");
     html_text(cx, page, report->apply_command);
     fputs("</pre>\n", page);
 }
@@ -105,7 +106,8 @@ static void put_facts(struct context *cx, FILE *page, const struct report *repor
     for (int64_t r = 0; r < references->count; r++) {
         if (!isfinite(own->correlation[r]))
             continue;
-        fprintf(page, " · r&nbsp;=&nbsp;%.2f with ", own->correlation[r]);
+        fprintf(page, " · r&nbsp;=&nbsp;%.2f with ",
+                fabs(own->correlation[r]) < 0.005 ? 0 : own->correlation[r]);
         html_text(cx, page, hints_channel_name(cx, input, references->channel[r]));
     }
     fputs("</p>", page);

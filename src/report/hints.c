@@ -7,15 +7,16 @@
 #define EOG_CORRELATION 0.6
 #define ECG_CORRELATION 0.5
 #define SLOW_SHARE 0.5
-#define EYE_MAP_SHARE 0.6
-#define SIDEWAYS_MAP_SHARE 0.5
+#define BLINK_SLOW_SHARE 0.75
+#define EYE_MAP_SHARE 0.5
 #define EYE_VARIANCE_SHARE 0.01 /* a frontal electrode's pops look like blinks, but are smaller */
 #define HEART_STEADY_SHARE 0.7
 #define MUSCLE_FAST_DB 1.0
 #define MUSCLE_RIM_SHARE 0.5
 #define LINE_SHARE 0.5
 #define CHANNEL_RUNNER_UP 0.2
-#define BRAIN_RHYTHM_DB 3.0
+#define RHYTHM_DB 3.0
+#define RHYTHM_ERRORS 5.0 /* the spectrum of a short or bursty signal has peaks by chance */
 #define BRAIN_FAST_DB (-6.0)
 #define BRAIN_RUNNER_UP 0.5
 enum { CHANNEL_LEAST_CHANNELS = 16 }; /* with fewer, a source in the brain may reach only one */
@@ -46,6 +47,11 @@ static const char *strongest_name(const struct evidence *from) {
                                   1);
 }
 
+static bool has_rhythm(const struct evidence *from) {
+    const struct spectral_figures *spectral = &from->own->spectral;
+    return spectral->rhythm_db >= fmax(RHYTHM_DB, RHYTHM_ERRORS * spectral->rhythm_error_db);
+}
+
 /* Such as "It follows VEOG (r = 0.91)", or null if no channel of the organ reaches `least`. */
 static const char *follows(const struct evidence *from, enum organ organ, double least) {
     const double *correlation = from->own->correlation;
@@ -68,9 +74,9 @@ static const char *eye_reason(const struct evidence *from) {
     const struct component_measures *own = from->own;
     const char *with_eog = follows(from, ORGAN_EYE, EOG_CORRELATION);
     double slow = own->spectral.slow_share;
-    if (!(slow >= SLOW_SHARE) || own->spectral.rhythm_db >= BRAIN_RHYTHM_DB)
+    if (!(slow >= SLOW_SHARE) || has_rhythm(from))
         return NULL;
-    if (own->map.eye_share >= (own->map.is_sideways ? SIDEWAYS_MAP_SHARE : EYE_MAP_SHARE) &&
+    if (own->map.eye_share >= EYE_MAP_SHARE && (own->map.is_sideways || slow >= BLINK_SLOW_SHARE) &&
         own->map.runner_up > CHANNEL_RUNNER_UP && from->variance_share >= EYE_VARIANCE_SHARE)
         return context_format(
             from->cx,
@@ -96,14 +102,14 @@ static const char *heart_reason(const struct evidence *from) {
     /* Drift, hum and the brain's rhythms reach an ECG channel too. */
     const struct spectral_figures *spectral = &from->own->spectral;
     if (with_ecg && spectral->slow_share < SLOW_SHARE && !(spectral->line_share >= LINE_SHARE) &&
-        !(spectral->rhythm_db >= BRAIN_RHYTHM_DB))
+        !has_rhythm(from))
         return context_format(from->cx, "%s.", with_ecg);
     return NULL;
 }
 
 static const char *muscle_reason(const struct evidence *from) {
     const struct spectral_figures *spectral = &from->own->spectral;
-    if (!(spectral->fast_db >= MUSCLE_FAST_DB) || spectral->rhythm_db >= BRAIN_RHYTHM_DB ||
+    if (!(spectral->fast_db >= MUSCLE_FAST_DB) || has_rhythm(from) ||
         from->own->map.rim_share < MUSCLE_RIM_SHARE)
         return NULL;
     return context_format(
@@ -124,7 +130,7 @@ static const char *line_reason(const struct evidence *from) {
 static const char *channel_reason(const struct evidence *from) {
     const struct map_shape *map = &from->own->map;
     if (from->recording->channels < CHANNEL_LEAST_CHANNELS ||
-        !(map->runner_up <= CHANNEL_RUNNER_UP) || from->own->spectral.rhythm_db >= BRAIN_RHYTHM_DB)
+        !(map->runner_up <= CHANNEL_RUNNER_UP) || has_rhythm(from))
         return NULL;
     return context_format(from->cx,
                           "It is confined to %s, as with a bad contact: no other channel has more "
@@ -134,7 +140,7 @@ static const char *channel_reason(const struct evidence *from) {
 
 static const char *brain_reason(const struct evidence *from) {
     const struct spectral_figures *spectral = &from->own->spectral;
-    if (!(spectral->rhythm_db >= BRAIN_RHYTHM_DB && spectral->fast_db <= BRAIN_FAST_DB &&
+    if (!(has_rhythm(from) && spectral->fast_db <= BRAIN_FAST_DB &&
           spectral->slow_share <= SLOW_SHARE && from->own->map.runner_up >= BRAIN_RUNNER_UP))
         return NULL;
     return context_format(from->cx,

@@ -17,7 +17,7 @@ static const char head[] =
     ".doubtful { border-color: #b7791f; background: #fdf6e4 }\n"
     ".bad { border-color: #c0362c; background: #fdeeec }\n"
     ".note, figcaption, dt { color: #566070; font-size: .85rem }\n"
-    "dl { display: flex; flex-wrap: wrap; gap: .5rem 1.6rem }\n"
+    "dl { display: flex; flex-wrap: wrap; gap: .5rem 1.3rem }\n"
     "dd { margin: 0; font-size: 1.1rem }\n"
     "figure { margin: 0; break-inside: avoid } figcaption b { color: #1c2430 }\n"
     ".plots, .maps { display: grid; gap: 1rem }\n"
@@ -32,10 +32,13 @@ static const char head[] =
     "th { white-space: nowrap; vertical-align: top } summary { cursor: pointer; margin: .5rem 0 }\n"
     "blockquote { margin: 0; padding: .8rem 1rem; background: #f4f6f8 }\n"
     "a { color: #1b5aa0 } nav { display: flex; flex-wrap: wrap; gap: 0 1.2rem }\n"
-    "pre { white-space: pre-wrap; user-select: all; padding: .8rem 1rem; background: #f4f6f8 }\n"
+    "pre { white-space: pre-wrap; user-select: all; padding: .8rem 1rem; background: #f4f6f8;\n"
+    "  font-size: .85rem; text-indent: 2em hanging each-line }\n"
     ".wide { overflow-x: auto } .wide table { width: 100% } .wide div { max-width: 88vw }\n"
     ".wide td, .wide th { padding: .15rem .4rem } .wide .name { min-width: 9rem }\n"
     ".wide .name ~ td { white-space: nowrap }\n"
+    "@media (max-width: 30rem) { h1 { font-size: 1.2rem }\n"
+    "  .rows th, .rows td { display: block; padding-right: 0 } .rows th { border: 0 } }\n"
     "@media print { body { margin: 0; font-size: 11pt; print-color-adjust: exact }\n"
     "  nav { display: none } h2 { break-after: avoid } }\n";
 

@@ -28,6 +28,7 @@ struct report {
     struct measures measures;
     struct hints *hints;       /* one per component */
     const char *apply_command; /* null without a stem */
+    double seconds;            /* that the measures took */
 };
 
 /* Comes before either form is written, and between linalg_enter and linalg_leave. */

@@ -34,7 +34,7 @@ static void put_verdict(struct context *cx, FILE *page, const struct report *rep
             " samples.</p>\n",
             classes[verdict_of(cx, result)], verdict_reason(cx, result), result->components,
             plural(result->components, "s"), result->channels, result->rank, result->passes,
-            plural(result->passes, "es"), result->samples);
+            plural(result->passes, "es"), (int64_t)cudaica_number(result->all, "trained_samples"));
     put_warnings(cx, page, false);
     put_warnings(cx, page, true);
     if (!result->converged && strcmp(result->stop_reason, "maxsteps") != 0)
@@ -63,7 +63,8 @@ static void put_figures(struct context *cx, FILE *page, const struct fit *result
             "<div><dt>Restarts</dt><dd>%" PRId64 "</dd></div>\n"
             "<div><dt>Training</dt><dd>%.1f s on ",
             cudaica_number(result->all, "final_gradient"),
-            (double)result->samples / (double)(result->components * result->components),
+            cudaica_number(result->all, "trained_samples") /
+                (double)(result->components * result->components),
             result->restarts, result->seconds[STAGE_TRAIN]);
     html_text(cx, page, result->device);
     fputs("</dd></div>\n</dl>\n", page);
@@ -131,7 +132,9 @@ static void put_methods(struct context *cx, FILE *page, const struct report *rep
 }
 
 static void put_row(struct context *cx, FILE *page, const char *name, const char *value) {
-    fprintf(page, "<tr><th>%s</th><td>", name);
+    fputs("<tr><th>", page);
+    html_text(cx, page, name);
+    fputs("</th><td>", page);
     html_text(cx, page, value);
     fputs("</td></tr>\n", page);
 }
@@ -152,15 +155,32 @@ static void put_channel_list(struct context *cx, FILE *page, const struct record
     fputs(listed ? "</td></tr>\n" : "none</td></tr>\n", page);
 }
 
+static void put_unread(struct context *cx, FILE *page, const struct input *input) {
+    for (int64_t i = 0; i < input->unread_count; i++) {
+        fputs(i ? ", " : "<tr><th>Signals not read</th><td>", page);
+        html_text(cx, page, input->unread[i].label);
+    }
+    fputs(input->unread_count ? "</td></tr>\n" : "", page);
+}
+
 static void put_provenance(struct context *cx, FILE *page, const struct report *report) {
-    fputs("<h2 id=\"settings\">Input and settings</h2>\n<table>\n", page);
-    put_row(cx, page, "Samples", report->recording->input.samples_file);
+    fputs("<h2 id=\"settings\">Input and settings</h2>\n<table class=\"rows\">\n", page);
+    const struct input *input = &report->recording->input;
+    if (input->runs == 1)
+        put_row(cx, page, "Samples", input->samples_file);
+    else
+        for (int64_t run = 0; run < input->runs; run++)
+            put_row(cx, page, context_format(cx, "Run %" PRId64, run + 1),
+                    input->run_files.items[run]);
     fprintf(page, "<tr><th>Checksum</th><td>crc32:%08" PRIx32 "</td></tr>\n", report->checksum);
     put_channel_list(cx, page, report->recording, true);
     put_channel_list(cx, page, report->recording, false);
+    put_unread(cx, page, input);
+    const char *preparation = cudaica_text(report->result->all, "preparation");
+    put_row(cx, page, "Preparation", preparation ? preparation : "none");
     put_row(cx, page, "Program", PACKAGE_STRING);
     put_row(cx, page, "Engine", report->result->engine);
-    fputs("</table>\n<details><summary>All settings</summary>\n<table>\n", page);
+    fputs("</table>\n<details><summary>All settings</summary>\n<table class=\"rows\">\n", page);
     for (const struct reported_setting *setting = report->settings; setting->name; setting++)
         if (setting->text)
             put_row(cx, page, setting->name, setting->text);
@@ -169,7 +189,11 @@ static void put_provenance(struct context *cx, FILE *page, const struct report *
 
 enum status report_write_html(struct context *cx, const struct report *report, FILE *stream) {
     const char *path = report->data_file, *slash = strrchr(path, '/');
+    int64_t others = report->recording->input.runs - 1;
     const char *title = context_format(cx, "ICA of %s", slash ? slash + 1 : path);
+    if (title && others > 0)
+        title =
+            context_format(cx, "%s and %" PRId64 " more run%s", title, others, plural(others, "s"));
     if (!title)
         return FAIL_MEMORY(cx);
     html_begin(cx, stream, title);

@@ -171,13 +171,14 @@ static json_t *describe_measures(struct context *cx, const struct measures *all,
     put(cx, object, "line_share", number(own->spectral.line_share));
     put(cx, object, "rhythm_hz", number(own->spectral.rhythm_hz));
     put(cx, object, "rhythm_db", number(own->spectral.rhythm_db));
+    put(cx, object, "rhythm_error_db", number(own->spectral.rhythm_error_db));
     put(cx, object, "beat_share", number(own->beats.share));
     put(cx, object, "beats_per_minute", number(own->beats.per_minute));
     put(cx, object, "eye_share", number(own->map.eye_share));
     put(cx, object, "rim_share", number(own->map.rim_share));
     put(cx, object, "runner_up", number(own->map.runner_up));
     put(cx, object, "correlations", numbers(cx, own->correlation, all->references.count));
-    put(cx, object, "spectrum", numbers(cx, own->density, all->spectrum.bins));
+    put(cx, object, "spectrum", numbers(cx, own->spectrum.density, all->spectrum.bins));
     put(cx, object, "variance_over_time", numbers(cx, own->course.variance, own->course.parts));
     return object;
 }
@@ -236,14 +237,15 @@ static json_t *list_history(struct context *cx, const struct fit *result) {
 }
 
 /* The writing of files is still under way, so it has no entry. */
-static json_t *list_seconds(struct context *cx, const struct fit *result) {
+static json_t *list_seconds(struct context *cx, const struct report *report) {
+    const struct fit *result = report->result;
     json_t *object = json_object();
-    double total = result->seconds[STAGE_WRITE];
+    double measuring = result->seconds[STAGE_WRITE] + report->seconds, total = measuring;
     for (int stage = 0; stage < STAGE_WRITE; stage++) {
         put(cx, object, stage_names[stage], number(result->seconds[stage]));
         total += result->seconds[stage];
     }
-    put(cx, object, "report", number(result->seconds[STAGE_WRITE]));
+    put(cx, object, "report", number(measuring));
     put(cx, object, "total", number(total));
     return object;
 }
@@ -281,7 +283,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "input", describe_input(cx, report));
     put_preparation(cx, root, report);
     put(cx, root, "settings", list_settings(cx, report->settings));
-    put(cx, root, "seconds", list_seconds(cx, result));
+    put(cx, root, "seconds", list_seconds(cx, report));
     put_channels(cx, root, report->recording);
     put(cx, root, "channel_means", array_named(cx, result, "means"));
     put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));

@@ -71,8 +71,8 @@ static void measure_component(void *shared, int64_t task, int worker) {
     struct component_measures *own = &all->components[work->first + task];
     float *signal = work->signals + worker * timeline->samples;
     timeline_standardise(timeline, work->activations + task, work->width, signal);
-    spectrum_measure(&all->spectrum, timeline, worker, signal, own->density);
-    own->spectral = spectrum_figures(&all->spectrum, timeline->sample_rate, own->density);
+    spectrum_measure(&all->spectrum, timeline, worker, signal, &own->spectrum);
+    own->spectral = spectrum_figures(&all->spectrum, timeline->sample_rate, &own->spectrum);
     own->beats = beats_measure(timeline, signal);
     course_measure(timeline, signal, &own->course);
     own->map = map_shape_measure(work->recording, work->result, work->first + task);
@@ -104,7 +104,7 @@ enum status measures_take(struct context *cx, const struct recording *recording,
     for (; work.first < result->components; work.first += widest) {
         work.width = smaller(widest, result->components - work.first);
         parallel_for(workers, 1 + (samples - 1) / CHUNK / CHUNKS_PER_TASK, unmix_chunks, &work);
-        timeline_prepare(&measures->timeline, workers, work.activations, work.width);
+        TRY(timeline_prepare(cx, &measures->timeline, work.activations, work.width));
         parallel_for(workers, work.width, measure_component, &work);
     }
     return STATUS_OK;

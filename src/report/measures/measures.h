@@ -10,7 +10,7 @@
 
 /* Of the activation as it was trained on, scaled to a variance of 1. */
 struct component_measures {
-    double density[MOST_BINS];
+    struct spectrum_estimate spectrum;
     struct spectral_figures spectral;
     struct beats beats;
     struct course course;

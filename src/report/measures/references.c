@@ -1,7 +1,5 @@
 #include "report/measures/references.h"
 
-#include "base/parallel.h"
-
 #include <string.h>
 
 static enum organ organ_named(const char *name) {
@@ -87,7 +85,7 @@ enum status references_read(struct context *cx, const struct recording *recordin
         references->count = 0;
         return STATUS_OK;
     }
-    timeline_prepare(timeline, parallel_share(cx), rows, count);
+    TRY(timeline_prepare(cx, timeline, rows, count));
     for (int64_t r = 0; r < count; r++)
         timeline_standardise(timeline, rows + r, count,
                              references->signals + r * timeline->samples);

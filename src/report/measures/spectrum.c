@@ -52,35 +52,42 @@ enum status spectrum_plan(struct context *cx, const struct timeline *timeline, i
 }
 
 static void add_window(const struct spectrum_plan *plan, const struct spectrum_scratch *scratch,
-                       const float *signal, double *power) {
+                       const float *signal, double *sums, double *squares) {
 #pragma omp simd
     for (int t = 0; t < plan->window; t++)
         scratch->windowed[t] = signal[t] * plan->taper[t];
     kiss_fftr(scratch->transform, scratch->windowed, scratch->coefficients);
     for (int bin = 0; bin < plan->bins; bin++) {
         double real = scratch->coefficients[bin].r, imaginary = scratch->coefficients[bin].i;
-        power[bin] += real * real + imaginary * imaginary;
+        double power = real * real + imaginary * imaginary;
+        sums[bin] += power;
+        squares[bin] += power * power;
     }
 }
 
 void spectrum_measure(const struct spectrum_plan *plan, const struct timeline *timeline, int worker,
-                      const float *signal, double density[MOST_BINS]) {
+                      const float *signal, struct spectrum_estimate *estimate) {
+    double *density = estimate->density, squares[MOST_BINS] = {0};
     double windows = 0, taper_squares = 0.375 * plan->window;
     for (int64_t i = 0; i < timeline->kept.count && plan->window > 0; i++) {
         struct span piece = timeline->kept.items[i];
         for (int64_t t = piece.first; t + plan->window <= piece.end; t += plan->window / 2) {
-            add_window(plan, &plan->scratch[worker], signal + t, density);
+            add_window(plan, &plan->scratch[worker], signal + t, density, squares);
             windows++;
         }
     }
     for (int bin = 0; bin < plan->bins; bin++) {
         double sides = bin == 0 || 2 * bin == plan->window ? 1 : 2;
+        /* A few windows may agree by chance, but Gaussian noise varies at least this much. */
+        double variance =
+            fmax(squares[bin] / (density[bin] * density[bin]) - 1 / windows, 1 / windows);
+        estimate->error_db[bin] = 10 / M_LN10 * sqrt(variance);
         density[bin] *= sides / (windows * taper_squares * plan->window * plan->step);
     }
 }
 
 struct spectrum {
-    const double *density;
+    const double *density, *error_db;
     int bins;
     double step;
 };
@@ -131,15 +138,17 @@ static void find_rhythm(const struct spectrum *spectrum, struct spectral_figures
         double db = 10 * log10(density[bin] / fmax(below, above));
         if (isnan(figures->rhythm_db) || db > figures->rhythm_db) {
             figures->rhythm_db = db;
+            figures->rhythm_error_db = spectrum->error_db[bin];
             figures->rhythm_hz = db > 0 ? bin * spectrum->step : NAN;
         }
     }
 }
 
 struct spectral_figures spectrum_figures(const struct spectrum_plan *plan, double sample_rate,
-                                         const double *density) {
-    struct spectral_figures figures = {NAN, NAN, NAN, NAN, NAN, NAN};
-    const struct spectrum spectrum = {density, plan->bins, plan->step};
+                                         const struct spectrum_estimate *estimate) {
+    struct spectral_figures figures = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    const struct spectrum spectrum = {estimate->density, estimate->error_db, plan->bins,
+                                      plan->step};
     if (!(sample_rate > 0) || plan->window == 0 || plan->step > COARSEST_STEP_HZ)
         return figures;
     double slow = band_of(&spectrum, 0, 5).sum * plan->step;

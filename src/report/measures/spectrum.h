@@ -17,9 +17,14 @@ struct spectrum_plan {
 enum status spectrum_plan(struct context *cx, const struct timeline *timeline, int workers,
                           struct spectrum_plan *plan);
 
-/* Each bin's power per unit of frequency, over the samples kept. */
+/* Starts as all zeros. */
+struct spectrum_estimate {
+    double density[MOST_BINS];  /* the power per unit of frequency, over the samples kept */
+    double error_db[MOST_BINS]; /* its standard error, from how the windows differ */
+};
+
 void spectrum_measure(const struct spectrum_plan *plan, const struct timeline *timeline, int worker,
-                      const float *signal, double density[MOST_BINS]);
+                      const float *signal, struct spectrum_estimate *estimate);
 
 /* What tells kinds of source apart. A figure is NaN where its frequencies were not measured. */
 struct spectral_figures {
@@ -27,10 +32,11 @@ struct spectral_figures {
     double fast_db;              /* the level at 25 to 45 Hz over that at 5 to 15 Hz */
     double line_hz, line_share;  /* of the variance, in a peak at 50 or 60 Hz */
     double rhythm_hz, rhythm_db; /* the highest peak at 7 to 14 Hz, over its flanks */
+    double rhythm_error_db;
 };
 
 /* For a signal of variance 1. */
 struct spectral_figures spectrum_figures(const struct spectrum_plan *plan, double sample_rate,
-                                         const double *density);
+                                         const struct spectrum_estimate *estimate);
 
 #endif

@@ -116,14 +116,16 @@ struct preparation {
     struct highpass filter;
     float *rows;
     int64_t width;
+    _Atomic bool lacked_memory;
 };
 
 static void filter_stretch(void *shared, int64_t task, int worker) {
-    const struct preparation *work = shared;
+    struct preparation *work = shared;
     struct span span = work->timeline->unbroken.items[task];
     (void)worker;
-    highpass_floats(&work->filter, work->rows + span.first * work->width, span.end - span.first,
-                    work->width, work->width);
+    if (!highpass_floats(&work->filter, work->rows + span.first * work->width,
+                         span.end - span.first, work->width, work->width))
+        work->lacked_memory = true;
 }
 
 /* By the mean of the samples kept. */
@@ -143,12 +145,15 @@ static void centre_run(void *shared, int64_t task, int worker) {
             work->rows[t * work->width + i] -= (float)(sums[i] / count);
 }
 
-void timeline_prepare(const struct timeline *timeline, int workers, float *rows, int64_t width) {
+enum status timeline_prepare(struct context *cx, const struct timeline *timeline, float *rows,
+                             int64_t width) {
     struct preparation work = {.timeline = timeline, .rows = rows, .width = width};
+    int workers = parallel_share(cx);
     if (timeline->highpass > 0) {
         work.filter = highpass_design(timeline->highpass, timeline->sample_rate);
         parallel_for(workers, timeline->unbroken.count, filter_stretch, &work);
     } else if (timeline->runs.count > 1) {
         parallel_for(workers, timeline->runs.count, centre_run, &work);
     }
+    return work.lacked_memory ? FAIL_MEMORY(cx) : STATUS_OK;
 }

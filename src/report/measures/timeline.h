@@ -32,7 +32,8 @@ enum status timeline_plan(struct context *cx, const struct recording *recording,
 
 /* Centres each run and filters each unbroken stretch, as the training did. Series i of sample t is
  * rows[t * width + i]. */
-void timeline_prepare(const struct timeline *timeline, int workers, float *rows, int64_t width);
+enum status timeline_prepare(struct context *cx, const struct timeline *timeline, float *rows,
+                             int64_t width);
 
 /* Copies a series, scaled to a mean of 0 and a variance of 1 over the samples kept. A flat one
  * becomes NaN. */
