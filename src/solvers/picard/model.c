@@ -1,14 +1,12 @@
 #include "solvers/picard/model.h"
 
+#include "solvers/hessian.h"
+
 #include <cblas.h>
-#include <math.h>
 
-/* The least eigenvalue that a block of the Hessian approximation keeps. */
-#define LEAST_CURVATURE 0.01
-
-/* In bits per sample. Well-trained EEG has a tenth of this left or less, and EEG that has lost a
- * bit per sample has several times as much. */
-#define MOST_GAIN_PER_COMPONENT 1e-3
+/* ln of the integrals of exp(-u^2 / 2) / cosh u and of exp(-u^2 / 2) cosh u. */
+#define LOG_AREA_SUPER_GAUSSIAN 0.619540461179
+#define LOG_AREA_SUB_GAUSSIAN 1.4189385332046727
 
 static void divide(double *values, int64_t count, int64_t samples) {
     for (int64_t k = 0; k < count; k++)
@@ -22,6 +20,7 @@ enum status picard_model_start(struct context *cx, struct trainer *trainer, bool
     model->signs = signs;
     model->covariance = context_doubles(cx, n * n);
     model->scratch = context_doubles(cx, n * n);
+    model->curvatures = context_doubles(cx, n * n);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(trainer->ops->scatter(trainer, model->covariance));
@@ -91,75 +90,29 @@ void picard_gradient(const struct picard_model *model, const struct picard_point
         }
 }
 
-/* E[psi'(u_i) u_j^2] */
-static double curvature(const struct picard_model *model, const struct picard_point *point,
-                        int64_t i, int64_t j) {
-    double moment = point->means.slope_by_square[i * model->n + j];
-    return model->extended ? point->products[j * model->n + j] + model->signs[i] * moment
-                           : 2 * moment;
-}
-
-/* Of the block [a 1; 1 b]. */
-static double least_eigenvalue(double a, double b) {
-    return (a + b - sqrt((a - b) * (a - b) + 4)) / 2;
-}
-
-/* The approximation pairs entry (i, j) with (j, i) alone, through the block [a 1; 1 b]. */
-void picard_precondition(const struct picard_model *model, const struct picard_point *point,
-                         double *matrix) {
-    int64_t n = model->n;
-    for (int64_t i = 0; i < n; i++) {
-        matrix[i * n + i] /= 1 + curvature(model, point, i, i);
-        for (int64_t j = 0; j < i; j++) {
-            double a = curvature(model, point, i, j), b = curvature(model, point, j, i);
-            double least = least_eigenvalue(a, b);
-            if (least < LEAST_CURVATURE) {
-                a += LEAST_CURVATURE - least;
-                b += LEAST_CURVATURE - least;
-            }
-            double below = matrix[i * n + j], above = matrix[j * n + i];
-            matrix[i * n + j] = (b * below - above) / (a * b - 1);
-            matrix[j * n + i] = (a * above - below) / (a * b - 1);
+const double *picard_curvatures(const struct picard_model *model,
+                                const struct picard_point *point) {
+    for (int64_t i = 0, k = 0; i < model->n; i++)
+        for (int64_t j = 0; j < model->n; j++, k++) {
+            double moment = point->means.slope_by_square[k];
+            model->curvatures[k] =
+                model->extended ? point->products[j * model->n + j] + model->signs[i] * moment
+                                : 2 * moment;
         }
-    }
+    return model->curvatures;
 }
 
-/* What a Newton step would take off the loss, in nats. Each row is divided by its diagonal entry,
- * so that a wrong scale, which mixes nothing, gains nothing. At a saddle the curvature counts by
- * its size. */
-static double newton_gain(const struct picard_model *model, const struct picard_point *point,
-                          const double *gradient) {
-    int64_t n = model->n;
-    double gain = 0;
-    for (int64_t i = 0; i < n; i++)
-        for (int64_t j = 0; j < i; j++) {
-            double scale_i = 1 + gradient[i * n + i], scale_j = 1 + gradient[j * n + j];
-            double below = gradient[i * n + j] / scale_i, above = gradient[j * n + i] / scale_j;
-            double a = curvature(model, point, i, j) / scale_i;
-            double b = curvature(model, point, j, i) / scale_j;
-            double least = least_eigenvalue(a, b),
-                   shift = fmax(fabs(least), LEAST_CURVATURE) - least;
-            a += shift;
-            b += shift;
-            gain += (b * below * below - 2 * below * above + a * above * above) / (a * b - 1) / 2;
-        }
-    return gain;
+double picard_extended_loss(const struct picard_model *model, const struct picard_point *point) {
+    double loss = 0;
+    for (int64_t i = 0; i < model->n; i++)
+        loss += point->products[i * model->n + i] / 2 + model->signs[i] * point->means.log_cosh[i] +
+                (model->signs[i] < 0 ? LOG_AREA_SUB_GAUSSIAN : LOG_AREA_SUPER_GAUSSIAN);
+    return loss;
 }
 
 bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,
                         const char *cure) {
-    double n = (double)model->n;
-    /* Fitting n x n weights to noise alone gains about this. */
-    double chance = n * n / 2 / (double)model->trainer->samples;
-    double limit = fmax(n * MOST_GAIN_PER_COMPONENT, chance);
     picard_gradient(model, point, model->scratch);
-    double gain = newton_gain(model, point, model->scratch) / M_LN2;
-    bool far = !(gain <= limit);
-    if (far)
-        context_warn(
-            model->trainer->cx,
-            "training stopped far from an optimum, so components are still mixed: one more "
-            "step would remove %.2g bits per sample, where under %.2g is sound; %s",
-            gain, limit, cure);
-    return far;
+    return hessian_warn_if_far(model->trainer, picard_curvatures(model, point), model->scratch,
+                               cure);
 }

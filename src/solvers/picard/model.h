@@ -9,7 +9,7 @@ struct picard_model {
     int64_t n;
     bool extended;
     double *signs;
-    double *covariance, *scratch; /* n x n */
+    double *covariance, *curvatures, *scratch; /* n x n */
 };
 
 /* The means at one W. They do not depend on the signs, which can change without a new pass. */
@@ -36,12 +36,13 @@ double picard_density_rise(const struct picard_model *model, const struct picard
 void picard_gradient(const struct picard_model *model, const struct picard_point *point,
                      double *gradient);
 
-/* Multiplies a matrix, in place, by the inverse of the Hessian approximation. */
-void picard_precondition(const struct picard_model *model, const struct picard_point *point,
-                         double *matrix);
+/* As solvers/hessian.h takes them. They last until the next call. */
+const double *picard_curvatures(const struct picard_model *model, const struct picard_point *point);
 
-/* Judges a point at which a solver's own test has passed. If one Newton step would still gain much,
- * it warns, with the cure given, and returns true. */
+/* The mean of -ln p in the extended model, summed over the components. */
+double picard_extended_loss(const struct picard_model *model, const struct picard_point *point);
+
+/* As hessian_warn_if_far, for this model. */
 bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,
                         const char *cure);
 
