@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import bench_amica
 import bench_cpu
 import bench_load
 from bench_tools import (
@@ -225,6 +226,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "shapes": shapes,
     "seeds": seeds,
     "picard": picard,
+    "amica": bench_amica.amica,
+    "against-picard": bench_amica.against_picard,
     "mixed": mixed,
     "cpu": bench_cpu.cpu,
     "batch": bench_load.batch,

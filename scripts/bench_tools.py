@@ -124,7 +124,7 @@ class Run:
 
     def logged(self, pattern: str) -> float:
         """The last such figure in cudaica's log; NaN for a peer."""
-        found = re.findall(pattern.replace("NUMBER", r"([\d.]+)"), self.log)
+        found = re.findall(pattern.replace("NUMBER", r"(-?[\d.]+)"), self.log)
         return float(found[-1]) if found else float("nan")
 
     @property

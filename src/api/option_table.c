@@ -1,6 +1,7 @@
 #include "api/options.h"
 
 #include "base/parallel.h"
+#include "solvers/amica/grid.h"
 #include "solvers/solver.h"
 
 #define FIELD(name) .offset = offsetof(struct options, name)
@@ -28,7 +29,7 @@ const struct option_row option_rows[] = {
              .words = {{"auto", PCA_AUTO}, {"off", 0}}}, "auto",
      "principal components to keep; auto keeps as many as the rank"},
     {"algorithm", {SETTING_WORD, FIELD(algorithm), .word_at = solver_name_at}, "infomax",
-     "how to fit the model; picard needs far fewer passes"},
+     "picard needs far fewer passes; amica also learns each source's density"},
     {"precision", {SETTING_WORD, FIELD(precision),
                    .words = {{"double", PRECISION_DOUBLE}, {"mixed", PRECISION_MIXED}}}, "double",
      "mixed holds and works on the sphered samples in float32"},
@@ -44,7 +45,13 @@ const struct option_row option_rows[] = {
     {"stop", {SETTING_REAL, FIELD(stop), RANGE(0, 1e30)}, "1e-7",
      "stop when a pass's squared weight change is below this"},
     {"tolerance", {SETTING_REAL, FIELD(tolerance), RANGE(0, 1e30)}, "0",
-     "picard stops when the gradient is below this; 0 is 1e-7, or 1e-5 if mixed"},
+     "picard's least gradient, or amica's least gain; 0 is 1e-7, or 1e-5 if mixed or amica"},
+    {"mixtures", {SETTING_INTEGER, FIELD(mixtures), RANGE(1, MOST_TERMS)}, "3",
+     "terms in each of amica's densities"},
+    {"numrej", {SETTING_INTEGER, FIELD(numrej), RANGE(0, 100)}, "0",
+     "rounds in which amica rejects unlikely samples"},
+    {"rejsig", {SETTING_REAL, FIELD(rejsig), RANGE(1, 1000)}, "3",
+     "deviations below the mean log-likelihood at which a sample is unlikely"},
     {"maxsteps", {SETTING_INTEGER, FIELD(maxsteps), RANGE(0, 1e9)}, "2048",
      "most passes over the data"},
     {"annealstep", {SETTING_REAL, FIELD(annealstep), RANGE(0, 1)}, "0.98",

@@ -111,12 +111,23 @@ static void put_quality(cudaica_result *result, const struct quality *quality, i
     result_put_array(result, "kurtosis", quality->kurtosis, components, 1);
 }
 
+static void publish_number(void *result, const char *name, double value) {
+    result_put_number(result, name, value);
+}
+
+static double *publish_array(void *result, const char *name, int64_t rows, int64_t columns) {
+    return result_put_array(result, name, NULL, rows, columns);
+}
+
 void result_put_decomposition(cudaica_result *result, const struct decomposition *decomposition,
                               const struct options *options) {
     result_put_setting_out(result, decomposition, options);
     put_matrices(result, decomposition);
     put_training(result, &decomposition->training, options);
     put_method(result, options);
+    if (solver_of(options)->publish)
+        solver_of(options)->publish(decomposition,
+                                    &(struct publisher){result, publish_number, publish_array});
     if (options->quality)
         put_quality(result, &decomposition->quality, decomposition->components);
     result_put_number(result, "seconds.start", decomposition->seconds.start);

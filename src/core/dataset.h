@@ -25,6 +25,8 @@ struct trainer;
 struct infomax_plan;
 struct infomax_pass;
 struct infomax_state;
+struct derivative_pair;
+struct log_term;
 
 /* `load`, `scatter` and `transform` make a dataset. They are called once each, in that order, and
  * speak through the context that opened it. */
@@ -34,12 +36,18 @@ struct dataset_ops {
     /* channels x channels sums of products. */
     enum status (*scatter)(struct dataset *self, double *sums);
     /* From now on it holds matrix * sample, in float32 if the precision is mixed. The matrix is
-     * rows x channels. */
+     * rows x channels, and must last. */
     enum status (*transform)(struct dataset *self, const double *matrix, int64_t rows);
 
     enum status (*open_trainer)(const struct dataset *self, struct context *cx,
                                 const struct options *options, struct trainer **trainer);
     void (*close)(struct dataset *self); /* after its trainers */
+};
+
+/* What `transform` was given. */
+struct sphering_map {
+    const double *matrix;
+    int64_t channels;
 };
 
 /* This and struct trainer are the first members of each back end's own structures. */
@@ -48,6 +56,7 @@ struct dataset {
     const char *device;
     bool on_gpu;
     int64_t samples, width; /* the width is the channels at first, and then the components */
+    struct sphering_map map;
     int64_t device_bytes;
 };
 
@@ -67,6 +76,20 @@ struct trainer_ops {
     enum status (*plan_density)(struct trainer *self);
     enum status (*density)(struct trainer *self, const double *weights, struct density_sums *sums);
 
+    /* AMICA's, which are of u = weights * sample and follow plan_density too. solvers/amica/grid.h
+     * has the types; counts and tables are width x GRID_NODES. */
+    enum status (*plan_amica)(struct trainer *self);
+    /* The next two pass over the samples marked here. The marks must last. */
+    enum status (*leave_out)(struct trainer *self, const bool *rejected);
+    enum status (*histograms)(struct trainer *self, const double *weights, uint64_t *counts);
+    /* width x width sums of score(u_i) u_j and of slope(u_i) u_j^2, as good as float32. */
+    enum status (*scores)(struct trainer *self, const double *weights,
+                          const struct derivative_pair *tables, double *score_by_value,
+                          double *slope_by_square);
+    /* For every sample, the sum of ln p(u_i). The terms are width x term_count. */
+    enum status (*log_densities)(struct trainer *self, const double *weights,
+                                 const struct log_term *terms, int term_count, double *sums);
+
     int64_t (*device_bytes)(const struct trainer *self); /* null for none */
     void (*close)(struct trainer *self);
 };
@@ -76,6 +99,7 @@ struct trainer {
     struct context *cx;
     const char *engine; /* a literal */
     int64_t samples, width;
+    struct sphering_map map;
 };
 
 enum status cpu_dataset_open(struct context *cx, const struct options *options,

@@ -9,8 +9,15 @@ struct pass_progress {
     int64_t pass;  /* from 1, anew after a restart */
     double rate;   /* the learning rate that the pass used, or the length of its step */
     double change; /* squared norm of the pass's change in the weights */
-    double angle;  /* degrees from the reference change; 0 in the first two passes */
-    int64_t sub_gaussian;
+    union {        /* checkpoints fix the size, so solvers share these places */
+        struct {
+            double angle; /* degrees from the reference change; 0 in the first two passes */
+            int64_t sub_gaussian;
+        };
+        struct {
+            double log_likelihood, gain; /* the gain is over the last few passes */
+        };
+    };
     double gradient; /* the largest entry of the relative gradient, if the solver forms it */
 };
 
@@ -30,6 +37,10 @@ struct source_model {
     bool has_bias;
     bool signs_are_fixed;
     int64_t sign_samples; /* from which each sign is estimated; 0 for all, or for none */
+
+    /* A solver that learns its scores finds the final gradient itself, and the above is unused. */
+    const void *learned; /* only that solver reads it */
+    double learned_gradient;
 };
 
 /* What a solver leaves, in the training space and in its own order. */

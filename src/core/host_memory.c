@@ -34,7 +34,8 @@ static double working_bytes(const struct options *options, double channels, doub
     const double program = 16e6, drawn = fmin(samples, 8192),
                  parts = fmin(32, samples / channels / 32);
     double matrices = options->workload.matrices + options->workload.matrices_per_part * parts;
-    return program + (drawn + matrices * channels) * channels * sizeof(double);
+    return program + (drawn + matrices * channels) * channels * sizeof(double) +
+           options->workload.component_bytes * channels + options->workload.sample_bytes * samples;
 }
 
 /* The caller's samples, and the copy that is prepared for training, whose rows each have an origin

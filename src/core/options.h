@@ -26,6 +26,7 @@ struct workload {
     bool estimates_signs; /* from a pool of samples */
     /* Components x components matrices on the host: fixed ones, and those of each part of a sum. */
     int matrices, matrices_per_part;
+    int component_bytes, sample_bytes; /* on the host, for each of those */
 };
 
 /* Every number is an int64_t or a double, for the table of options. */
@@ -33,6 +34,8 @@ struct options {
     int64_t sphering, pca, posact, quality;
     int64_t algorithm, precision, maxmemory;
     int64_t extended, bias, blocksize, maxsteps, seed;
+    int64_t mixtures, numrej;
+    double rejsig;
     double lrate, stop, annealstep, annealdeg, momentum, tolerance;
     int64_t device, engine, threads;
     double highpass;

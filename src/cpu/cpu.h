@@ -34,6 +34,7 @@ struct cpu_trainer {
     struct cpu_scratch scratch;
     struct cpu_infomax *infomax;
     struct cpu_density *density;
+    struct cpu_amica *amica;
 };
 
 /* Samples or columns. */
@@ -60,12 +61,32 @@ static inline struct span cpu_part(const struct cpu_samples *held, int64_t part)
 void *cpu_alloc(struct context *cx, int64_t count, size_t size);
 
 /* The layout of a working matrix that has `width` values in a row. */
+struct extent cpu_extent_of(int64_t rows, int64_t width, size_t element_bytes);
 struct extent cpu_extent(const struct cpu_trainer *cpu, int64_t rows);
 void *cpu_matrix(const struct cpu_trainer *cpu, int64_t rows);
 
 static inline void *cpu_element(const struct cpu_trainer *cpu, void *matrix, int64_t index) {
     return (char *)matrix + (size_t)index * cpu->held.arithmetic->bytes;
 }
+
+/* As many as there are parts to share. */
+static inline int cpu_count_workers(const struct cpu_trainer *cpu) {
+    return cpu->scratch.workers < cpu->held.parts ? cpu->scratch.workers : cpu->held.parts;
+}
+
+/* Weights as a working matrix, for projecting strips of samples. */
+struct cpu_weights {
+    void *transposed;
+    double *column;
+};
+
+struct cpu_weights cpu_weights_alloc(const struct cpu_trainer *cpu);
+void cpu_weights_set(const struct cpu_trainer *cpu, const struct cpu_weights *working,
+                     const double *weights);
+
+/* `scratch` and `projected` are working matrices with a row for each sample. */
+void cpu_project_strip(const struct cpu_trainer *cpu, const struct cpu_weights *weights,
+                       struct span strip, void *scratch, void *projected);
 
 int cpu_count_parts(int64_t samples, int64_t width);
 enum status cpu_scratch_alloc(struct context *cx, const struct cpu_samples *held,
@@ -87,5 +108,14 @@ enum status cpu_infomax_pass(struct trainer *self, const struct infomax_pass *pa
 
 enum status cpu_plan_density(struct trainer *self);
 enum status cpu_density(struct trainer *self, const double *weights, struct density_sums *sums);
+
+enum status cpu_plan_amica(struct trainer *self);
+enum status cpu_leave_out(struct trainer *self, const bool *rejected);
+enum status cpu_histograms(struct trainer *self, const double *weights, uint64_t *counts);
+enum status cpu_scores(struct trainer *self, const double *weights,
+                       const struct derivative_pair *tables, double *score_by_value,
+                       double *slope_by_square);
+enum status cpu_log_densities(struct trainer *self, const double *weights,
+                              const struct log_term *terms, int term_count, double *sums);
 
 #endif

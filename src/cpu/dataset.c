@@ -1,6 +1,8 @@
 /* The dataset and the trainers of the CPU back end, and the layout of their memory. */
 #include "cpu/cpu.h"
 
+#include <string.h>
+
 void *cpu_alloc(struct context *cx, int64_t count, size_t size) {
     int64_t spare = 2 * (CACHE_LINE / (int64_t)size + 1);
     char *memory = context_alloc(cx, count + spare, size);
@@ -8,14 +10,45 @@ void *cpu_alloc(struct context *cx, int64_t count, size_t size) {
 }
 
 /* With an odd number of lines from row to row, a column spreads over all the sets of a cache. */
-struct extent cpu_extent(const struct cpu_trainer *cpu, int64_t rows) {
-    int64_t line = CACHE_LINE / (int64_t)cpu->held.arithmetic->bytes;
-    int64_t lines = (cpu->base.width + line - 1) / line;
+struct extent cpu_extent_of(int64_t rows, int64_t width, size_t element_bytes) {
+    int64_t line = CACHE_LINE / (int64_t)element_bytes, lines = (width + line - 1) / line;
     return (struct extent){rows, lines * line, (lines | 1) * line};
+}
+
+struct extent cpu_extent(const struct cpu_trainer *cpu, int64_t rows) {
+    return cpu_extent_of(rows, cpu->base.width, cpu->held.arithmetic->bytes);
 }
 
 void *cpu_matrix(const struct cpu_trainer *cpu, int64_t rows) {
     return cpu_alloc(cpu->base.cx, rows * cpu_extent(cpu, rows).pitch, cpu->held.arithmetic->bytes);
+}
+
+struct cpu_weights cpu_weights_alloc(const struct cpu_trainer *cpu) {
+    return (struct cpu_weights){cpu_matrix(cpu, cpu->base.width),
+                                context_doubles(cpu->base.cx, cpu->base.width)};
+}
+
+void cpu_weights_set(const struct cpu_trainer *cpu, const struct cpu_weights *working,
+                     const double *weights) {
+    int64_t n = cpu->base.width, pitch = cpu_extent(cpu, n).pitch;
+    for (int64_t j = 0; j < n; j++) {
+        for (int64_t i = 0; i < n; i++)
+            working->column[i] = weights[i * n + j];
+        cpu->held.arithmetic->from_doubles(cpu_element(cpu, working->transposed, j * pitch),
+                                           working->column, n);
+    }
+}
+
+void cpu_project_strip(const struct cpu_trainer *cpu, const struct cpu_weights *weights,
+                       struct span strip, void *scratch, void *projected) {
+    const struct cpu_samples *held = &cpu->held;
+    struct extent extent = cpu_extent(cpu, strip.count);
+    for (int64_t t = 0; t < strip.count; t++)
+        memcpy(cpu_element(cpu, scratch, t * extent.pitch),
+               held->values + (size_t)(strip.first + t) * held->sample_bytes,
+               (size_t)held->width * held->arithmetic->bytes);
+    held->arithmetic->multiply(&(struct product){extent, held->width, projected, scratch,
+                                                 weights->transposed, .left_transposed = false});
 }
 
 static enum status scatter_components(struct trainer *self, double *sums) {
@@ -36,6 +69,11 @@ static const struct trainer_ops trainer_ops = {
     .infomax_pass = cpu_infomax_pass,
     .plan_density = cpu_plan_density,
     .density = cpu_density,
+    .plan_amica = cpu_plan_amica,
+    .leave_out = cpu_leave_out,
+    .histograms = cpu_histograms,
+    .scores = cpu_scores,
+    .log_densities = cpu_log_densities,
     .close = close_trainer,
 };
 
@@ -64,6 +102,7 @@ static enum status scatter_channels(struct dataset *self, double *sums) {
 static enum status transform(struct dataset *self, const double *matrix, int64_t rows) {
     struct cpu_dataset *cpu = (struct cpu_dataset *)self;
     cpu_transform(&cpu->held, &cpu->scratch, matrix, rows);
+    self->map = (struct sphering_map){matrix, self->width};
     self->width = rows;
     return STATUS_OK;
 }
@@ -74,7 +113,8 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
     struct cpu_trainer *cpu = context_alloc(cx, 1, sizeof *cpu);
     if (!cpu)
         return FAIL_MEMORY(cx);
-    cpu->base = (struct trainer){&trainer_ops, cx, "openblas", self->samples, .width = self->width};
+    cpu->base = (struct trainer){
+        &trainer_ops, cx, "openblas", self->samples, .width = self->width, .map = self->map};
     cpu->held = ((const struct cpu_dataset *)self)->held;
     *trainer = &cpu->base;
     return cpu_scratch_alloc(cx, &cpu->held, &cpu->scratch);

@@ -19,15 +19,10 @@ struct workspace {
 };
 
 struct cpu_density {
-    void *weights; /* transposed */
-    double *column;
+    struct cpu_weights weights;
     struct part_sums *parts;
     struct workspace workspaces[MAX_WORKERS];
 };
-
-static int count_workers(const struct cpu_trainer *cpu) {
-    return cpu->scratch.workers < cpu->held.parts ? cpu->scratch.workers : cpu->held.parts;
-}
 
 enum status cpu_plan_density(struct trainer *self) {
     struct cpu_trainer *cpu = (struct cpu_trainer *)self;
@@ -37,8 +32,7 @@ enum status cpu_plan_density(struct trainer *self) {
     struct part_sums *parts = context_alloc(cx, cpu->held.parts, sizeof *parts);
     if (!density || !parts)
         return FAIL_MEMORY(cx);
-    density->weights = cpu_matrix(cpu, n);
-    density->column = context_doubles(cx, n);
+    density->weights = cpu_weights_alloc(cpu);
     density->parts = parts;
     for (int part = 0; part < cpu->held.parts; part++)
         parts[part] = (struct part_sums){
@@ -47,7 +41,7 @@ enum status cpu_plan_density(struct trainer *self) {
             .log_cosh = cpu_alloc(cx, n, sizeof(long double)),
             .slope = cpu_alloc(cx, n, sizeof(double)),
         };
-    for (int worker = 0; worker < count_workers(cpu); worker++)
+    for (int worker = 0; worker < cpu_count_workers(cpu); worker++)
         density->workspaces[worker] = (struct workspace){
             .values = cpu_matrix(cpu, DENSITY_ROWS),
             .tanhs = cpu_matrix(cpu, DENSITY_ROWS),
@@ -74,13 +68,8 @@ static void add_strip(const struct cpu_trainer *cpu, const struct workspace *wor
     const struct arithmetic *arithmetic = cpu->held.arithmetic;
     struct extent extent = cpu_extent(cpu, strip.count);
     int64_t n = cpu->base.width;
-    void *samples = work->tanhs; /* they are spent before the tanhs are made */
-    for (int64_t t = 0; t < strip.count; t++)
-        memcpy(cpu_element(cpu, samples, t * extent.pitch),
-               cpu->held.values + (size_t)(strip.first + t) * cpu->held.sample_bytes,
-               (size_t)n * arithmetic->bytes);
-    arithmetic->multiply(&(struct product){extent, n, work->values, samples, cpu->density->weights,
-                                           .left_transposed = false});
+    /* The tanhs are not made yet, so their room is free. */
+    cpu_project_strip(cpu, &cpu->density->weights, strip, work->tanhs, work->values);
     arithmetic->find_density_terms(
         &(struct density_terms){extent, work->values, work->tanhs, work->slopes, work->squares,
                                 work->size_sums, work->slope_sums, work->tanh_products});
@@ -132,17 +121,10 @@ static void add_up_row(const struct cpu_trainer *cpu, int64_t i, const struct de
 
 enum status cpu_density(struct trainer *self, const double *weights, struct density_sums *sums) {
     struct cpu_trainer *cpu = (struct cpu_trainer *)self;
-    const struct cpu_density *density = cpu->density;
-    int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
-    for (int64_t j = 0; j < n; j++) {
-        for (int64_t i = 0; i < n; i++)
-            density->column[i] = weights[i * n + j];
-        cpu->held.arithmetic->from_doubles(cpu_element(cpu, density->weights, j * pitch),
-                                           density->column, n);
-    }
-    parallel_for(count_workers(cpu), cpu->held.parts, sum_part, cpu);
+    cpu_weights_set(cpu, &cpu->density->weights, weights);
+    parallel_for(cpu_count_workers(cpu), cpu->held.parts, sum_part, cpu);
     TRY(context_check_stop(self->cx));
-    for (int64_t i = 0; i < n; i++)
+    for (int64_t i = 0; i < self->width; i++)
         add_up_row(cpu, i, sums);
     return STATUS_OK;
 }

@@ -15,10 +15,16 @@ enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
 /* Values of `given`, besides the script's line numbers. */
 enum { NOT_GIVEN = 0, GIVEN_AS_OPTION = -1 };
 
+/* An output that is a folder, and the file in it that stands for all the others. */
+struct output_folder {
+    const char *path, *mark;
+};
+
 /* Starts as all zeros. Texts belong to a context, so a job can be copied. */
 struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
     const char *mixing_file, *activations_file, *bias_file, *sign_file, *report_file, *html_file;
+    struct output_folder amica_folder;
     const char *channels;
     const char *checkpoint_file;
     double checkpoint_seconds, srate;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 const struct key *key_find(const char *name) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
@@ -55,12 +56,26 @@ static enum status set_option(struct context *cx, struct job *job, const struct 
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : status;
 }
 
+static struct output_folder *folder_of(const struct job *job, const struct key *key) {
+    return (struct output_folder *)((const char *)job + key->setting.offset);
+}
+
+static enum status settle_folder(struct context *cx, const struct key *key,
+                                 struct output_folder *folder) {
+    int length = (int)strlen(folder->path);
+    while (length > 1 && folder->path[length - 1] == '/')
+        length--;
+    folder->mark = context_format(cx, "%.*s/%s", length, folder->path, key->folder_mark);
+    folder->path = context_format(cx, "%.*s", length, folder->path);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+}
+
 enum status key_set(struct context *cx, struct job *job, const struct key *key, const char *text,
                     int origin) {
     TRY(key->role == KEY_OPTION ? set_option(cx, job, key, text)
                                 : setting_parse(cx, &key->setting, key->names[0], text, job));
     job->given[key - job_keys] = origin;
-    return STATUS_OK;
+    return key->folder_mark ? settle_folder(cx, key, folder_of(job, key)) : STATUS_OK;
 }
 
 const char *key_text(const struct job *job, const struct key *key, char buffer[KEY_TEXT_BYTES]) {
@@ -73,13 +88,16 @@ static bool is_path(const struct key *key) {
 }
 
 const char *key_path(const struct job *job, const struct key *key) {
-    return is_path(key) ? setting_text(&key->setting, job, NULL) : NULL;
+    const char *path = is_path(key) ? setting_text(&key->setting, job, NULL) : NULL;
+    if (!path || !key_applies(job, key))
+        return NULL;
+    return key->folder_mark && access(path, F_OK) == 0 ? folder_of(job, key)->mark : path;
 }
 
 bool key_applies(const struct job *job, const struct key *key) {
+    const char *option = key->role == KEY_OPTION ? key->names[0] : key->needs;
     return !key->has_no_effect &&
-           (key->role != KEY_OPTION ||
-            cudaica_option_is_heeded(job_option(job, "algorithm"), key->names[0]));
+           (!option || cudaica_option_is_heeded(job_option(job, "algorithm"), option));
 }
 
 const char *key_default(const struct key *key, enum dialect dialect) {

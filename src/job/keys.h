@@ -20,9 +20,11 @@ struct key {
     enum key_role role;
     struct setting setting; /* in struct job */
     bool required;
-    bool told_by_file;    /* not required of a recording that describes itself */
-    bool incidental;      /* changes no result beyond rounding, so a rerun may differ in it */
-    bool has_no_effect;   /* and is not shown among the settings */
+    bool told_by_file;       /* not required of a recording that describes itself */
+    bool incidental;         /* changes no result beyond rounding, so a rerun may differ in it */
+    bool has_no_effect;      /* and is not shown among the settings */
+    const char *needs;       /* an option that the algorithm must heed for this key to apply */
+    const char *folder_mark; /* if the path begins a struct output_folder */
     const char *fallback; /* the default, as a script would say it; of an option, where a script's
                              differs */
     const char *binica_fallback;    /* where a script on standard input differs */
@@ -45,7 +47,8 @@ enum status key_set(struct context *cx, struct job *job, const struct key *key, 
 /* The value as a script would say it; null for a path that is not set. */
 const char *key_text(const struct job *job, const struct key *key, char buffer[KEY_TEXT_BYTES]);
 
-/* The path that a key of type KEY_INPUT or KEY_OUTPUT holds; null for any other key. */
+/* The path that a key of type KEY_INPUT or KEY_OUTPUT holds; null for any other key. A folder that
+ * exists gives the file that stands for it. */
 const char *key_path(const struct job *job, const struct key *key);
 
 /* Whether the key has an effect, with the job's algorithm. */

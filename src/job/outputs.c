@@ -1,6 +1,7 @@
 #include "job/outputs.h"
 
 #include "formats/staged_file.h"
+#include "job/amica_folder.h"
 #include "job/fingerprint.h"
 #include "job/keys.h"
 #include "report/report.h"
@@ -8,6 +9,7 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { CHUNK_VALUES = 1 << 18 };
 
@@ -172,7 +174,8 @@ enum status outputs_write(struct context *cx, const struct job *job,
         {"WeightsOutFile", job->weights_out_file, write_weights},
     };
     enum { COUNT = sizeof outputs / sizeof *outputs };
-    struct staged_file files[COUNT] = {{0}};
+    struct staged_file staged[AMICA_FILES + COUNT] = {{0}}, *files = staged + AMICA_FILES;
+    bool made_folder = false;
     struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
     if (job->report_file || job->html_file) {
         writer.report = plan_report(cx, job, recording, result);
@@ -182,6 +185,10 @@ enum status outputs_write(struct context *cx, const struct job *job,
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));
 
     enum status status = cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
+    if (status == STATUS_OK && job->amica_folder.path)
+        status = amica_folder_stage(cx, job, result, staged, &made_folder);
+    if (status == STATUS_OK && job->output_digests && files[-1].stream)
+        status = note_digest(cx, job, &files[-1]);
     for (int i = 0; i < COUNT && status == STATUS_OK; i++) {
         if (!outputs[i].path)
             continue;
@@ -193,8 +200,10 @@ enum status outputs_write(struct context *cx, const struct job *job,
             status = note_digest(cx, job, &files[i]);
     }
     if (status == STATUS_OK)
-        status = commit(cx, job, files, COUNT);
-    for (int i = 0; i < COUNT; i++)
-        staged_close(&files[i]);
+        status = commit(cx, job, staged, AMICA_FILES + COUNT);
+    for (int i = 0; i < AMICA_FILES + COUNT; i++)
+        staged_close(&staged[i]);
+    if (status != STATUS_OK && made_folder)
+        (void)rmdir(job->amica_folder.path);
     return status;
 }

@@ -236,6 +236,26 @@ static json_t *list_history(struct context *cx, const struct fit *result) {
     return object;
 }
 
+/* Null if the solver learns none. */
+static json_t *list_densities(struct context *cx, const struct fit *result) {
+    static const char *const names[] = {"alpha", "mu", "beta", "rho", "range", "histogram"};
+    if (!fit_array(result, "densities.alpha"))
+        return json_null();
+    json_t *array = json_array();
+    for (int64_t k = 0; k < result->components; k++) {
+        json_t *object = json_object();
+        for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+            char name[32];
+            int64_t columns;
+            snprintf(name, sizeof name, "densities.%s", names[i]);
+            const double *rows = cudaica_array(result->all, name, NULL, &columns);
+            put(cx, object, names[i], numbers(cx, rows + k * columns, columns));
+        }
+        append(cx, array, object);
+    }
+    return array;
+}
+
 /* The writing of files is still under way, so it has no entry. */
 static json_t *list_seconds(struct context *cx, const struct report *report) {
     const struct fit *result = report->result;
@@ -263,6 +283,10 @@ static void put_outcome(struct context *cx, json_t *root, const struct fit *resu
     put(cx, root, "final_gradient", number(cudaica_number(result->all, "final_gradient")));
     put(cx, root, "mir", number(result->mir));
     put(cx, root, "separation", number(cudaica_number(result->all, "separation")));
+    double unlikely = cudaica_number(result->all, "unlikely_samples");
+    put(cx, root, "log_likelihood", number(cudaica_number(result->all, "log_likelihood")));
+    put(cx, root, "unlikely_samples",
+        isnan(unlikely) ? json_null() : json_integer((json_int_t)unlikely));
 }
 
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream) {
@@ -288,6 +312,9 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "channel_means", array_named(cx, result, "means"));
     put(cx, root, "eigenvalues", numbers(cx, result->eigenvalues, result->channels));
     put_components(cx, root, result);
+    put(cx, root, "log_likelihood_history", array_named(cx, result, "history.log_likelihood"));
+    put(cx, root, "gain_history", array_named(cx, result, "history.gain"));
+    put(cx, root, "densities", list_densities(cx, result));
     put(cx, root, "history", list_history(cx, result));
     put_choosing(cx, root, report);
 

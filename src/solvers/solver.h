@@ -12,6 +12,13 @@ struct watched_figure {
     const char *limit;        /* the name of an option */
 };
 
+/* Adds named items to a caller's result. An array comes zeroed, or is null for lack of memory. */
+struct publisher {
+    void *user;
+    void (*number)(void *user, const char *name, double value);
+    double *(*array)(void *user, const char *name, int64_t rows, int64_t columns);
+};
+
 struct solver {
     const char *name, *title; /* as `algorithm` takes it, and as a sentence says it */
     /* The options that it heeds, of those that some solver does not. Ends with null. */
@@ -29,6 +36,9 @@ struct solver {
      * what was trained. */
     enum status (*plan)(const struct training *training);
     enum status (*train)(const struct training *training);
+
+    /* Gives the results that only this solver has. May be null. */
+    void (*publish)(const struct decomposition *result, const struct publisher *to);
 
     /* For the log. `describe_work` may be null. */
     void (*describe_pass)(const struct options *options, const struct pass_progress *progress,

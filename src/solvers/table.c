@@ -1,10 +1,11 @@
+#include "solvers/amica/amica.h"
 #include "solvers/infomax/infomax.h"
 #include "solvers/picard/picard.h"
 
 #include <string.h>
 
 /* The first is the default. */
-static const struct solver *const solvers[] = {&infomax_solver, &picard_solver};
+static const struct solver *const solvers[] = {&infomax_solver, &picard_solver, &amica_solver};
 enum { SOLVER_COUNT = sizeof solvers / sizeof(struct solver *) };
 
 const struct solver *solver_at(int64_t index) {

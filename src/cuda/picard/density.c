@@ -1,7 +1,7 @@
 /* The sums over all samples that Picard needs. Each chunk is read from the data once: by two
  * kernels of ours where the card has the tensor cores for them, and else by one between two cuBLAS
  * calls. */
-#include "cuda/runtime/blas.h"
+#include "cuda/picard/workspace.h"
 
 #include <string.h>
 
@@ -9,16 +9,6 @@ enum {
     CUBLAS_CHUNK_VALUES = 1 << 20,
     TENSOR_CHUNK_VALUES = 3 << 19, /* one piece for each warp of 128 multiprocessors */
     WARP_SAMPLES = MOST_PANELS * SQUARE,
-};
-
-struct density {
-    bool on_tensor_cores;
-    struct cublas cublas;
-    struct density_chunk chunk;
-    int column_part_count;
-    void *packed; /* a chunk of the samples, for those that our kernels cannot read in place */
-    double *sums;
-    double *mirror; /* pinned copy of `sums`: two padded matrices, then a padded row of pairs */
 };
 
 static int cublas_parts(int padded) {
@@ -108,7 +98,7 @@ enum status gpu_plan_density(struct trainer *self) {
 }
 
 /* The mirror is free until the sums come back. */
-static enum status send_weights(struct gpu_trainer *gpu, const double *weights) {
+enum status density_send_weights(struct gpu_trainer *gpu, const double *weights) {
     const struct density *density = gpu->density;
     const struct density_chunk *chunk = &density->chunk;
     int n = gpu->data.width, padded = chunk->padded;
@@ -136,71 +126,79 @@ static enum status pack(struct gpu_trainer *gpu, struct device_samples *samples,
     return STATUS_OK;
 }
 
-static enum status add_on_tensor_cores(struct gpu_trainer *gpu, struct device_samples samples,
-                                       bool adds) {
-    const struct density *density = gpu->density;
-    /* The kernel reads pairs, and each sample several times. */
-    if (samples.pitch % 2 != 0 || gpu->memory.streams)
-        TRY(pack(gpu, &samples, density->packed, samples.narrow));
-    CUDA_TRY(gpu->base.cx, launch_density_projection(density->chunk, gpu_band_grid(gpu), samples,
-                                                     adds, gpu->lane.stream));
-    CUDA_TRY(gpu->base.cx,
-             launch_density_products(density->chunk, (int)samples.count, adds, gpu->lane.stream));
-    return STATUS_OK;
+/* The kernels read pairs, and each sample several times. */
+enum status density_reach(struct gpu_trainer *gpu, struct device_samples *samples) {
+    if (samples->pitch % 2 == 0 && !gpu->memory.streams)
+        return STATUS_OK;
+    return pack(gpu, samples, gpu->density->packed, samples->narrow);
 }
 
-/* The samples lie where their tanh will. Rows past the last sample get zeros there, which keeps
- * them out of the products. */
-static enum status add_on_cublas(struct gpu_trainer *gpu, struct device_samples samples,
-                                 bool adds) {
-    const struct density *density = gpu->density;
-    const struct density_chunk *chunk = &density->chunk;
+/* The samples lie where the left factors will. */
+enum status density_project_on_cublas(struct gpu_trainer *gpu, struct device_samples samples) {
+    const struct density_chunk *chunk = &gpu->density->chunk;
     int n = chunk->padded;
     TRY(pack(gpu, &samples, chunk->left, chunk->narrow));
-    TRY(cublas_multiply(&density->cublas, chunk->right, (struct device_matrix){chunk->left, n},
-                        (struct device_matrix){chunk->weights, n}, true, chunk->samples, n, n));
-    CUDA_TRY(gpu->base.cx, launch_density(*chunk, (int)samples.count, adds, gpu->lane.stream));
-    return cublas_sum_outer(&density->cublas, chunk->product_parts, chunk->left, chunk->right, n,
-                            chunk->samples / chunk->parts, 2 * chunk->parts, adds);
+    return cublas_multiply(&gpu->density->cublas, chunk->right,
+                           (struct device_matrix){chunk->left, n},
+                           (struct device_matrix){chunk->weights, n}, true, chunk->samples, n, n);
 }
 
-static enum status fetch_sums(struct gpu_trainer *gpu) {
-    struct context *cx = gpu->base.cx;
-    const struct density *density = gpu->density;
-    const struct density_chunk *chunk = &density->chunk;
-    int64_t size = (int64_t)chunk->padded * chunk->padded;
-    for (int64_t k = 0; k < 2; k++)
-        CUDA_TRY(cx, launch_add_parts(
-                         real_at(chunk->product_parts, k * chunk->parts * size, chunk->narrow),
-                         chunk->narrow, chunk->parts, size, density->sums + k * size,
-                         gpu->lane.stream));
-    CUDA_TRY(cx, launch_add_parts(chunk->column_parts, false, density->column_part_count,
-                                  2 * (int64_t)chunk->padded, density->sums + 2 * size,
-                                  gpu->lane.stream));
-    CUDA_TRY(cx, cudaMemcpyAsync(density->mirror, density->sums, sum_bytes(density),
-                                 cudaMemcpyDeviceToHost, gpu->lane.stream));
-    CUDA_TRY(cx, cudaStreamSynchronize(gpu->lane.stream));
+/* cuBLAS takes the whole chunk, so a factor must be zero past the last sample. */
+enum status density_add_products(struct gpu_trainer *gpu, struct density_chunk chunk, int count,
+                                 bool adds) {
+    if (!gpu->density->on_tensor_cores)
+        return cublas_sum_outer(&gpu->density->cublas, chunk.product_parts, chunk.left, chunk.right,
+                                chunk.padded, chunk.samples / chunk.parts, 2 * chunk.parts, adds);
+    CUDA_TRY(gpu->base.cx, launch_density_products(chunk, count, adds, gpu->lane.stream));
     return STATUS_OK;
+}
+
+enum status density_fetch_products(struct gpu_trainer *gpu, struct density_chunk chunk,
+                                   double *first, double *second) {
+    const struct density *density = gpu->density;
+    int64_t n = gpu->base.width, padded = chunk.padded, size = padded * padded;
+    for (int64_t k = 0; k < 2; k++)
+        CUDA_TRY(gpu->base.cx,
+                 launch_add_parts(
+                     real_at(chunk.product_parts, k * chunk.parts * size, chunk.narrow),
+                     chunk.narrow, chunk.parts, size, density->sums + k * size, gpu->lane.stream));
+    TRY(lane_copy(&gpu->lane, density->mirror, density->sums, sum_bytes(density)));
+    TRY(lane_finish(&gpu->lane));
+    for (int64_t i = 0; i < n; i++) {
+        memcpy(first + i * n, density->mirror + i * padded, DOUBLES(n));
+        memcpy(second + i * n, density->mirror + size + i * padded, DOUBLES(n));
+    }
+    return STATUS_OK;
+}
+
+static enum status add_chunk(struct gpu_trainer *gpu, struct device_samples samples, bool adds) {
+    struct context *cx = gpu->base.cx;
+    struct density_chunk chunk = gpu->density->chunk;
+    if (gpu->density->on_tensor_cores) {
+        TRY(density_reach(gpu, &samples));
+        CUDA_TRY(cx, launch_density_projection(chunk, gpu_band_grid(gpu), samples, adds,
+                                               gpu->lane.stream));
+    } else {
+        TRY(density_project_on_cublas(gpu, samples));
+        CUDA_TRY(cx, launch_density(chunk, (int)samples.count, adds, gpu->lane.stream));
+    }
+    return density_add_products(gpu, chunk, (int)samples.count, adds);
 }
 
 enum status gpu_density(struct trainer *self, const double *weights, struct density_sums *sums) {
     struct gpu_trainer *gpu = (struct gpu_trainer *)self;
     const struct density *density = gpu->density;
-    TRY(send_weights(gpu, weights));
-    for (int64_t first = 0; first < self->samples; first += density->chunk.samples) {
-        struct device_samples samples = samples_from(gpu->data, first, density->chunk.samples);
-        TRY((density->on_tensor_cores ? add_on_tensor_cores : add_on_cublas)(gpu, samples,
-                                                                             first > 0));
-    }
-    TRY(fetch_sums(gpu));
-
-    int64_t n = self->width, padded = density->chunk.padded;
-    const double *pairs = density->mirror + 2 * padded * padded;
-    for (int64_t i = 0; i < n; i++) {
-        memcpy(sums->tanh_by_value + i * n, density->mirror + i * padded, DOUBLES(n));
-        memcpy(sums->slope_by_square + i * n, density->mirror + (padded + i) * padded, DOUBLES(n));
-        sums->log_cosh[i] = pairs[2 * i];
-        sums->slope[i] = pairs[2 * i + 1];
+    struct density_chunk chunk = density->chunk;
+    int64_t padded = chunk.padded, first_pair = 2 * padded * padded;
+    TRY(density_send_weights(gpu, weights));
+    for (int64_t first = 0; first < self->samples; first += chunk.samples)
+        TRY(add_chunk(gpu, samples_from(gpu->data, first, chunk.samples), first > 0));
+    CUDA_TRY(self->cx, launch_add_parts(chunk.column_parts, false, density->column_part_count,
+                                        2 * padded, density->sums + first_pair, gpu->lane.stream));
+    TRY(density_fetch_products(gpu, chunk, sums->tanh_by_value, sums->slope_by_square));
+    for (int64_t i = 0; i < self->width; i++) {
+        sums->log_cosh[i] = density->mirror[first_pair + 2 * i];
+        sums->slope[i] = density->mirror[first_pair + 2 * i + 1];
     }
     return STATUS_OK;
 }

@@ -1,5 +1,6 @@
 /* The products for Picard's gradient and Hessian, both at once, on the tensor cores of sm_90 and
- * later. They take tanh v and v as density_projection_kernel.cu leaves them. */
+ * later. They take tanh v and v as density_projection_kernel.cu leaves them, or
+ * AMICA's scores with their slopes. */
 #include "cuda/picard/kernels.h"
 
 #if __CUDA_ARCH__ >= 900
@@ -29,8 +30,8 @@ template <class Visit> __device__ void for_each_tile(Visit visit) {
 }
 
 /* One step of the narrow products' inner sum: two panels of samples. */
-struct narrow_step {
-    narrow_tile tanhs[BAND_TILES][2], values[BAND_TILES][2];
+template <bool GIVEN_SLOPES> struct narrow_step {
+    narrow_tile tanhs[BAND_TILES][2], values[BAND_TILES][2], slopes[BAND_TILES][2];
 
     __device__ narrow_step(const product_task &task, int step) {
         const density_chunk &chunk = task.chunk;
@@ -41,6 +42,9 @@ struct narrow_step {
                 narrow_tile_at(chunk.left, chunk.samples, task.down * BAND_TILES + tile, panel);
             values[tile][k % 2] =
                 narrow_tile_at(chunk.right, chunk.samples, task.across * BAND_TILES + tile, panel);
+            if constexpr (GIVEN_SLOPES)
+                slopes[tile][k % 2] = narrow_tile_at(chunk.slopes, chunk.samples,
+                                                     task.down * BAND_TILES + tile, panel);
         }
     }
 
@@ -62,7 +66,10 @@ struct narrow_step {
 #pragma unroll
         for (int k = 0; k < 2 * BAND_TILES; k++) {
             narrow_tile &y = tanhs[k / 2][k % 2], &v = values[k / 2][k % 2];
-            y = {1 - y.x * y.x, 1 - y.y * y.y, 1 - y.z * y.z, 1 - y.w * y.w};
+            if constexpr (GIVEN_SLOPES)
+                y = slopes[k / 2][k % 2];
+            else
+                y = {1 - y.x * y.x, 1 - y.y * y.y, 1 - y.z * y.z, 1 - y.w * y.w};
             v = {v.x * v.x, v.y * v.y, v.z * v.z, v.w * v.w};
         }
     }
@@ -101,6 +108,7 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
 #endif
 }
 
+template <bool GIVEN_SLOPES>
 __global__ void __launch_bounds__(BAND_THREADS, 1)
     sum_narrow_products(density_chunk chunk, int count, bool adds) {
 #if __CUDA_ARCH__ >= 900
@@ -110,11 +118,11 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
         return;
     narrow_tile products[2][BAND_TILES][BAND_SQUARES] = {};
     span steps = span{0, (squares_in(count) + 1) / 2}.part(task.part, chunk.parts);
-    narrow_step next(task, steps.first);
+    narrow_step<GIVEN_SLOPES> next(task, steps.first);
 #pragma unroll 2
     for (int step = steps.first; step < steps.end; step++) {
-        narrow_step now = next;
-        next = narrow_step(task, min(step + 1, steps.end - 1));
+        narrow_step<GIVEN_SLOPES> now = next;
+        next = narrow_step<GIVEN_SLOPES>(task, min(step + 1, steps.end - 1));
         now.add_product(products[0]);
         now.take_slopes_and_squares();
         now.add_product(products[1]);
@@ -132,7 +140,7 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
             add_to(products[which][tile][panel], {upper.x, upper.y, lower.x, lower.y});
         });
     for_each_tile([&](int which, int tile, int panel) {
-        narrow_tile sum = products[which][tile][panel];
+        const narrow_tile &sum = products[which][tile][panel];
         pair(which, tile, panel, 0) = {sum.x, sum.y};
         pair(which, tile, panel, 1) = {sum.z, sum.w};
     });
@@ -145,7 +153,9 @@ cudaError_t launch_density_products(density_chunk chunk, int count, bool adds,
                                     cudaStream_t stream) {
     int bands = chunk.padded / BAND;
     unsigned blocks = unsigned(divide_up(bands * bands * chunk.parts, BAND_WARPS));
-    auto kernel = chunk.narrow ? sum_narrow_products : sum_products;
+    auto kernel = chunk.slopes   ? sum_narrow_products<true>
+                  : chunk.narrow ? sum_narrow_products<false>
+                                 : sum_products;
     kernel<<<blocks, BAND_THREADS, 0, stream>>>(chunk, count, adds);
     return cudaGetLastError();
 }

@@ -13,20 +13,6 @@
 namespace {
 
 #if __CUDA_ARCH__ >= 900
-/* A warp's samples, where they lie. Past their edges it repeats values, which meet zero weights or
- * are masked. */
-template <class Real> struct sample_view {
-    using pair = std::conditional_t<std::is_same_v<Real, float>, float2, double2>;
-    const device_samples &samples;
-    int first;
-
-    __device__ pair at(int panel, int step) const {
-        int row = min(first + panel * SQUARE + lane_g(), int(samples.count) - 1);
-        int column = min(step * SQUARE / 2 + lane_t(), (samples.width - 1) / 2);
-        return (static_cast<const pair *>(samples.values) + row * (samples.pitch / 2))[column];
-    }
-};
-
 /* One row's share of the loss and the slopes. log cosh v = |v| - log(1 + |tanh v|), so it
  * multiplies the arguments and takes one logarithm. */
 struct density_terms {

@@ -10,6 +10,7 @@
 enum { DENSITY_SAMPLES = 64 }; /* per thread block */
 struct density_chunk {
     void *weights, *left, *right;
+    void *slopes;         /* narrow tiles; null where they follow from tanh v */
     void *product_parts;  /* 2 x parts x padded x padded: each product is split over the samples */
     double *column_parts; /* rows of padded pairs: the sums of log cosh v and of the slope */
     int samples, padded, parts;

@@ -50,6 +50,11 @@ static const struct trainer_ops trainer_ops = {
     .infomax_pass = gpu_infomax_pass,
     .plan_density = gpu_plan_density,
     .density = gpu_density,
+    .plan_amica = gpu_plan_amica,
+    .leave_out = gpu_leave_out,
+    .histograms = gpu_histograms,
+    .scores = gpu_scores,
+    .log_densities = gpu_log_densities,
     .device_bytes = device_bytes,
     .close = close_trainer,
 };
@@ -62,7 +67,8 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
     if (!gpu)
         return FAIL_MEMORY(cx);
     *gpu = (struct gpu_trainer){
-        .base = {&trainer_ops, cx, .samples = self->samples, .width = self->width},
+        .base = {&trainer_ops, cx, .samples = self->samples, .width = self->width,
+                 .map = self->map},
         .card = dataset->card,
         .multiprocessors = dataset->multiprocessors,
         .has_fast_doubles = dataset->has_fast_doubles,
@@ -97,6 +103,7 @@ static enum status transform(struct dataset *self, const double *matrix, int64_t
     struct gpu_dataset *gpu = (struct gpu_dataset *)self;
     TRY(gpu_transform(&gpu->samples, matrix, rows));
     lane_free_since(&gpu->lane, gpu->lasting);
+    self->map = (struct sphering_map){matrix, self->width};
     self->width = rows;
     self->device_bytes = gpu->lane.device_bytes;
     return STATUS_OK;

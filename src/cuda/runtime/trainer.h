@@ -58,7 +58,10 @@ struct gpu_trainer {
     struct device_samples data; /* the dataset's */
     struct gpu_samples samples;
 
-    struct density *density; /* for Picard; the rest is for Infomax */
+    struct density *density; /* for Picard and AMICA */
+    struct gpu_amica *amica;
+
+    /* For Infomax. */
     int64_t requested_engine;
     const struct engine *engine;
     void *engine_data;
@@ -98,5 +101,13 @@ enum status gpu_density(struct trainer *self, const double *weights, struct dens
 enum status gpu_plan_infomax(struct trainer *self, const struct infomax_plan *plan);
 enum status gpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,
                              struct infomax_state *state);
+enum status gpu_plan_amica(struct trainer *self);
+enum status gpu_leave_out(struct trainer *self, const bool *rejected);
+enum status gpu_histograms(struct trainer *self, const double *weights, uint64_t *counts);
+enum status gpu_scores(struct trainer *self, const double *weights,
+                       const struct derivative_pair *tables, double *score_by_value,
+                       double *slope_by_square);
+enum status gpu_log_densities(struct trainer *self, const double *weights,
+                              const struct log_term *terms, int term_count, double *sums);
 
 #endif

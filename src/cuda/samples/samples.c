@@ -51,9 +51,8 @@ static enum status reach(struct gpu_samples *samples, int64_t first, int64_t mos
                      (size_t)(reached->count * reached->pitch) * source->element_bytes);
 }
 
-/* A chunk of centred doubles. With `rows`, each is multiplied by that many rows of `matrix`. */
-static enum status fetch(struct gpu_samples *samples, int64_t first, int64_t most, int rows,
-                         struct device_samples *chunk) {
+enum status gpu_fetch(struct gpu_samples *samples, int64_t first, int64_t most, int rows,
+                      struct device_samples *chunk) {
     struct device_samples stored;
     TRY(reach(samples, first, smaller(most, samples->chunk_samples), &stored));
     *chunk =
@@ -71,7 +70,7 @@ static enum status fetch(struct gpu_samples *samples, int64_t first, int64_t mos
     return convert(samples, rounded, *chunk, NULL);
 }
 
-static enum status send_matrix(struct gpu_samples *samples, const double *matrix, int64_t rows) {
+enum status gpu_send_matrix(struct gpu_samples *samples, const double *matrix, int64_t rows) {
     return lane_copy(samples->lane, samples->matrix, matrix, DOUBLES(rows * samples->held.width));
 }
 
@@ -83,7 +82,7 @@ static enum status sum_over_chunks(struct gpu_samples *samples, int rows, add_fu
     CUDA_TRY(lane->cx, cudaMemsetAsync(samples->parts, 0, DOUBLES(parts * length), lane->stream));
     FOR_EACH_CHUNK(samples, first) {
         struct device_samples chunk;
-        TRY(fetch(samples, first, samples->chunk_samples, rows, &chunk));
+        TRY(gpu_fetch(samples, first, samples->chunk_samples, rows, &chunk));
         CUDA_TRY(lane->cx, add(chunk, samples->parts, lane->stream));
     }
     CUDA_TRY(lane->cx,
@@ -127,10 +126,10 @@ enum status gpu_scatter(struct gpu_samples *samples, double *sums) {
 }
 
 enum status gpu_transform(struct gpu_samples *samples, const double *matrix, int64_t rows) {
-    TRY(send_matrix(samples, matrix, rows));
+    TRY(gpu_send_matrix(samples, matrix, rows));
     FOR_EACH_CHUNK(samples, first) {
         struct device_samples chunk;
-        TRY(fetch(samples, first, samples->chunk_samples, (int)rows, &chunk));
+        TRY(gpu_fetch(samples, first, samples->chunk_samples, (int)rows, &chunk));
         TRY(convert(samples, chunk, samples_from(samples->held, first, chunk.count), NULL));
     }
     samples->source = NULL;
@@ -142,7 +141,7 @@ enum status gpu_transform(struct gpu_samples *samples, const double *matrix, int
 enum status gpu_side_sums(struct gpu_samples *samples, const double *weights,
                           struct side_sums *sums) {
     int width = samples->held.width;
-    TRY(send_matrix(samples, weights, width));
+    TRY(gpu_send_matrix(samples, weights, width));
     return sum_over_chunks(samples, width, launch_add_sides, COLUMN_PARTS,
                            (int64_t)SIDE_SUM_COUNT * width, (double *)sums);
 }
@@ -151,9 +150,9 @@ enum status gpu_project(struct gpu_samples *samples, const double *weights, int6
                         int64_t count, double *values) {
     int width = samples->held.width;
     struct device_samples chunk;
-    TRY(send_matrix(samples, weights, width));
+    TRY(gpu_send_matrix(samples, weights, width));
     for (int64_t done = 0; done < count; done += chunk.count) {
-        TRY(fetch(samples, first + done, count - done, width, &chunk));
+        TRY(gpu_fetch(samples, first + done, count - done, width, &chunk));
         TRY(lane_copy(samples->lane, values + done * width, chunk.values,
                       DOUBLES(chunk.count * width)));
     }

@@ -23,6 +23,12 @@ struct gpu_samples {
 enum status gpu_samples_start(struct gpu_samples *samples, struct gpu_lane *lane,
                               struct device_samples held);
 
+enum status gpu_send_matrix(struct gpu_samples *samples, const double *matrix, int64_t rows);
+
+/* A chunk of centred doubles. With `rows`, each is multiplied by that many rows of the matrix. */
+enum status gpu_fetch(struct gpu_samples *samples, int64_t first, int64_t most, int rows,
+                      struct device_samples *chunk);
+
 /* As in core/dataset.h. */
 enum status gpu_load(struct gpu_samples *samples, const struct data *source, double *mean);
 enum status gpu_scatter(struct gpu_samples *samples, double *sums);

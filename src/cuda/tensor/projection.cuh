@@ -1,8 +1,22 @@
 /* How a whole band_grid shares out W times many samples, and leaves two sums for each component.
- * Sign estimates and Picard differ in what they sum. */
+ * Sign estimates and Picard differ in what they sum, and AMICA sums nothing here. */
 #pragma once
 
 #include "cuda/tensor/warp_product.cuh"
+
+/* A warp's samples, where they lie. Past their edges it repeats values, which meet zero weights or
+ * are masked. */
+template <class Real> struct sample_view {
+    using pair = std::conditional_t<std::is_same_v<Real, float>, float2, double2>;
+    const device_samples &samples;
+    int first;
+
+    __device__ pair at(int panel, int step) const {
+        int row = min(first + panel * SQUARE + lane_g(), int(samples.count) - 1);
+        int column = min(step * SQUARE / 2 + lane_t(), (samples.width - 1) / 2);
+        return (static_cast<const pair *>(samples.values) + row * (samples.pitch / 2))[column];
+    }
+};
 
 /* A thread block's warps take several bands and several shares of the samples, so that L1 serves
  * most reads of both. */
