@@ -14,6 +14,10 @@
 #define DEPENDENCE_PER_COMPONENT 0.004
 #define MOST_DEPENDENCE 0.17
 
+/* EEG's power is at low frequencies, so neighbouring samples say much the same. */
+#define INDEPENDENT_PER_SECOND 10.0
+#define USUAL_RATE 250.0 /* in Hz, where the rate is unknown */
+
 #define KURTOSIS_TOLERANCE 1e-3
 
 static enum status find_same_samples(struct context *cx, const struct results *results,
@@ -56,6 +60,12 @@ static enum status measure_dependence(struct context *cx, const struct results *
     return STATUS_OK;
 }
 
+/* The mean square of the correlation that chance gives two signals of this length. */
+static double chance_correlation(const struct input *input) {
+    double rate = input->sample_rate > 0 ? input->sample_rate : USUAL_RATE;
+    return fmax(1, rate / INDEPENDENT_PER_SECOND) / (double)(input->frames * input->epochs);
+}
+
 /* Training may have seen the drift or not, so the better of the two measures counts. */
 static enum status measure_fit(struct context *cx, const struct results *results,
                                const struct view *view, double *dependence, double *limit) {
@@ -63,7 +73,9 @@ static enum status measure_fit(struct context *cx, const struct results *results
     TRY(measure_dependence(cx, results, view, false, &overall));
     TRY(measure_dependence(cx, results, view, true, &local));
     *dependence = fmin(overall, local);
-    double by_chance = others / (double)view->recording->samples;
+    double by_chance =
+        others / 4 *
+        (chance_correlation(&results->input) + chance_correlation(&view->recording->input));
     *limit = fmin(DEPENDENCE_PER_COMPONENT * others, MOST_DEPENDENCE) + by_chance;
     return STATUS_OK;
 }

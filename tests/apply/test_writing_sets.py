@@ -18,7 +18,7 @@ from applying import (
     without,
 )
 from eeglab.sets import EMPTY, need_matio, write_set
-from support import Exit, assert_close, cudaica, known_mixture, read_matrix
+from support import Exit, assert_close, cudaica, known_mixture, read_matrix, shared_file
 
 OWN_FIELDS = {
     "subject": "M\u00fcller \u03b1",
@@ -95,6 +95,15 @@ def test_epochs_of_the_session_are_known_and_those_of_another_head_are_not(tmp_p
         labelled_set(tmp_path / f"{name}.set", joined, epochs=len(epochs))
     assert apply(tmp_path, "s", "own.set", "-o", "o.set").succeeded().warnings == []
     apply(tmp_path, "s", "other.set", "-o", "o.set").failed(Exit.DATA, "another recording")
+
+
+def test_a_few_seconds_of_epochs_are_known(tmp_path):
+    whole, epochs = (
+        shared_file(f"data/sets/bv_export_bv_txt_bin_multi{end}.set") for end in ("", "_epoched")
+    )
+    need_matio()
+    cudaica(whole, "-o", tmp_path / "s", *QUICK, "--maxsteps", 20).succeeded()
+    assert apply(tmp_path, "s", epochs, "-o", "o.fdt").succeeded().warnings == []
 
 
 def test_each_run_of_a_session_is_known_though_training_was_filtered(tmp_path):
