@@ -10,7 +10,7 @@ struct cudaica_data {
 };
 
 /* Refuses a shape that cannot be, and with `needs_values` a lack of them. */
-enum status data_check(struct context *cx, const cudaica_data *data, bool needs_values);
+enum status data_check(struct context *cx, const cudaica_data *handle, bool needs_values);
 
 /* A copy whose facts belong to the context. The values are shared. */
 enum status data_copy(struct context *cx, const struct data *data, struct data *copy);

@@ -110,7 +110,7 @@ cudaica_options *cudaica_options_new(void) {
 cudaica_status cudaica_options_set(cudaica_options *options, const char *name, const char *value) {
     if (!options)
         return call_refuse(STATUS_SYSTEM, "the options are null");
-    struct context cx = {.arena = {options->texts.allocations}};
+    struct context cx = {.arena.allocations = options->texts.allocations};
     locale_t host = call_use_plain_locale();
     enum status status = options_set(&cx, &options->values, name, value);
     options->texts = cx.arena;

@@ -4,6 +4,7 @@
 #include "base/vectors.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LANES = 64,          /* series that are filtered side by side */
@@ -23,10 +24,10 @@ struct highpass highpass_design(double cutoff, double sample_rate) {
     return filter;
 }
 
-/* A stretch in the order in which it is filtered. One of the two pointers is null. */
+/* A stretch in the order in which it is filtered. */
 struct pass {
-    double *doubles;
-    float *floats;
+    void *rows;
+    bool is_float;
     int64_t first, stride, count, width;
 };
 
@@ -37,28 +38,26 @@ struct state {
 
 static inline void load(const struct pass *pass, int64_t t, double *values) {
     const int64_t at = pass->first + t * pass->stride;
-    if (pass->floats) {
-#pragma omp simd
-        for (int64_t i = 0; i < pass->width; i++)
-            values[i] = pass->floats[at + i];
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < pass->width; i++)
-            values[i] = pass->doubles[at + i];
+    if (!pass->is_float) {
+        memcpy(values, (const double *)pass->rows + at, (size_t)pass->width * sizeof *values);
+        return;
     }
+    const float *row = (const float *)pass->rows + at;
+#pragma omp simd
+    for (int64_t i = 0; i < pass->width; i++)
+        values[i] = row[i];
 }
 
 static inline void store(const struct pass *pass, int64_t t, const double *values) {
     const int64_t at = pass->first + t * pass->stride;
-    if (pass->floats) {
-#pragma omp simd
-        for (int64_t i = 0; i < pass->width; i++)
-            pass->floats[at + i] = (float)values[i];
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < pass->width; i++)
-            pass->doubles[at + i] = values[i];
+    if (!pass->is_float) {
+        memcpy((double *)pass->rows + at, values, (size_t)pass->width * sizeof *values);
+        return;
     }
+    float *row = (float *)pass->rows + at;
+#pragma omp simd
+    for (int64_t i = 0; i < pass->width; i++)
+        row[i] = (float)values[i];
 }
 
 /* The mean of the first samples. That of a constant is exact, so a flat series gives zeros. */
@@ -109,7 +108,7 @@ static struct pass reversed(struct pass pass) {
 /* Fills `mirror` with the samples that follow the pass's first, in their order. */
 static void reflect(struct pass pass, const struct pass *mirror) {
     for (int64_t t = 0; t < mirror->count; t++)
-        load(&pass, t + 1, mirror->doubles + t * mirror->stride);
+        load(&pass, t + 1, (double *)mirror->rows + t * mirror->stride);
 }
 
 static bool run_both_ways(const struct highpass *filter, struct pass whole) {
@@ -124,7 +123,7 @@ static bool run_both_ways(const struct highpass *filter, struct pass whole) {
         forth.first = done;
         forth.width = smaller(LANES, whole.width - done);
         const struct pass back = reversed(forth);
-        const struct pass outwards = {room, NULL, 0, lanes, lead, forth.width};
+        const struct pass outwards = {room, false, 0, lanes, lead, forth.width};
         const struct pass inwards = reversed(outwards);
         struct state state = {0};
         find_level(&forth, lead + 1, state.level);
@@ -143,10 +142,10 @@ static bool run_both_ways(const struct highpass *filter, struct pass whole) {
 
 bool highpass_doubles(const struct highpass *filter, double *rows, int64_t count, int64_t width,
                       int64_t stride) {
-    return run_both_ways(filter, (struct pass){rows, NULL, 0, stride, count, width});
+    return run_both_ways(filter, (struct pass){rows, false, 0, stride, count, width});
 }
 
 bool highpass_floats(const struct highpass *filter, float *rows, int64_t count, int64_t width,
                      int64_t stride) {
-    return run_both_ways(filter, (struct pass){NULL, rows, 0, stride, count, width});
+    return run_both_ways(filter, (struct pass){rows, true, 0, stride, count, width});
 }

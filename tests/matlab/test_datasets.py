@@ -304,7 +304,8 @@ def test_preparing_takes_the_datasets_rate_boundaries_and_marks(session):
                 'cudaica:mismatch', 'other samples');
 
         epoched = dataset(single(data));
-        [epoched.data, epoched.pnts, epoched.trials] = deal(reshape(epoched.data, 8, 500, 6), 500, 6);
+        epoched.data = reshape(epoched.data, 8, 500, 6);
+        [~, epoched.pnts, epoched.trials] = size(epoched.data);
         epoched.reject.rejmanual = [0 1 0 0 0 0];
         both = pop_cudaica([epoched, epoched], QUICK{:}, 'concatenate', 'on', 'reject', 'marked');
         assert([both(1).etc.cudaica.left_out.first_sample], [501 3501]);""")
