@@ -16,9 +16,10 @@ pytestmark = pytest.mark.skipif(not SDIST, reason="CUDAICA_SDIST names no sdist"
 
 
 def pip_install(target, **environment):
+    options = "--no-deps", "--no-cache-dir", "--target", target
     return subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--no-deps", "--no-cache-dir", SDIST],
-        env=os.environ | {"PIP_TARGET": str(target)} | environment,
+        [sys.executable, "-m", "pip", "install", *options, SDIST],
+        env=os.environ | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
