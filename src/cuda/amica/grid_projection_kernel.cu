@@ -42,7 +42,7 @@ __device__ void score_tile(const density_chunk &chunk, const grid_work &work, in
 /* A warp takes a band, and MOST_PANELS panels of samples. */
 template <class Real, bool COUNTS>
 __global__ void __launch_bounds__(BAND_THREADS, 1)
-    project(density_chunk chunk, band_grid grid, const __grid_constant__ device_samples samples,
+    project(density_chunk chunk, band_grid grid, const GRID_CONSTANT device_samples samples,
             grid_work work) {
 #if __CUDA_ARCH__ >= 900
     projection_task task{grid};

@@ -44,7 +44,7 @@ __device__ void store_factors(const density_chunk &chunk, int down, int panel,
 /* A warp takes a band, and MOST_PANELS panels of samples. */
 template <class Real>
 __global__ void __launch_bounds__(BAND_THREADS, 1)
-    project(density_chunk chunk, band_grid grid, const __grid_constant__ device_samples samples,
+    project(density_chunk chunk, band_grid grid, const GRID_CONSTANT device_samples samples,
             bool adds) {
 #if __CUDA_ARCH__ >= 900
     projection_task task{grid};

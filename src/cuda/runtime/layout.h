@@ -8,6 +8,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* For a kernel's parameter whose address is taken. CUDA 12.0 refuses it below sm_70, where those
+ * kernels are empty anyway. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define GRID_CONSTANT
+#else
+#define GRID_CONSTANT __grid_constant__
+#endif
+
 /* Components and blocks are padded with zeros to a multiple of TILE: it is the tensor cores' tile,
  * and cuBLAS is five times slower on odd shapes. ROW_SKEW more values per sample keep both ways of
  * reading a tile free of shared-memory bank conflicts. */

@@ -82,7 +82,7 @@ __device__ void train(const device_training &training, fused_shared<Shape> &shar
 /* Empty in code for older GPUs or from older toolkits, where fused_prepare declines. */
 template <class Shape>
 __global__ void __launch_bounds__(FUSED_THREADS, 1)
-    fused_blocks(const __grid_constant__ device_training training, segment_blocks segment,
+    fused_blocks(const GRID_CONSTANT device_training training, segment_blocks segment,
                  fused_exchange<Shape> *exchange) {
 #if __CUDA_ARCH__ >= 900 && TOOLKIT_SUFFICES
     fused_shared<Shape> &shared = block_shared<Shape>();

@@ -15,9 +15,8 @@ namespace {
 
 /* Empty in code for older GPUs, where wide_prepare declines. */
 __global__ void __launch_bounds__(BAND_THREADS, 1)
-    wide_blocks(const __grid_constant__ device_training training,
-                const __grid_constant__ wide_workspace work, band_grid grid,
-                segment_blocks segment) {
+    wide_blocks(const GRID_CONSTANT device_training training,
+                const GRID_CONSTANT wide_workspace work, band_grid grid, segment_blocks segment) {
 #if __CUDA_ARCH__ >= 900
     extern __shared__ __align__(16) unsigned char shared_bytes[];
     wide_thread own{training, work, *reinterpret_cast<wide_shared *>(shared_bytes), grid};
