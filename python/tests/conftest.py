@@ -20,8 +20,9 @@ def command():
     if "CUDAICA" not in os.environ:
         pytest.skip("CUDAICA does not name the command")
 
-    def run(*arguments, status=0):
-        line = [os.environ["CUDAICA"], *map(str, arguments), "--device", "cpu"]
+    def run(*arguments, status=0, device="cpu"):
+        line = [os.environ["CUDAICA"], *map(str, arguments)]
+        line += ["--device", device] if device else []
         done = subprocess.run(line, capture_output=True, text=True, check=False)
         assert done.returncode == status, done.stderr
         return done

@@ -59,6 +59,20 @@ def test_the_command_gives_the_same_bytes(command, tmp_path, element, options):
         assert result.report[name] == report[name]
 
 
+def test_the_command_prepares_the_same_samples(command, tmp_path):
+    x = mixture(samples=30_000)[0] + np.linspace(0, 50, 30_000)
+    x[:, 9000:9100] = np.random.default_rng(1).normal(0, 500, (6, 100))
+    options = {"algorithm": "picard", "highpass": 0.5, "reject": "auto", "decimate": 2}
+    command(*command_line(tmp_path, x, {**options, "srate": 100, "exclude": "1-2.5,200-210"}))
+    result = cudaica.fit(
+        x, sample_rate=100, exclude=[(1, 2.5), (200, 210)], device="cpu", **options
+    )
+    assert (tmp_path / "x.wts").read_bytes() == result.weights.T.tobytes()
+    assert result.report["left_out"].shape == (3, 3)
+    with pytest.raises(cudaica.OptionError, match="sample rate"):
+        cudaica.fit(x, highpass=1)
+
+
 def misaligned(x):
     records = np.zeros(x.shape, [("flag", "u1"), ("value", "f8")])
     records["value"] = x

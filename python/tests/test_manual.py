@@ -1,6 +1,5 @@
 """Runs the examples of doc/python.md as they stand."""
 
-import os
 import re
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 
 @pytest.fixture
 def examples():
-    path = Path(os.environ.get("CUDAICA_MANUAL", Path(__file__).parents[2] / "doc" / "python.md"))
+    path = Path(__file__).parents[2] / "doc" / "python.md"
     return re.findall(r"^```python\n(.*?)^```", path.read_text(encoding="utf-8"), re.M | re.S)
 
 

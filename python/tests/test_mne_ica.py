@@ -107,6 +107,19 @@ def test_start_stop_and_decim_choose_the_samples():
     assert least_match(sources_of(ica, raw), sources_of(picard().fit(chosen), raw)) > 1 - 1e-9
 
 
+def test_the_librarys_filter_does_not_cross_what_mne_left_out():
+    raw, sources = recording(samples=12000)
+    clean = raw.copy()
+    for jump in (2100, 6000, 9050):
+        raw[:, jump:] = raw.get_data()[:, jump:] + np.linspace(-2e-3, 3e-3, 8)[:, np.newaxis]
+    raw[:, 9040:9060] = 0.1
+    raw.set_annotations(mne.Annotations([20, 60], [2, 0], ["BAD", "EDGE boundary"]))
+    ica = picard(highpass=1).fit(raw, start=2.0, decim=2, reject={"eeg": 5e-2})
+    assert (ica.report_["verdict"], ica.report_["options.highpass"]) == ("sound", 1)
+    assert ica.report_["kurtosis"].max() < 5
+    assert least_match(sources_of(ica, clean), sources) > 0.98
+
+
 def test_epochs():
     raw, sources = recording(MIXED)
     epochs = mne.make_fixed_length_epochs(raw, 2.0, preload=True).drop([3])

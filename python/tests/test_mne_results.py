@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import cudaica
 import numpy as np
@@ -86,7 +87,7 @@ def test_filtered_epochs_gain_no_offset(eeglab):
 @pytest.mark.parametrize(
     ("spoil", "error", "words"),
     [
-        (lambda stem: stem.with_suffix(".winv").unlink(), FileNotFoundError, "s01.winv"),
+        (lambda stem: stem.with_suffix(".sph").unlink(), FileNotFoundError, "s01.sph"),
         (lambda stem: stem.with_suffix(".wts").write_bytes(b""), cudaica.DataError, "0 bytes"),
         (lambda stem: stem.with_suffix(".json").write_text("{"), cudaica.DataError, "not a cud"),
         (lambda stem: stem.with_suffix(".json").write_text("{}"), cudaica.DataError, "not a cud"),
@@ -133,3 +134,50 @@ def test_the_commands_warnings_are_repeated(command, tmp_path):
     decompose_floats(command, 1e6 * raw.get_data(), tmp_path / "s", "--maxsteps", 1)
     with pytest.warns(cudaica.ResultWarning, match="maxsteps"):
         assert cudaica.mne.read_results(tmp_path / "s", raw).report_["verdict"] == "poor"
+
+
+@pytest.mark.parametrize("runs", [["S001R03.edf"], ["S001R03.edf", "S001R04.edf"]])
+def test_results_of_edf_files_clean_as_the_command_does(command, shared, tmp_path, runs):
+    paths, stem = [shared / "eegmmidb" / run for run in runs], tmp_path / "s01"
+    command(*paths, "-o", stem, "--pca", 10, *QUICK)
+    raw = mne.io.read_raw(paths[-1], preload=True)
+    mne.datasets.eegbci.standardize(raw)
+    ica = cudaica.mne.read_results(stem, raw)
+    assert_same_decomposition(ica, raw, stem)
+
+    command("apply", stem, paths[-1], "--remove", "1,4", "-o", tmp_path / "clean.fdt", device=None)
+    expected = 1e-6 * np.fromfile(tmp_path / "clean.fdt", "f4").reshape(-1, 64).T
+    difference = ica.apply(raw, exclude=[0, 3]).get_data() - expected
+    assert difference.std(axis=1).max() < 1e-5 * expected.std()
+
+
+@pytest.mark.parametrize("pca", ["auto", 5])
+@pytest.mark.parametrize("other", ["eeg", "mag"])
+def test_missing_maps_are_worked_out(command, tmp_path, other, pca):
+    raw, _ = recording(["eeg"] * 5 + [other] * 3)
+    stem, filtered = tmp_path / "s", raw.copy().filter(10, None)
+    decompose_floats(command, (1e6 * raw.get_data()).astype("f4"), stem, "--pca", pca)
+
+    def clean(inst):
+        return cudaica.mne.read_results(stem, inst).apply(inst.copy(), exclude=[0, 2])
+
+    expected, expected_filtered = clean(raw), clean(filtered)
+    stem.with_suffix(".winv").unlink()
+    assert_same_by_type(clean(raw), expected, 1e-4)
+    if (other, pca) == ("mag", 5):
+        with pytest.warns(cudaica.ResultWarning, match="maps are estimates"):
+            clean(filtered)
+    else:
+        assert_same_by_type(clean(filtered), expected_filtered, 1e-4)
+
+
+def test_results_of_the_first_release():
+    """cudaica 0.1.0, which had no .winv, wrote them with pca 7 for recording() in microvolts."""
+    raw, _ = recording()
+    stem = Path(__file__).with_name("first_release") / "s01"
+    ica = cudaica.mne.read_results(stem, raw)
+    assert (ica.n_components_, ica.method, ica.n_iter_) == (7, "picard", 20)
+    weights = np.fromfile(stem.with_suffix(".wts"), "f4").reshape(8, 7).T.astype(float)
+    x = raw.get_data() - raw.get_data().mean(axis=1, keepdims=True)
+    removed = raw.get_data() - ica.apply(raw.copy(), exclude=[0]).get_data()
+    assert np.abs(removed - np.linalg.pinv(weights)[:, :1] @ weights[:1] @ x).max() < 1e-5 * x.max()

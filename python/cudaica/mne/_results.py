@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from pathlib import Path
@@ -15,46 +14,14 @@ from .._call import warn
 from .._library import Floats
 from ..errors import DataError, ResultWarning
 from ._factors import adopt, covariance_of
+from ._files import read_matrices, read_report
 from ._ica import ICA
 
 # Training leaves each activation with a deviation near 1. Drift cannot explain this factor.
 _MOST_MISFIT = 3e3
 _LEAST_INDEPENDENCE = 1e-10
-
-
-def _read_report(path: Path) -> dict[str, Any]:
-    try:
-        report = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise DataError(f"{path} is not a cudaica report: {error}") from None
-    if not isinstance(report, dict) or report.get("program") != "cudaica":
-        raise DataError(f"{path} is not a cudaica report: give the stem that followed -o")
-    if report["schema_version"] != 1:
-        raise DataError(f"{path} is from cudaica {report['version']}: update this package")
-    return report
-
-
-def _read_matrix(path: Path, element: str, rows: int, columns: int) -> Floats:
-    size, expected = path.stat().st_size, rows * columns * np.dtype(element).itemsize
-    if size != expected:
-        raise DataError(
-            f"{path} has {size} bytes, where its report gives {rows} x {columns} {element} values, "
-            f"{expected} bytes: copy all the files of one run again"
-        )
-    return np.fromfile(path, element).astype(np.float64).reshape(columns, rows).T
-
-
-def _read_matrices(stem: str, report: dict[str, Any]) -> tuple[Floats, Floats]:
-    element, count = report["output_datatype"], report["components"]
-    channels = len(report["channels_used"])
-    weights = _read_matrix(Path(f"{stem}.wts"), element, count, channels)
-    unmixing = weights @ _read_matrix(Path(f"{stem}.sph"), element, channels, channels)
-    mixing = _read_matrix(Path(f"{stem}.winv"), element, channels, count)
-    if not np.allclose(unmixing @ mixing, np.eye(count), atol=0.05):
-        raise DataError(
-            f"{stem}.winv does not invert {stem}.wts and .sph: copy all the files of one run again"
-        )
-    return unmixing, mixing
+# Past this ratio of variances, the command standardises the channels before its PCA.
+_UNLIKE_VARIANCES = 1e8
 
 
 def _plain(label: str) -> str:
@@ -112,6 +79,34 @@ def _warn_of_misfit(activations: Floats) -> None:
         )
 
 
+def _is_trained_on(data: Floats, unmixing: Floats, report: dict[str, Any]) -> bool:
+    """Any filter or cut would change the kurtosis that the report gives the first component."""
+    activation = unmixing[0] @ data
+    fourth_moment = np.mean((activation - activation.mean()) ** 4) / activation.var() ** 2
+    return bool(np.isclose(fourth_moment, report["kurtosis"][0] + 3, rtol=1e-4))
+
+
+def _estimate_maps(unmixing: Floats, covariance: Floats, is_trained_on: bool) -> Floats:
+    """The maps are the regression of the channels on the components, in the samples trained on.
+
+    For channels of like scale, that is also the pseudo-inverse.
+    """
+    variances = np.diag(covariance)[np.diag(covariance) > 0]
+    if len(unmixing) == len(covariance):
+        return np.linalg.inv(unmixing).astype(np.float64)
+    if not is_trained_on:
+        if variances.max() <= _UNLIKE_VARIANCES * variances.min():
+            return np.linalg.pinv(unmixing).astype(np.float64)
+        warn(
+            "there is no .winv file, and the channels differ in scale, so the maps are estimates "
+            "from this recording; for the true ones, decompose it again",
+            ResultWarning,
+        )
+    return np.linalg.solve(unmixing @ covariance @ unmixing.T, unmixing @ covariance).T.astype(
+        np.float64
+    )
+
+
 def read_results(stem: str | os.PathLike[str], raw: Any, *, unit: float = 1e-6) -> ICA:
     """The ICA that the command wrote to STEM.json, .wts, .sph and .winv, for Raw or Epochs.
 
@@ -121,18 +116,23 @@ def read_results(stem: str | os.PathLike[str], raw: Any, *, unit: float = 1e-6) 
     if not isinstance(raw, (mne.io.BaseRaw, mne.BaseEpochs)):
         raise TypeError(f"raw must be MNE's Raw or Epochs, not {type(raw).__name__}")
     stem = re.sub(r"\.(json|wts|sph|winv|html)$", "", os.path.expanduser(stem))
-    report = _read_report(Path(f"{stem}.json"))
-    unmixing, mixing = _read_matrices(stem, report)
+    report = read_report(Path(f"{stem}.json"))
+    unmixing, mixing = read_matrices(stem, report)
 
     # MNE's apply takes the channels in the recording's order.
     found = _find_channels(report, raw.ch_names)
     order, picks = np.argsort(found), sorted(found)
-    unmixing, mixing = unmixing[:, order] / unit, mixing[order] * unit
+    unmixing = unmixing[:, order] / unit
     is_epochs = isinstance(raw, mne.BaseEpochs)
     data = np.hstack(raw.get_data(picks)) if is_epochs else raw.get_data(picks)
-    data = data[:, np.isfinite(data).all(axis=0)]
-    covariance = covariance_of(data)
+    if not (is_finite := np.isfinite(data).all(axis=0)).all():
+        data = data[:, is_finite]
+    means, covariance = data.mean(axis=1), covariance_of(data)
     _warn_of_misfit(unmixing @ covariance @ unmixing.T)
+    if mixing is None:
+        mixing = _estimate_maps(unmixing, covariance, _is_trained_on(data, unmixing, report))
+    else:
+        mixing = mixing[order] * unit
 
     settings = {
         name: report["settings"].get(name) for name in ("algorithm", "extended", "maxsteps")
@@ -141,14 +141,14 @@ def read_results(stem: str | os.PathLike[str], raw: Any, *, unit: float = 1e-6) 
     ica.info = mne.pick_info(raw.info, picks)
     ica.ch_names = ica.info["ch_names"]
     ica.pre_whitener_ = scales = _deviations_by_type(covariance, ica.info.get_channel_types())
-    means = data.mean(axis=1) / scales[:, 0]
-    adopt(ica, unmixing * scales.T, mixing / scales, means, covariance / scales / scales.T)
+    means, covariance = means / scales[:, 0], covariance / scales / scales.T
+    adopt(ica, unmixing * scales.T, mixing / scales, means, covariance)
     ica.current_fit = "epochs" if is_epochs else "raw"
     ica.n_samples_, ica.n_iter_, ica.reject_ = report["input"]["samples"], report["passes"], None
     ica.report_ = report
     if report.get("stability") is not None:
         ica.stability_ = np.array(report["stability"], np.float64)
     for text in report["warnings"]:
-        if text not in report["notes"]:
+        if text not in report.get("notes", ()):
             warn(text, ResultWarning)
     return ica
