@@ -40,6 +40,7 @@ def test_fit_recovers_the_sources():
     [
         {},
         {"algorithm": "picard", "pca": 4},
+        {"algorithm": "amica", "mixtures": 2},
         {"seed": 7, "lrate": 1e-3 / 3, "extended": 0, "precision": "mixed"},
     ],
     ids=str,

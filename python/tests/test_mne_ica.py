@@ -31,7 +31,7 @@ def spoil(raw, first, end):
     raw[:, first:end] = 1e-2 * noise
 
 
-@pytest.mark.parametrize("algorithm", ["infomax", "picard"])
+@pytest.mark.parametrize("algorithm", ["infomax", "picard", "amica"])
 def test_mixed_sensors_are_unmixed_and_cleaned(algorithm):
     raw, sources = recording(MIXED, 12000)
     before = raw.get_data()
@@ -239,6 +239,16 @@ def test_a_script_for_mne_keeps_its_arguments():
 def test_what_cannot_be_heeded_is_refused_at_once(arguments, words):
     with pytest.raises(cudaica.OptionError, match=words):
         cudaica.mne.ICA(**arguments)
+
+
+def test_amica_is_saved_under_its_name(tmp_path):
+    raw, _ = recording()
+    ica = cudaica.mne.ICA(algorithm="amica", mixtures=2, device="cpu").fit(raw)
+    assert ica.report_["densities.alpha"].shape == (8, 2)
+    ica.save(tmp_path / "s-ica.fif")
+    opened = mne.preprocessing.read_ica(tmp_path / "s-ica.fif")
+    assert (type(opened), opened.method) == (mne.preprocessing.ICA, "amica")
+    assert_same_by_type(opened.apply(raw.copy(), exclude=[0]), ica.apply(raw.copy(), exclude=[0]))
 
 
 def test_what_is_saved_opens_without_cudaica(tmp_path):

@@ -17,7 +17,15 @@ from ._arguments import as_method, as_options
 from ._factors import adopt, covariance_of
 from ._recording import Selection, rank_after_maxwell
 
-_PER_COMPONENT = ("bias", "signs", "variance_shares", "kurtosis", "stability")
+_PER_COMPONENT = (
+    "bias",
+    "signs",
+    "variance_shares",
+    "kurtosis",
+    "stability",
+    "densities",
+    "square_weights",
+)
 
 
 def _count_explaining(share: float, covariance: Floats) -> int:
@@ -129,7 +137,7 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
             # The samples may have a lower rank still. Any other fault is raised again below.
             with suppress(DataError):
                 return fit(data, pca=rank, **options)
-        return fit(data, pca=components, **options)
+        return fit(data, pca="off" if components == len(data) else components, **options)
 
     def _fit(self, data: Floats, fit_type: str) -> None:
         """MNE calls this with the channels and samples that it has chosen."""
