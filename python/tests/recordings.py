@@ -1,7 +1,10 @@
 """Simulated recordings for MNE, with known sources."""
 
+from unittest import mock
+
 import mne
 import numpy as np
+import scipy.signal
 
 RATE = 100.0
 SIZES = {"eeg": 1e-5, "eog": 1e-4, "mag": 1e-13, "grad": 1e-11, "misc": 1.0}
@@ -21,6 +24,10 @@ def recording(types=("eeg",) * 8, samples=6000, seed=0):
     return mne.io.RawArray(sizes * (mixing @ sources + 0.3), info), sources
 
 
+def lenient_window(name, length, fftbins=True):
+    return scipy.signal.get_window(name, length, bool(fftbins))
+
+
 def after_maxwell():
     """40 magnetometers, filtered to rank 15, and 4 EEG channels."""
     raw, _ = recording(["mag"] * 40 + ["eeg"] * 4, 8000)
@@ -32,10 +39,11 @@ def after_maxwell():
         axes = np.linalg.svd(normal[np.newaxis])[2]
         channel["loc"][:] = np.concatenate([(0.11 + 0.01 * (k % 3)) * normal, *axes[1:], normal])
     raw.info["dev_head_t"] = mne.transforms.Transform("meg", "head")
-    filtered = mne.preprocessing.maxwell_filter(
-        raw, origin=(0, 0, 0), int_order=3, ext_order=1, regularize=None, bad_condition="ignore"
-    )
-    return filtered
+    # MNE 1.10's filter passes an integer where SciPy 1.17 insists on a bool.
+    with mock.patch("mne._ola.get_window", lenient_window, create=True):
+        return mne.preprocessing.maxwell_filter(
+            raw, origin=(0, 0, 0), int_order=3, ext_order=1, regularize=None, bad_condition="ignore"
+        )
 
 
 def assert_same_by_type(found, expected, tolerance=1e-9):
