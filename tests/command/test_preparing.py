@@ -172,6 +172,14 @@ def test_a_warning_speaks_of_the_recording_and_its_cure_works(make_job):
     assert "dominate" not in job.run(**QUICK, exclude=cure).succeeded().stderr
 
 
+def test_mild_drift_gets_a_line_of_the_log_and_no_warning(make_job, real32):
+    job = make_job(real32)
+    run = job.run(maxsteps=0, srate=128).succeeded()
+    assert "'highpass 1' usually" in run.stdout and "drift" not in run.stderr
+    assert "drift a little" not in job.run(maxsteps=0, srate=128, highpass=1).succeeded().stdout
+    assert "drift a little" not in make_job(mixture(samples=12000)).run(maxsteps=0).stdout
+
+
 def test_drift_is_warned_of_until_it_is_filtered(make_job):
     job = make_job(drifting(mixture(samples=12000)))
     job.run(**QUICK).warned("drift", "'highpass 1'")

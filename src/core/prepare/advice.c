@@ -6,10 +6,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A channel drifts if the means of its blocks vary more than it does within them. Ordinary slow
- * EEG, as in EEGLAB's tutorial, gives a third of that. */
+/* The variance of a channel's block means, over its variance within the blocks. Unfiltered EEG of
+ * good quality, as in EEGLAB's tutorial, gives 0.1 to 0.3, and filtered EEG under 0.01. */
+#define STRONG_DRIFT 1
+#define MILD_DRIFT 0.05
+
 enum {
-    DRIFT_RATIO = 1,
     BLOCK_SECONDS = 2,
     BLOCK_SAMPLES = 1024, /* where the rate is unknown */
     LEAST_BLOCKS = 6,
@@ -60,7 +62,7 @@ static double drift_of(double *means, double *variances, int64_t blocks) {
 
 static enum status warn_of_drift(struct context *cx, const struct data *data) {
     bool has_rate = data->sample_rate > 0;
-    int64_t c = data->channels, drifting = 0;
+    int64_t c = data->channels, drifting = 0, mildly = 0;
     double recorded = has_rate ? BLOCK_SECONDS * data->sample_rate : BLOCK_SAMPLES;
     int64_t length =
         (int64_t)fmin(recorded / (double)larger(data->decimation, 1), (double)data->samples);
@@ -73,14 +75,21 @@ static enum status warn_of_drift(struct context *cx, const struct data *data) {
         return FAIL_MEMORY(cx);
     for (int64_t k = 0; k < blocks; k++)
         measure_block(data, data->samples / blocks * k, length, room, means + k, variances + k);
-    for (int64_t i = 0; i < c; i++)
-        drifting +=
-            drift_of(means + i * MOST_BLOCKS, variances + i * MOST_BLOCKS, blocks) > DRIFT_RATIO;
+    for (int64_t i = 0; i < c; i++) {
+        double drift = drift_of(means + i * MOST_BLOCKS, variances + i * MOST_BLOCKS, blocks);
+        drifting += drift > STRONG_DRIFT;
+        mildly += drift > fmax(MILD_DRIFT, 8 / (double)length); /* white noise gives 1 / length */
+    }
     if (drifting > c / 4)
         context_warn(cx,
                      "%" PRId64 " of the %" PRId64 " channels drift slowly, which blurs the "
                      "components; train on filtered samples with 'highpass 1'%s",
                      drifting, c, has_rate ? "" : " and 'srate HZ'");
+    else if (mildly > c / 4)
+        context_log(cx,
+                    "The samples drift a little, as unfiltered EEG does; 'highpass 1'%s usually "
+                    "gives better components",
+                    has_rate ? "" : " with 'srate HZ'");
     return STATUS_OK;
 }
 
