@@ -50,7 +50,11 @@ const char *text_as_utf8(struct context *cx, const char *bytes) {
 }
 
 char *text_from_windows(struct context *cx, const char *bytes) {
-    size_t length = strlen(bytes);
+    size_t length = strlen(bytes), ascii = 0;
+    while (ascii < length && (unsigned char)bytes[ascii] < 0x80)
+        ascii++;
+    if (ascii == length) /* opening a converter for each label took longer than all the rest */
+        return arena_copy(&cx->arena, bytes, (int64_t)length + 1, 1);
     const char *wide = convert(cx, &windows, &utf16, bytes, &length);
     return wide ? convert(cx, &utf16, &utf8, wide, &length) : NULL;
 }

@@ -171,6 +171,8 @@ static enum status take_table(struct context *cx, const char *path, struct input
         if (*type && takes_types)
             sensor->type = fnmatch("[HV]EOG", type, FNM_CASEFOLD) == 0 ? "EOG" : type;
     }
+    if (table.rows == 0)
+        context_warn(cx, "%s names no channels", path);
     if (stranger)
         context_say(cx, input->from_amplifier ? MESSAGE_WARNING : MESSAGE_NOTE,
                     "%s lists channels that the recording lacks, such as '%.100s'", path, stranger);

@@ -65,6 +65,8 @@ def test_faulty_tables_are_named(recording):
     show(recording).failed(Exit.DATA, "_channels.tsv", "quote")
     write_table(recording, TABLE.replace("Fp2", "F2").replace("n/a", "noisy"))
     show(recording).warned("'F2'").warned("'noisy'")
+    write_table(recording, "name\tstatus\n\tbad\n")
+    show(recording).warned("names no channels")
 
 
 def places(tmp_path, labels):

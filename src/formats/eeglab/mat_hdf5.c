@@ -65,7 +65,7 @@ static hid_t classify(hid_t dataset, matvar_t *variable) {
         variable->class_type = MAT_C_INT64;
         return H5T_NATIVE_INT64;
     }
-    bool single = has_class(dataset, "single");
+    bool single = size == sizeof(float) && has_class(dataset, "single");
     if (kind != H5T_FLOAT || !(single || has_class(dataset, "double")))
         return -1;
     variable->class_type = single ? MAT_C_SINGLE : MAT_C_DOUBLE;
