@@ -39,7 +39,12 @@ def test_variant_gives_its_samples_and_labels(path, version, whole, store, epoch
     )
     dtype = "float64" if store == "float64" else "float32"
     report = decompose(path, maxsteps=0)
-    assert report["input"] == {
+    described = report["input"]
+    assert described.pop("files") == list(dict.fromkeys([str(path), described["samples_file"]]))
+    assert [(run["file"], run["samples"]) for run in described.pop("runs")] == [
+        (str(path), described["samples"])
+    ]
+    assert described == {
         "file": str(path),
         "samples_file": str(path.with_suffix(store) if store[0] == "." else path),
         "channels": 5,
