@@ -120,7 +120,7 @@ def test_every_version_gives_the_same_maps(path, whole):
         write_set(path, DATA, version=version, whole=whole, chanlocs=sensors, chaninfo=nose)
         assert decompose(path, "--channels", "EEG")["channels_used"] == [1, 2, 3, 4]
         page = path.with_suffix(".html").read_text()
-        return page[page.index("Seen from above") : page.index("Table of")]
+        return [rest.partition("</svg>")[0] for rest in page.split('<svg class="map"')[1:]]
 
     turned = {"nosedir": "+Y"}
     assert maps("v7.3", turned) == maps("v7", turned) == maps("v6", turned) != maps("v7.3", EMPTY)
