@@ -129,6 +129,10 @@ static const char *line_reason(const struct evidence *from) {
 
 static const char *channel_reason(const struct evidence *from) {
     const struct map_shape *map = &from->own->map;
+    /* An EOG or ECG channel lies apart, and has a component to itself without being bad. */
+    if (from->recording->input.sensors &&
+        sensor_organ(recording_channel_sensor(from->recording, map->strongest)) != ORGAN_NONE)
+        return NULL;
     if (from->recording->channels < CHANNEL_LEAST_CHANNELS ||
         !(map->runner_up <= CHANNEL_RUNNER_UP) || has_rhythm(from))
         return NULL;
@@ -164,7 +168,6 @@ struct hints hints_find(struct context *cx, const struct recording *recording,
         reasons[HINT_MUSCLE] = muscle_reason(&from);
     }
     reasons[HINT_LINE] = line_reason(&from);
-    /* An EOG or ECG channel that was used has a component to itself, and is not bad. */
     if (!reasons[HINT_EYE] && !reasons[HINT_HEART])
         reasons[HINT_CHANNEL] = channel_reason(&from);
     for (int hint = 0; hint < HINT_BRAIN; hint++)

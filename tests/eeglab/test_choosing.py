@@ -75,6 +75,15 @@ def test_background_activity_gets_no_hint_by_chance(tmp_path, seconds):
     assert with_true_weights(path, maps, "--highpass", 2)[0]["hints"] == [{}] * 23
 
 
+@pytest.mark.parametrize(("label", "is_bad"), [("X1", True), ("EOG2", False)])
+def test_an_eog_channel_with_its_own_component_is_not_called_bad(tmp_path, label, is_bad):
+    maps, sources, _ = simulate(seconds=20)
+    sensors = chanlocs(labels=[label if i == 3 else f"E{i}" for i in range(len(maps))])
+    path = write_set(tmp_path / "a.set", maps @ sources, chanlocs=sensors)
+    report, found = with_true_weights(path, maps)
+    assert ("channel" in report["hints"][found[5]]) == is_bad
+
+
 def welch(pieces, window, rate):
     taper = np.hanning(window + 1)[:-1]
     starts = range(0, pieces[0].shape[1] - window + 1, window // 2)

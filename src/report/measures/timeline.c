@@ -133,7 +133,8 @@ static void centre_run(void *shared, int64_t task, int worker) {
     const struct preparation *work = shared;
     const struct spans *kept = &work->timeline->kept;
     struct span run = work->timeline->runs.items[task];
-    double sums[MOST_SERIES] = {0}, count = 0;
+    double sums[MOST_SERIES] = {0};
+    int64_t count = 0;
     (void)worker;
     for (int64_t piece = spans_search(kept, run.first);
          piece < kept->count && kept->items[piece].first < run.end; piece++)
@@ -142,7 +143,7 @@ static void centre_run(void *shared, int64_t task, int worker) {
                 sums[i] += work->rows[t * work->width + i];
     for (int64_t t = run.first; t < run.end && count > 0; t++)
         for (int64_t i = 0; i < work->width; i++)
-            work->rows[t * work->width + i] -= (float)(sums[i] / count);
+            work->rows[t * work->width + i] -= (float)(sums[i] / (double)count);
 }
 
 enum status timeline_prepare(struct context *cx, const struct timeline *timeline, float *rows,
