@@ -6,7 +6,6 @@
 #include "apply/maps.h"
 #include "apply/matching.h"
 #include "base/linalg.h"
-#include "formats/bids_channels.h"
 #include "formats/raw_file.h"
 
 #include <inttypes.h>
@@ -48,18 +47,6 @@ static enum status complete_shape(struct context *cx, const struct results *resu
     return STATUS_OK;
 }
 
-/* `all` would pass over bad and auxiliary channels, with advice on decomposing them. */
-static enum status name_every_channel(struct context *cx, struct declaration *declared) {
-    struct context quiet = {0};
-    struct recording shape;
-    declared->channels = "all";
-    if ((!is_set_path(declared->path) || bids_find_channels(&quiet, declared->path)) &&
-        recording_describe(&quiet, declared, &shape) == STATUS_OK)
-        declared->channels = context_format(cx, "1-%" PRId64, shape.input.channels);
-    context_release(&quiet);
-    return declared->channels ? STATUS_OK : FAIL_MEMORY(cx);
-}
-
 static enum status describe(struct application *application) {
     struct context *cx = application->cx;
     struct recording *recording = &application->recording;
@@ -67,7 +54,7 @@ static enum status describe(struct application *application) {
     declared.epochs = declared.epochs ? declared.epochs : 1;
     if (!recording_describes_itself(declared.path))
         TRY(complete_shape(cx, &application->results, &declared));
-    TRY(name_every_channel(cx, &declared));
+    declared.channels = NULL; /* every one, bad and auxiliary too */
     TRY(recording_describe(cx, &declared, recording));
 
     double *rate = &recording->input.sample_rate, given = application->request->sample_rate;

@@ -163,7 +163,7 @@ static int read_object(hid_t object, const struct mat_field *members, bool with_
 }
 
 /* Without a lock, which some cluster file systems refuse and which reading does not need. */
-static hid_t open_file(const char *path) {
+int64_t mat_hdf5_open(const char *path) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     H5Pset_file_locking(access, false, true);
@@ -175,7 +175,7 @@ static hid_t open_file(const char *path) {
 
 int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
                   matvar_t **variables) {
-    hid_t file = open_file(path);
+    hid_t file = mat_hdf5_open(path);
     int error = file < 0 ? MATIO_E_FILESYSTEM_COULD_NOT_OPEN : 0;
     for (size_t f = 0; !error && wanted[f].name; f++)
         error = read_link(file, &wanted[f], with_arrays, &variables[f]);

@@ -4,6 +4,7 @@
 
 #include <matio.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A list of these ends with a null name. */
 struct mat_field {
@@ -17,5 +18,8 @@ struct mat_field {
  * matio's errors. */
 int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
                   matvar_t **variables);
+
+/* For reading. Returns an hid_t, which is negative on failure. */
+int64_t mat_hdf5_open(const char *path);
 
 #endif

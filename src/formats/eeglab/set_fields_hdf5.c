@@ -3,6 +3,7 @@
 #include "formats/eeglab/set_fields.h"
 
 #include "formats/eeglab/mat_build.h"
+#include "formats/eeglab/mat_hdf5.h"
 
 #include <hdf5.h>
 #include <stdlib.h>
@@ -213,12 +214,7 @@ static matvar_t *read_value(struct walk *walk, hid_t object) {
 
 int set_fields_load_hdf5(struct context *cx, const char *path, matvar_t *set) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL); /* absent attributes and handles are expected here */
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
-    H5Pset_file_locking(access, false, true); /* some cluster file systems refuse locks */
-#endif
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    H5Pclose(access);
+    hid_t file = mat_hdf5_open(path);
     if (file < 0)
         return MATIO_E_FILESYSTEM_COULD_NOT_OPEN;
     hid_t dataset = H5Gopen2(file, "EEG", H5P_DEFAULT);
