@@ -27,7 +27,7 @@ class Result:
     means: Floats
     """Of each channel."""
     stability: Floats | None
-    """Of each component, after `bootstraps` or `starts`."""
+    """Of each component, after `bootstraps`."""
     report: dict[str, Any]
     """The verdict, warnings, notes and every other result, by the library's names."""
 
