@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import bench_amica
 import bench_cpu
 import bench_load
+import bench_mne
 from bench_tools import (
     SHAPES,
     Bench,
@@ -230,6 +231,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "against-picard": bench_amica.against_picard,
     "mixed": mixed,
     "cpu": bench_cpu.cpu,
+    "mne": bench_mne.mne_fits,
     "batch": bench_load.batch,
     "streaming": bench_load.streaming,
     "reports": bench_load.reports,
