@@ -34,7 +34,7 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     options = translate_runica(check_pairs(options));
     % The older wrappers' defaults, where they are not the command's.
     defaults = {'extended', 0, 'maxsteps', 512};
-    if ~strcmpi(take_option(options, 'algorithm', ''), 'picard')
+    if ~any(strcmpi(take_option(options, 'algorithm', ''), {'picard', 'amica'}))
         defaults = [defaults, {'lrate', 1e-4}];
     end
     [result, filenum] = run_job(source, [defaults, options]);

@@ -11,7 +11,7 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %   'dataset'      which of several datasets to decompose (default: all)
     %   'concatenate'  'on' finds one decomposition for all the datasets
     %   'concatcond'   'on' finds one for each subject and session
-    %   'icatype'      'cudaica' (default), 'runica' or 'binica' for Infomax, or 'picard'
+    %   'icatype'      'cudaica' (default), 'runica' or 'binica' for Infomax; 'picard'; 'amica'
     %   'highpass'     train on samples filtered above this frequency, in Hz; 1 is usual
     %   'reject'       'marked' leaves BAD events and rejected epochs out of the training;
     %                  'auto' also bursts, dropouts and clipping
@@ -71,7 +71,7 @@ function options = flatten_arguments(options)
 end
 
 function names = icatypes()
-    names = {'cudaica', 'runica', 'binica', 'picard'};
+    names = {'cudaica', 'runica', 'binica', 'picard', 'amica'};
 end
 
 function options = apply_icatype(options)
@@ -88,6 +88,8 @@ function options = apply_icatype(options)
         end
         options = rename_option(rename_option(options, 'maxiter', 'maxsteps'), 'tol', 'tolerance');
         options = [{'algorithm', 'picard'}, options];
+    elseif strcmpi(icatype, 'amica')
+        options = [{'algorithm', 'amica'}, options];
     end
     [reorder, options] = take_switch(options, 'reorder', 'on');
     if ~reorder

@@ -41,6 +41,17 @@ def test_sources_come_back_and_the_device_is_told(octave):
     assert list(octave.work.iterdir()) == []
 
 
+def test_amica_takes_its_keys_and_gives_its_densities(octave):
+    octave.run("""
+        [w, s, ~, report] = cudaica(data, 'algorithm', 'amica', 'mixtures', 2, 'numrej', 1, ...
+                                    'AmicaFolder', 'model');
+        gain = abs(w * s * mixing);
+        near(sort(gain ./ max(gain, [], 2), 2), repmat([0 0 0 1], 4, 1), 0.1);
+        assert(report.converged && report.unlikely_samples > 0 && isfinite(report.log_likelihood));
+        assert(size([report.densities.alpha]), [2 4]);
+        assert(exist(fullfile('model', 'sbeta'), 'file'), 2);""")
+
+
 def test_picard_reaches_its_tolerance(octave):
     output = octave.run("""
         [w, s, ~, report] = cudaica(data, 'algorithm', 'picard', 'extended', 1, 'tolerance', 1e-9);
