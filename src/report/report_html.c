@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "report/components_html.h"
+#include "report/densities.h"
 #include "report/html.h"
 #include "report/verdict.h"
 
@@ -205,6 +206,7 @@ enum status report_write_html(struct context *cx, const struct report *report, F
           stream);
     TRY(components_write_html(cx, report, stream));
     TRY(put_plots(cx, stream, report));
+    densities_write_html(cx, stream, report->result);
     put_methods(cx, stream, report);
     put_provenance(cx, stream, report);
     html_end(stream);
