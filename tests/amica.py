@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from eeglab.sets import read_report
-from support import read_matrix
+from support import assert_close, read_matrix
 
 AMICA = {"algorithm": "amica", "doublewrite": "on", "ReportFile": "r.json", "AmicaFolder": "model"}
 
@@ -53,6 +53,20 @@ class Model:
         shares = np.exp(self.log_terms(u) - self.log_densities(u)[:, None])
         scores = (shares * self.beta * self.rho * np.sign(y) * np.abs(y) ** (self.rho - 1)).sum(1)
         return np.abs((scores @ u.T / u.shape[1]) * (1 - np.eye(len(u)))).max()
+
+
+def assert_likelihood_is_true(job, tolerance=1e-9):
+    """Returns which samples were kept."""
+    model, report = Model(job), report_of(job)
+    written = model.read("LLt").reshape(-1, 2)
+    kept = written[:, 1] != 0
+    likelihoods = model.sample_likelihoods(job.data)[kept]
+    assert abs(likelihoods.mean() / report["components"] - report["log_likelihood"]) < tolerance
+    assert_close(written[kept], np.c_[likelihoods, likelihoods], 100 * tolerance)
+    assert report["unlikely_samples"] == np.sum(~kept)
+    assert_close(model.alpha.sum(axis=1), np.ones((len(model.alpha), 1)), 1e-12)
+    assert_close(model.weights @ model.sphere, job.unmixing(np.float64), 1e-12)
+    return kept
 
 
 def amari(product: np.ndarray) -> float:

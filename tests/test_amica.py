@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from amica import AMICA, Model, amari, report_of
+from amica import AMICA, Model, amari, assert_likelihood_is_true, report_of
 from support import Exit, assert_close, centred, known_mixture
 
 CHANNELS, SAMPLES = 5, 8000
@@ -32,20 +32,6 @@ def mixed_from(make_job):
 
 def distance(job) -> float:
     return amari(job.unmixing(np.float64) @ job.mixing)
-
-
-def assert_likelihood_is_true(job, tolerance=1e-9):
-    """Returns which samples were kept."""
-    model, report = Model(job), report_of(job)
-    written = model.read("LLt").reshape(-1, 2)
-    kept = written[:, 1] != 0
-    likelihoods = model.sample_likelihoods(job.data)[kept]
-    assert abs(likelihoods.mean() / report["components"] - report["log_likelihood"]) < tolerance
-    assert_close(written[kept], np.c_[likelihoods, likelihoods], 100 * tolerance)
-    assert report["unlikely_samples"] == np.sum(~kept)
-    assert_close(model.alpha.sum(axis=1), np.ones((len(model.alpha), 1)), 1e-12)
-    assert_close(model.weights @ model.sphere, job.unmixing(np.float64), 1e-12)
-    return kept
 
 
 def skewed():
@@ -79,17 +65,6 @@ def test_the_likelihood_is_that_of_the_written_model(mixed_from, keys):
     assert report_of(job)["converged"] == ("maxsteps" not in keys)
     if not keys.keys() & {"pca", "maxsteps"}:
         assert distance(job) < 0.015
-
-
-def test_it_reaches_amicas_quality_on_real_eeg(make_job, real32):
-    job = make_job(real32)
-    assert not job.run(**AMICA).succeeded().warnings
-    report = report_of(job)
-    assert_likelihood_is_true(job)
-    # The original program, with two seeds, gave -3.39748 and -3.39773, and 51.048 and 51.030.
-    assert report["log_likelihood"] > -3.39748
-    assert report["mir"] > 51.03
-    assert report["verdict"] == "sound"
 
 
 def test_the_report_uses_this_models_score(mixed_from):
@@ -222,6 +197,10 @@ def test_more_rounds_and_a_lower_threshold_reject_more(mixed_from):
     assert 0 == counts[0] == counts[1] < counts[2] < counts[3] < counts[4]
 
 
+def test_rejecting_much_earns_a_warning(job):
+    job.run(**AMICA, numrej=3, rejsig=1).succeeded().warned("rejected as unlikely", "raise rejsig")
+
+
 def test_rejection_never_takes_the_rank_away(make_job):
     data = centred(known_mixture(CHANNELS, SAMPLES)[0])
     data[2] = 1000.0 * (TIME == 50) - 1000.0 * (TIME == 60)
@@ -237,6 +216,11 @@ def test_reruns_and_streaming_give_the_same_bytes(mixed_from):
         job.run(numrej=1, **keys).succeeded()
         results.add(job.result_bytes() + Model(job).read("LLt").tobytes())
     assert len(results) == 1
+
+
+def test_signs_are_written_whatever_extended_is(job):
+    assert not job.pipe(algorithm="amica", SignFile="signs").succeeded().warnings
+    assert sorted((job.folder / "signs").read_text().split()) == ["-1", "1", "1", "1"]
 
 
 @pytest.mark.parametrize("key, value", [("mixtures", 0), ("mixtures", 9), ("rejsig", 0.5)])

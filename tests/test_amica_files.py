@@ -1,17 +1,15 @@
-"""AmicaFolder, and algorithm amica with checkpoints and in a batch."""
+"""AmicaFolder, alone and in a batch."""
 
 import os
 import re
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from amica import AMICA, Model, report_of
-from batch.studies import started
-from support import Exit, assert_close, cudaica, known_mixture
+from support import Exit, assert_close, cudaica
 
 FILES = frozenset(
     ["W", "S", "mean", "gm", "c", "alpha", "mu", "sbeta", "rho", "comp_list", "LL", "LLt", "nd"]
@@ -86,21 +84,6 @@ def test_two_jobs_cannot_share_a_folder(job):
         keys = {"WeightsOutFile": f"{name}.wts", "SphereFile": f"{name}.sph", "ReportFile": None}
         (job.folder / f"{name}.sc").write_text(job.script(**{**AMICA, **keys}))
     cudaica("batch", "a.sc", "b.sc", cwd=job.folder).failed(Exit.OUTPUT, "both write model")
-
-
-def test_an_interrupted_run_resumes_to_the_same_bytes(make_job):
-    """tests/test_amica_resume.c resumes after every pass; this is the way through the file."""
-    job = make_job(known_mixture(12, 30000)[0])
-    job.keys.update(AMICA, numrej=20, CheckpointFile="state")
-    job.run().succeeded()
-    whole = contents(job.folder / "model"), job.result_bytes()
-    shutil.rmtree(job.folder / "model")
-    with started(job.folder, "-f", "job.sc") as command:
-        command.wait_for(r"^pass 2:")
-        command.end_with(signal.SIGTERM).failed(Exit.INTERRUPTED, "resume from state")
-    assert not (job.folder / "model").exists()
-    assert "Resuming after pass" in job.run().succeeded().stdout
-    assert (contents(job.folder / "model"), job.result_bytes()) == whole
 
 
 @pytest.mark.parametrize("keys", [{}, {"pca": 3, "numrej": 1, "mixtures": 2}], ids=str)

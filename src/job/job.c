@@ -52,7 +52,8 @@ enum status job_complete(struct context *cx, struct job *job) {
         log_ignored_keys(cx, job, cudaica_text(resolved, "solver"));
     cudaica_result_free(resolved);
     TRY(status);
-    if (job->sign_file && strcmp(job_option(job, "extended"), "0") == 0) {
+    if (job->sign_file && key_applies(job, key_find("extended")) &&
+        strcmp(job_option(job, "extended"), "0") == 0) {
         context_warn(cx, "SignFile is not written: the logistic rule (extended 0) has no signs");
         job->sign_file = NULL;
     }

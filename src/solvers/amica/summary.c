@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SHOWN_TAIL 0.005 /* the share of the samples to each side of a shown histogram */
+#define MOST_REJECTED_PERCENT 25
 
 enum { DENSITY_BINS = 64 };
 
@@ -56,6 +57,16 @@ static void describe_density(const struct source_density *density, int terms,
     histogram_rebin(histogram, fitted->range[0], fitted->range[1], DENSITY_BINS, fitted->heights);
 }
 
+static void tell_of_rejection(struct context *cx, const struct learned_densities *learned) {
+    double percent = 100 * (double)learned->rejected / (double)learned->samples;
+    context_log(cx, "Rejected %" PRId64 " unlikely samples (%.2f%%)", learned->rejected, percent);
+    if (percent > MOST_REJECTED_PERCENT)
+        context_warn(cx,
+                     "%.0f%% of the samples were rejected as unlikely, so the model describes only "
+                     "the quietest; raise rejsig, or lower numrej",
+                     percent);
+}
+
 enum status amica_summarise(const struct training *training, const struct amica_model *model,
                             const struct amica_point *point, const struct rejection *rejection,
                             double *likelihoods) {
@@ -90,8 +101,7 @@ enum status amica_summarise(const struct training *training, const struct amica_
                                            .learned_gradient = largest_entry(point->gradient, n)};
 
     if (rejection->rejected)
-        context_log(cx, "Rejected %" PRId64 " unlikely samples (%.2f%%)", learned->rejected,
-                    100 * (double)learned->rejected / (double)samples);
+        tell_of_rejection(cx, learned);
     context_log(cx, "Log-likelihood %.6f nats per sample and component", learned->log_likelihood);
     return STATUS_OK;
 }
