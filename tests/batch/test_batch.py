@@ -220,3 +220,16 @@ def test_a_dead_card_fails_only_its_own_job(tmp_path, monkeypatch, device, later
     run = study.batch("--jobs", 1, device=device).warned("GPU 0 no longer answers")
     assert run.status == Exit.SOME_FAILED
     assert study.statuses() == ["failed", later, later]
+
+
+def test_a_job_on_the_cpu_does_not_keep_looking_for_a_gpu_driver(tmp_path):
+    """The batch asks between blocks whether to stop, and each look searches the disk."""
+    traced = {"LD_DEBUG": "libs"}
+    looks = []
+    for name, passes in ("short", 2), ("long", 20):
+        study = Study(tmp_path, "")
+        study.add(name, maxsteps=passes)
+        run = study.cudaica("batch", f"{name}.sc", device="cpu", env=traced).succeeded()
+        assert "find library=libc.so" in run.stderr
+        looks.append(run.stderr.count("find library=libcuda.so"))
+    assert looks[0] == looks[1]

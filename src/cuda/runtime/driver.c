@@ -4,17 +4,34 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <link.h>
 
 /* The driver is not linked, as a machine may lack it. Its header renames some functions to their
  * current versions, so each name is expanded before it is quoted. */
 #define QUOTED(name) #name
 #define DRIVER(function) ((__typeof__(&(function)))find(QUOTED(function)))
 
-/* Null until the runtime, or the host, has loaded the driver. */
+static int note_loads(struct dl_phdr_info *info, size_t size, void *loads) {
+    (void)size;
+    *(unsigned long long *)loads = info->dlpi_adds;
+    return 1;
+}
+
+/* Null until the runtime, or the host, has loaded the driver. Looking for it in vain searches the
+ * disk, and every callback asks, so we look again only after some library has been loaded. */
 static void *find(const char *name) {
     static void *_Atomic driver;
-    if (!driver)
-        driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    static _Atomic unsigned long long loads_at_last_look;
+    if (!driver) {
+        unsigned long long loads = 0;
+        dl_iterate_phdr(note_loads, &loads);
+        if (loads != loads_at_last_look) {
+            void *found = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+            if (found)
+                driver = found;
+            loads_at_last_look = loads;
+        }
+    }
     return driver ? dlsym(driver, name) : NULL;
 }
 
