@@ -60,7 +60,8 @@ matvar_t *mat_new_indices(struct context *cx, const int64_t *indices, int64_t co
 }
 
 matvar_t *mat_new_struct(struct context *cx, int64_t count) {
-    return checked(cx, Mat_VarCreateStruct(NULL, 2, (size_t[]){1, (size_t)count}, NULL, 0));
+    const char *no_fields[] = {NULL};
+    return checked(cx, Mat_VarCreateStruct2(NULL, 2, (size_t[]){1, (size_t)count}, no_fields));
 }
 
 matvar_t *mat_new_cells(struct context *cx, matvar_t *first, matvar_t *rest) {

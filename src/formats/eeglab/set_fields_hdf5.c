@@ -181,7 +181,7 @@ static matvar_t *read_struct(struct walk *walk, hid_t group) {
     struct shape shape = is_array ? read_shape(walk, first) : (struct shape){2, {1, 1}, 1};
     H5Oclose(first);
     matvar_t *value =
-        going(walk) ? Mat_VarCreateStruct(NULL, shape.rank, shape.dims, names, count) : NULL;
+        going(walk) ? Mat_VarCreateStruct2(NULL, shape.rank, shape.dims, names) : NULL;
     for (unsigned f = 0; value && value->data && going(walk) && f < count; f++) {
         matvar_t **slots = (matvar_t **)value->data + f;
         hid_t field = H5Oopen(group, names[f], H5P_DEFAULT);
