@@ -10,6 +10,7 @@ from support import Exit, Job, binary, command_line, cudaica, known_mixture
 
 MB = 10**6
 SECONDS_OF_SPINNING = 20
+LOADER_FAILED = 127
 MEMORY_LIMITS = pytest.mark.parametrize(
     "kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["ulimit -v", "ulimit -d"]
 )
@@ -32,8 +33,11 @@ def limited(kind, amount):
     return {"preexec_fn": apply, "device": "cpu"}
 
 
-def openblas_could_not_start(run):
-    """Its OpenMP flavour takes a buffer before main. Recent versions do too, and give up."""
+def main_was_not_reached(run):
+    """The loader may find no room beside the code for every GPU. OpenBLAS's OpenMP flavour takes
+    a buffer before main; recent versions do too, and give up."""
+    if run.status == LOADER_FAILED:
+        return "error while loading shared libraries" in run.stderr and "map" in run.stderr
     words = "too little memory for OpenBLAS to start", "OpenBLAS error: Memory allocation"
     return run.status == Exit.SYSTEM and not run.stdout and any(w in run.stderr for w in words)
 
@@ -49,7 +53,7 @@ def wide_job(tmp_path):
 @MEMORY_LIMITS
 def test_the_version_comes_at_once(kind):
     run = cudaica("--version", **limited(kind, 150_000 * 1024))
-    assert openblas_could_not_start(run) or run.succeeded().stdout.startswith("cudaica")
+    assert main_was_not_reached(run) or run.succeeded().stdout.startswith("cudaica")
 
 
 @MEMORY_LIMITS
@@ -59,7 +63,7 @@ def test_a_job_is_refused_or_gives_the_same_bytes(wide_job, kind):
     expected = wide_job.result_bytes()
     for megabytes in 120, 180, 240, 300:
         how = limited(kind, megabytes * MB)
-        if openblas_could_not_start(cudaica("--version", **how)):
+        if main_was_not_reached(cudaica("--version", **how)):
             continue
         run = wide_job.run_text(script, **how)
         if run.status != Exit.OK or megabytes == 120:

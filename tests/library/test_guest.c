@@ -7,10 +7,11 @@
 #include <dlfcn.h>
 #include <locale.h>
 #include <malloc.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 
-enum { HOST_THREADS = 3, FITS = 1000 };
+enum { HOST_THREADS = 3, FITS = 1000, STRETCH = 200, KINDS = 4 };
 
 struct host {
     pthread_t thread;
@@ -125,10 +126,21 @@ static struct holdings holdings(void) {
     return held;
 }
 
+/* The last kind of fit is one that fails. */
+static void fit_in_turns(const cudaica_data *data, cudaica_options *const *kinds, int fits) {
+    for (int fit = 0; fit < fits; fit++) {
+        cudaica_result *result;
+        int kind = fit % KINDS;
+        EXPECT(cudaica_fit(data, kinds[kind], &result) ==
+               (kind == KINDS - 1 ? CUDAICA_ERROR_DATA : CUDAICA_OK));
+        cudaica_result_free(result);
+    }
+}
+
 static void a_thousand_fits_leak_nothing(void) {
     const char *engine = strcmp(tested_device(), "cpu") == 0 ? "auto" : "graph";
     cudaica_data *data = cudaica_data_new(by_sample, CUDAICA_FLOAT32, 3, 200, 1, CHANNELS);
-    cudaica_options *kinds[] = {
+    cudaica_options *kinds[KINDS] = {
         OPTIONS("stop", "1e9", "quality", "off", "threads", "1"),
         OPTIONS("algorithm", "picard", "quality", "off", "threads", "1"),
         OPTIONS("engine", engine, "maxmemory", "1", "precision", "mixed", "maxsteps", "1"),
@@ -136,25 +148,24 @@ static void a_thousand_fits_leak_nothing(void) {
     };
     EXPECT(cudaica_options_set_start(kinds[3], (double[]){1, 1, 1, 1, 1, 1, 1, 1, 1}, 3, 3) ==
            CUDAICA_OK);
-    struct holdings before = {0};
-    for (int fit = -100; fit < FITS; fit++) {
-        cudaica_result *result;
-        int kind = (fit + 100) % 4;
-        if (fit == 0) /* by now the libraries below have made their pools */
-            before = holdings();
-        EXPECT(cudaica_fit(data, kinds[kind], &result) ==
-               (kind == 3 ? CUDAICA_ERROR_DATA : CUDAICA_OK));
-        cudaica_result_free(result);
+    fit_in_turns(data, kinds, 100); /* the libraries below make their pools */
+    /* The driver's pools grow now and then for longer, but a leak grows in every stretch: by at
+     * least 32 bytes, the least allocation, for each fit of its kind. */
+    struct holdings before = holdings(), after = before;
+    double least_growth = INFINITY;
+    for (int stretch = 0; stretch < FITS / STRETCH; stretch++) {
+        double heap = after.heap;
+        fit_in_turns(data, kinds, STRETCH);
+        after = holdings();
+        least_growth = fmin(least_growth, after.heap - heap);
     }
-    struct holdings after = holdings();
-    /* The least allocation is 32 bytes, and each kind of fit comes FITS / 4 times. */
-    if (after.heap - before.heap >= 32.0 * FITS / 4 || after.gpu_free != before.gpu_free ||
+    if (least_growth >= 16.0 * STRETCH / KINDS || after.gpu_free != before.gpu_free ||
         after.files != before.files) {
         printf("leaked %.0f bytes, %.0f on the GPU and %d files\n", after.heap - before.heap,
                before.gpu_free - after.gpu_free, after.files - before.files);
         failures++;
     }
-    for (int kind = 0; kind < 4; kind++)
+    for (int kind = 0; kind < KINDS; kind++)
         cudaica_options_free(kinds[kind]);
     cudaica_data_free(data);
 }
