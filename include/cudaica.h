@@ -70,7 +70,7 @@ cudaica_options *cudaica_options_new(void);
 cudaica_status cudaica_options_set(cudaica_options *options, const char *name, const char *value);
 cudaica_status cudaica_options_set_number(cudaica_options *options, const char *name, double value);
 
-/* Weights to start from, which are copied: components x channels, as a result's "unmixing", or
+/* Weights to start from, which are copied: components x channels, as a result's "weights", or
  * components x components in the sphered space. Null restores the usual start. */
 cudaica_status cudaica_options_set_start(cudaica_options *options, const double *weights,
                                          int64_t rows, int64_t columns);

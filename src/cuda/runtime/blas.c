@@ -41,7 +41,7 @@ static enum status load(struct context *cx, struct cublas *cublas) {
         if (!function)
             return FAIL(cx, STATUS_GPU,
                         "cannot load cuBLAS (%s); load the CUDA %d module, or add its library "
-                        "folder to LD_LIBRARY_PATH",
+                        "folder to LD_LIBRARY_PATH; in Python, install the extra cudaica[cublas]",
                         dlerror(), CUBLAS_VER_MAJOR);
         memcpy(functions[i].pointer, &function, sizeof function);
     }
