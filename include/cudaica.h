@@ -85,7 +85,8 @@ const char *cudaica_option_name(int index);
 /* An option's "help", "values", "default" or "type"; null for an unknown name or fact. */
 const char *cudaica_option_fact(const char *name, const char *fact);
 
-/* Whether that value of the option "algorithm" uses the option. */
+/* Whether that value of the option "algorithm" uses the option. Starts and bootstraps use "seed"
+ * whatever this says. */
 int cudaica_option_is_heeded(const char *algorithm, const char *name);
 
 /* ---- Callbacks ----
@@ -104,6 +105,7 @@ typedef struct cudaica_progress {
     double figure, limit;      /* training has converged once the figure is below the limit */
     const char *figure_name;
     const char *details; /* for a log */
+    const char *unit;    /* "pass" or, with starts or bootstraps, "run": then runs are counted */
 } cudaica_progress;
 
 typedef void cudaica_message_callback(void *user, cudaica_message kind, const char *text);
@@ -119,9 +121,9 @@ void cudaica_on_progress(cudaica_options *options, cudaica_progress_callback *ca
 /* Is asked often. Anything but 0 ends the call with CUDAICA_CANCELLED. */
 void cudaica_on_cancel(cudaica_options *options, cudaica_cancel_callback *callback, void *user);
 
-/* For checkpoints. `save` sees the whole state after each pass. `restore` sees the fresh one before
- * the first, and may set every part of it to what was saved with the same data and options. A
- * status other than CUDAICA_OK ends the training with that status. */
+/* For checkpoints. `save` sees the whole state after each pass or run. `restore` sees the fresh one
+ * before the first, and may set every part of it to what was saved with the same data and options.
+ * A status other than CUDAICA_OK ends the training with that status. */
 void cudaica_on_state(cudaica_options *options, cudaica_state_callback *restore,
                       cudaica_state_callback *save, void *user);
 
@@ -152,6 +154,12 @@ cudaica_status cudaica_train(const cudaica_dataset *dataset, const cudaica_optio
  * unfiltered and with none left out. */
 cudaica_status cudaica_activations(const cudaica_dataset *dataset, const cudaica_result *result,
                                    int64_t first, int64_t count, double *activations);
+
+/* Pairs the components of two unmixing matrices, each components x channels, by their correlations
+ * on the dataset's samples, and measures both. */
+cudaica_status cudaica_compare(const cudaica_dataset *dataset, const double *a,
+                               int64_t a_components, const double *b, int64_t b_components,
+                               cudaica_result **result);
 void cudaica_dataset_close(cudaica_dataset *dataset);
 
 /* ---- Results ----

@@ -17,6 +17,8 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %                  'auto' also bursts, dropouts and clipping
     %   'exclude'      seconds to leave out, such as [10 20; 300 312.5]
     %   'decimate'     train on every Nth sample
+    %   'bootstraps'   refits on resampled data, such as 50, which give each component an index
+    %                  in EEG.etc.cudaica.stability: 1 if it always recurs
     %   'options'      a cell of further name, value pairs
     %   'reorder'      accepted; as in POP_RUNICA, components are always in order of variance
     %

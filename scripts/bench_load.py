@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 
@@ -25,18 +26,19 @@ def batch(bench: Bench) -> None:
     for recording in recordings:
         if not recording.path.exists():
             recording.path.write_bytes(source.path.read_bytes())
-    scripts = [each.write_script({"seed": k + 1}).name for k, each in enumerate(recordings)]
-    print_heading(f"A batch of {count} recordings", "Recordings", "Same as alone", "Seconds")
-    for program in bench.on_gpu:
+    print_heading(f"A batch of {count} recordings", "Algorithm", "Same as alone", "Seconds")
+    for program, algorithm in itertools.product(bench.on_gpu, ("infomax", "picard")):
+        keys: list[Keys] = [{"algorithm": algorithm, "seed": k + 1} for k in range(count)]
+        scripts = [each.write_script(keys[k]).name for k, each in enumerate(recordings)]
         command = [program.command[0], "batch", "-d", "0", "--force", *scripts]
         seconds = sorted(run_timed(command, folder).seconds for _ in range(max(1, bench.repeats)))
-        together = {seed: weights_of(recordings[seed - 1]) for seed in (1, count)}
-        for seed in together:
-            program.run(recordings[seed - 1], {"seed": seed})
-        if all(weights == weights_of(recordings[seed - 1]) for seed, weights in together.items()):
-            print_row(count, "yes", f"{seconds[len(seconds) // 2]:.2f}")
+        together = {k: weights_of(recordings[k]) for k in (0, count - 1)}
+        for k in together:
+            program.run(recordings[k], keys[k])
+        if all(weights == weights_of(recordings[k]) for k, weights in together.items()):
+            print_row(algorithm, "yes", f"{seconds[len(seconds) // 2]:.2f}")
         else:
-            bench.refuse(program, count, "WRONG: no")
+            bench.refuse(program, algorithm, "WRONG: no")
 
 
 def streaming(bench: Bench) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import bench_amica
 import bench_cpu
 import bench_load
+import bench_many
 import bench_mne
 from bench_tools import (
     SHAPES,
@@ -233,6 +234,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "cpu": bench_cpu.cpu,
     "mne": bench_mne.mne_fits,
     "batch": bench_load.batch,
+    "bootstraps": bench_many.bootstraps,
     "streaming": bench_load.streaming,
     "reports": bench_load.reports,
     "length": bench_load.length,

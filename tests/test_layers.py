@@ -20,7 +20,8 @@ BELOW = {
     "job": {"formats", "report"},
     "batch": {"formats", "report", "job"},
     "apply": {"formats"},
-    "cli": {"formats", "report", "job", "batch", "apply"},
+    "compare": {"formats", "job"},
+    "cli": {"formats", "report", "job", "batch", "apply", "compare"},
 }
 LIBRARY = ["base", "core", "solvers", "cpu", "cuda", "api"]
 

@@ -6,6 +6,7 @@ function options = ask_options(EEG)
             [edit_row('Channel indices, types or labels (empty: all)', 'chanind', ''), ...
              {{'style', 'pushbutton', 'string', '...', ...
                'callback', @(button, ~) pick_channels(button, EEG(1))}}]
+            edit_row('Bootstraps for stability, such as 50 (empty: none)', 'bootstraps', '')
             edit_row('More options, such as ''maxsteps'', 1000', 'more', '')};
     if numel(EEG) > 1
         rows{end + 1} = menu_row('Decompose', 'grouping', {'Each subject and session', ...
@@ -53,6 +54,9 @@ function options = read_answers(answers)
     end
     if ~isempty(strtrim(answers.chanind))
         options = [options, {'chanind', read_channels(answers.chanind)}];
+    end
+    if ~isempty(strtrim(answers.bootstraps))
+        options = [options, {'bootstraps', strtrim(answers.bootstraps)}];
     end
     if isfield(answers, 'grouping')
         groupings = {{'concatcond', 'on'}, {}, {'concatenate', 'on'}};

@@ -109,6 +109,12 @@ static enum status begin(void *user, const struct decomposition *so_far) {
     return STATUS_OK;
 }
 
+static void show_progress(struct call *call, const cudaica_progress *shown) {
+    call_pause(call);
+    call->options->on_progress(call->options->progress_user, shown);
+    call_resume(call);
+}
+
 static void pass(void *user, const struct pass_progress *progress) {
     struct call *call = user;
     const struct solver *solver = solver_of(&call->values);
@@ -121,10 +127,14 @@ static void pass(void *user, const struct pass_progress *progress) {
         .limit = options_number(&call->values, solver->watched.limit),
         .figure_name = solver->watched.name,
         .details = details,
+        .unit = "pass",
     };
-    call_pause(call);
-    call->options->on_progress(call->options->progress_user, &shown);
-    call_resume(call);
+    show_progress(call, &shown);
+}
+
+static void run(void *user, int64_t ended, int64_t runs, const char *details) {
+    show_progress(user, &(cudaica_progress){ended, runs, (double)(runs - ended), 1, "runs left",
+                                            details, "run"});
 }
 
 static enum status show_state(struct call *call, cudaica_state_callback *callback,
@@ -150,7 +160,10 @@ static enum status save(void *user, const struct solver_state *state) {
 
 struct hooks callbacks_as_hooks(struct call *call) {
     const cudaica_options *options = call->options;
-    return (struct hooks){call, options->on_begin ? begin : NULL,
-                          options->on_progress ? pass : NULL, options->on_restore ? restore : NULL,
+    return (struct hooks){call,
+                          options->on_begin ? begin : NULL,
+                          options->on_progress ? pass : NULL,
+                          options->on_progress ? run : NULL,
+                          options->on_restore ? restore : NULL,
                           options->on_save ? save : NULL};
 }

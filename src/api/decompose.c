@@ -1,10 +1,12 @@
 #include "api/decompose.h"
 
+#include "api/ensemble.h"
 #include "base/linalg.h"
 #include "core/examination.h"
 #include "core/ordering.h"
 #include "core/quality.h"
 #include "core/screening.h"
+#include "core/stability/stability.h"
 #include "solvers/solver.h"
 
 static enum status centre(struct context *cx, const struct data *data, struct dataset *dataset,
@@ -52,36 +54,43 @@ static void begin_result(const struct preparation *prepared, struct decompositio
     result->seconds.sphere = prepared->seconds;
 }
 
-static enum status train(struct trainer *trainer, const struct options *options,
-                         const struct preparation *prepared, const struct hooks *hooks,
+static void close_trainer(struct training *training) {
+    if (training->trainer)
+        training->trainer->ops->close(training->trainer);
+    training->trainer = NULL;
+}
+
+static enum status open_trainer(const struct dataset *dataset, struct training *training) {
+    struct trainer *trainer;
+    TRY(dataset->ops->open_trainer(dataset, training->cx, training->options, &trainer));
+    training->trainer = trainer;
+    return STATUS_OK;
+}
+
+/* The runs have trainers of their own, so this one makes room for them meanwhile. */
+static enum status train_many(struct training *training, const struct preparation *prepared,
+                              struct decomposition *result) {
+    int64_t trainer_bytes;
+    TRY(training_peak_device_bytes(training, &trainer_bytes));
+    close_trainer(training);
+    TRY(ensemble_train(training, prepared, trainer_bytes, result));
+    return open_trainer(prepared->dataset, training);
+}
+
+static enum status judge(const struct training *training, const struct preparation *prepared,
                          struct decomposition *result) {
     double clock = monotonic_seconds();
-    struct context *cx = trainer->cx;
-    const struct solver *solver = solver_of(options);
-    struct trained trained;
-    struct training training = {cx,
-                                options,
-                                hooks,
-                                trainer,
-                                .has_spoiling_samples = prepared->has_spoiling_samples,
-                                .outcome = &result->training,
-                                .trained = &trained};
-    begin_result(prepared, result);
-    TRY(training_space_start(cx, &prepared->space, &options->start, &training.start));
-    TRY(solver->plan(&training));
-    result->engine = trainer->engine;
-    if (hooks->begin)
-        TRY(hooks->begin(hooks->user, result));
-    result->seconds.start += lap_seconds(&clock);
-
-    TRY(solver->train(&training));
-    result->seconds.train += lap_seconds(&clock);
-
-    TRY(order_components(cx, trainer, &prepared->channels, &prepared->space, &trained,
+    struct context *cx = training->cx;
+    struct trainer *trainer = training->trainer;
+    const struct options *options = training->options;
+    TRY(order_components(cx, trainer, &prepared->channels, &prepared->space, training->trained,
                          options->posact != 0, result));
     TRY(examine_result(cx, prepared->data, &prepared->channels, result));
-    result->device_bytes = prepared->dataset->device_bytes +
-                           (trainer->ops->device_bytes ? trainer->ops->device_bytes(trainer) : 0);
+    if (options->bootstraps)
+        TRY(stability_measure(trainer, options->bootstraps, result));
+    if (options_runs(options) == 1 && trainer->ops->device_bytes)
+        result->device_bytes =
+            prepared->dataset->device_bytes + trainer->ops->device_bytes(trainer);
     result->seconds.order += lap_seconds(&clock);
     if (options->quality)
         TRY(quality_measure(cx, prepared->data, result));
@@ -89,14 +98,37 @@ static enum status train(struct trainer *trainer, const struct options *options,
     return STATUS_OK;
 }
 
+static enum status train(struct training *training, const struct preparation *prepared,
+                         struct decomposition *result) {
+    double clock = monotonic_seconds();
+    const struct options *options = training->options;
+    const struct solver *solver = solver_of(options);
+    TRY(open_trainer(prepared->dataset, training));
+    begin_result(prepared, result);
+    TRY(training_space_start(training->cx, &prepared->space, &options->start, &training->start));
+    TRY(solver->plan(training));
+    result->engine = training->trainer->engine;
+    if (training->hooks->begin)
+        TRY(training->hooks->begin(training->hooks->user, result));
+    result->seconds.start += lap_seconds(&clock);
+
+    TRY(options_runs(options) > 1 ? train_many(training, prepared, result)
+                                  : solver->train(training));
+    result->seconds.train += lap_seconds(&clock);
+    return judge(training, prepared, result);
+}
+
 enum status decompose_train(struct context *cx, const struct options *options,
                             const struct preparation *prepared, const struct hooks *hooks,
                             struct decomposition *result) {
-    double clock = monotonic_seconds();
-    struct trainer *trainer;
-    TRY(prepared->dataset->ops->open_trainer(prepared->dataset, cx, options, &trainer));
-    result->seconds.start += lap_seconds(&clock);
-    enum status status = train(trainer, options, prepared, hooks, result);
-    trainer->ops->close(trainer);
+    struct trained trained;
+    struct training training = {cx,
+                                options,
+                                hooks,
+                                .has_spoiling_samples = prepared->has_spoiling_samples,
+                                .outcome = &result->training,
+                                .trained = &trained};
+    enum status status = train(&training, prepared, result);
+    close_trainer(&training);
     return status;
 }

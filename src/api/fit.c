@@ -1,7 +1,7 @@
 /* The public functions that decompose. */
 #include "api/callbacks.h"
 #include "api/data.h"
-#include "api/decompose.h"
+#include "api/dataset.h"
 #include "api/device.h"
 #include "api/result.h"
 #include "base/counts.h"
@@ -16,17 +16,6 @@ struct activation_reader {
     pthread_mutex_t lock;
     struct context cx;
     struct trainer *trainer;
-};
-
-struct cudaica_dataset {
-    struct context cx; /* holds the samples, and the warnings about them */
-    struct options options;
-    struct data data;
-    struct prepared_samples samples;
-    struct dataset *dataset;
-    struct preparation prepared;
-    double seconds_to_start;
-    struct activation_reader *reader;
 };
 
 /* The device is chosen for the most samples that may be left, before any time is spent on them. */
@@ -59,6 +48,7 @@ static enum status open_dataset(struct call *call, const cudaica_data *data,
     TRY(prepare_samples(cx, &opened->options, &opened->data, &opened->samples));
     const struct data *samples = &opened->samples.data;
     TRY(options_resolve(cx, &opened->options, samples));
+    opened->options.takes_any_card |= opened->options.device < 0;
     opened->options.device = choice.card;
     struct dataset *dataset;
     TRY(device_open_dataset(cx, &choice, &opened->options, samples, &dataset));
@@ -118,6 +108,7 @@ static void take_settled_options(const struct options *settled, struct options *
     options->sphering = settled->sphering;
     options->precision = settled->precision;
     options->device = settled->device;
+    options->takes_any_card = settled->takes_any_card;
     options->maxmemory = settled->maxmemory;
 }
 

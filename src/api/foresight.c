@@ -51,6 +51,7 @@ static enum status check(struct call *call, const cudaica_data *data, cudaica_op
     TRY(prepare_foresee(call->cx, &call->values, &data->data, &shape));
     TRY(options_resolve(call->cx, &call->values, &shape));
     TRY(device_choose(call->cx, &call->values, &shape, true, &choice));
+    options->values.takes_any_card |= options->values.device < 0;
     options->values.device = choice.card;
     options->was_checked = true;
     return STATUS_OK;

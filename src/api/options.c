@@ -50,6 +50,8 @@ enum status options_set(struct context *cx, struct options *options, const char 
     if (row->setting.offset == offsetof(struct options, exclude) && text && *text)
         return exclusion_respell(cx, text, &options->exclude);
     TRY(setting_parse(cx, &row->setting, row->name, text ? text : "", options));
+    if (row->setting.offset == offsetof(struct options, device))
+        options->takes_any_card = false;
     if (options->highpass == 0)
         options->highpass = HIGHPASS_OFF;
     return STATUS_OK;
@@ -88,9 +90,14 @@ static enum status fit_to_shape(struct context *cx, struct options *options,
 
 enum status options_resolve(struct context *cx, struct options *options, const struct data *shape) {
     const struct solver *solver = solver_of(options);
+    int64_t seed = options->seed;
     for (const struct option_row *row = option_rows; row->name; row++)
         if (!solver_heeds(solver, row->name))
             TRY(options_set(cx, options, row->name, row->fallback));
+    if (options_runs(options) > 1) /* it varies the runs of any solver */
+        options->seed = seed;
+    if (options->logisticfirst == LOGISTIC_FIRST_AUTO)
+        options->logisticfirst = solver->is_logistic_first;
     if (options->device == CUDAICA_DEVICE_CPU && options->engine != ENGINE_AUTO)
         return FAIL(cx, STATUS_SCRIPT, "an engine runs on a GPU, but the device asked for is cpu");
     if (options->seed == SEED_RANDOM)

@@ -2,9 +2,12 @@
  * change or go. */
 #include "api/options.h"
 #include "api/result.h"
+#include "solvers/picard/first_stage.h"
 #include "solvers/solver.h"
 
 #include <cblas.h>
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,13 +98,19 @@ static void put_method(cudaica_result *result, const struct options *options) {
     struct context *cx = &result->cx;
     const char *citation = solver_of(options)->cite(cx, options);
     const char *settings = solver_of(options)->describe_settings(cx, options);
-    if (citation && settings)
+    const char *starts =
+        options->starts > 1
+            ? context_format(cx, ", the most likely of %" PRId64 " starts", options->starts)
+            : "";
+    if (citation && settings && starts)
         result_put_text(
             result, "method",
-            context_format(cx, "%s, as implemented in " PACKAGE_STRING " (%s%s%s)", citation,
-                           settings,
-                           options->precision == PRECISION_MIXED ? ", mixed precision" : "",
-                           options->start.values ? ", starting from earlier weights" : ""));
+            context_format(
+                cx, "%s, as implemented in " PACKAGE_STRING " (%s%s%s%s%s)", citation, settings,
+                options->precision == PRECISION_MIXED ? ", mixed precision" : "",
+                options->start.values ? ", starting from earlier weights" : "",
+                first_stage_applies(options) ? ", after a first stage under the logistic rule" : "",
+                starts));
 }
 
 static void put_quality(cudaica_result *result, const struct quality *quality, int64_t components) {
@@ -109,6 +118,31 @@ static void put_quality(cudaica_result *result, const struct quality *quality, i
     result_put_number(result, "separation", quality->separation);
     result_put_number(result, "final_gradient", quality->gradient);
     result_put_array(result, "kurtosis", quality->kurtosis, components, 1);
+}
+
+static void put_starts(cudaica_result *result, const struct repetition *repetition,
+                       int64_t starts) {
+    const double *likelihoods = repetition->log_likelihoods;
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t k = 0; k < starts; k++) {
+        least = fmin(least, likelihoods[k]);
+        most = fmax(most, likelihoods[k]);
+    }
+    result_put_array(result, "start_log_likelihoods", likelihoods, starts, 1);
+    result_put_number(result, "best_start", (double)repetition->best_start);
+    result_put_number(result, "start_spread", most - least);
+}
+
+static void put_bootstraps(cudaica_result *result, const struct decomposition *from) {
+    const struct repetition *repetition = &from->repetition;
+    result_put_array(result, "stability", repetition->stability, from->components, 1);
+    result_put_number(result, "median_stability", repetition->median_stability);
+    result_put_array(result, "bootstrap_unmixing", repetition->unmixing,
+                     repetition->bootstraps * from->components, from->channels);
+    result_put_number(result, "bootstraps", (double)repetition->bootstraps);
+    result_put_number(result, "unconverged_bootstraps", (double)repetition->unconverged);
+    result_put_number(result, "bootstrap_pieces", (double)repetition->pieces);
+    result_put_text(result, "bootstrap_kind", repetition->pieces_are_epochs ? "epochs" : "blocks");
 }
 
 static void publish_number(void *result, const char *name, double value) {
@@ -128,6 +162,10 @@ void result_put_decomposition(cudaica_result *result, const struct decomposition
     if (solver_of(options)->publish)
         solver_of(options)->publish(decomposition,
                                     &(struct publisher){result, publish_number, publish_array});
+    if (decomposition->repetition.log_likelihoods)
+        put_starts(result, &decomposition->repetition, options->starts);
+    if (decomposition->repetition.stability)
+        put_bootstraps(result, decomposition);
     if (options->quality)
         put_quality(result, &decomposition->quality, decomposition->components);
     result_put_number(result, "seconds.start", decomposition->seconds.start);

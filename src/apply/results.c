@@ -8,11 +8,8 @@
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 #include <zlib.h>
-
-const char *const result_extensions[] = {".wts", ".sph", ".winv", ".json", ".html", NULL};
 
 struct loader {
     struct context *cx;
@@ -22,16 +19,6 @@ struct loader {
     bool wide;
     uLong checksum; /* of the files read so far */
 };
-
-static const char *without_extension(struct context *cx, const char *stem) {
-    const char *dot = strrchr(stem, '.'), *report = context_format(cx, "%s.json", stem);
-    if (!dot || !report || access(report, F_OK) == 0)
-        return stem;
-    bool is_known = recording_describes_itself(stem) || !dot[1]; /* a shell completes to "s01." */
-    for (const char *const *extension = result_extensions; *extension; extension++)
-        is_known |= strcasecmp(dot, *extension) == 0;
-    return is_known ? context_format(cx, "%.*s", (int)(dot - stem), stem) : stem;
-}
 
 static int64_t integer_at(const json_t *object, const char *name) {
     return json_integer_value(json_object_get(object, name));
@@ -160,18 +147,10 @@ static enum status read_matrix(struct loader *loader, const char *role, const ch
                     " matrix of the report %s takes %" PRId64
                     ": it is cut short, or the files are from different jobs",
                     path, bytes, rows, columns, loader->report_path, expected);
-    void *stored = context_alloc(cx, bytes, 1);
-    *matrix = context_doubles(cx, rows * columns);
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
-    TRY(raw_file_read(cx, role, path, 0, bytes, stored));
-    loader->checksum = crc32_z(loader->checksum, stored, (size_t)bytes);
-    for (int64_t at = 0; at < rows * columns; at++) {
-        double value = loader->wide ? ((double *)stored)[at] : ((float *)stored)[at];
-        if (!isfinite(value))
-            return FAIL(cx, STATUS_DATA, "%s holds values that are not finite", path);
-        (*matrix)[at % rows * columns + at / rows] = value;
-    }
+    struct stored_matrix read = {rows, columns, .wide = loader->wide};
+    TRY(result_matrix_read(cx, role, path, &read));
+    loader->checksum = crc32_z(loader->checksum, read.stored, (size_t)bytes);
+    *matrix = read.values;
     return STATUS_OK;
 }
 
@@ -215,7 +194,7 @@ static enum status load(struct loader *loader) {
 }
 
 enum status results_load(struct context *cx, const char *stem, struct results *results) {
-    *results = (struct results){.stem = without_extension(cx, stem)};
+    *results = (struct results){.stem = result_stem(cx, stem)};
     const char *path = results->stem ? context_format(cx, "%s.json", results->stem) : NULL;
     int64_t bytes;
     if (!path)

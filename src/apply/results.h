@@ -3,6 +3,7 @@
 #define CUDAICA_APPLY_RESULTS_H
 
 #include "formats/recording.h"
+#include "formats/result_files.h"
 
 /* A file that the weights were trained on. */
 struct trained_file {
@@ -29,8 +30,6 @@ struct results {
     int64_t file_count;
     struct paths sources; /* those files and their companions */
 };
-
-extern const char *const result_extensions[]; /* ends with null */
 
 /* Refuses files that are not from one job. `stem` may be the name of any of them. */
 enum status results_load(struct context *cx, const char *stem, struct results *results);

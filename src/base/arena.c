@@ -36,6 +36,16 @@ void *arena_copy(struct arena *arena, const void *from, int64_t count, size_t si
     return copy && count > 0 ? memcpy(copy, from, (size_t)count * size) : copy;
 }
 
+void arena_adopt(struct arena *arena, struct arena *other) {
+    while (other->allocations) {
+        struct allocation *block = other->allocations;
+        other->allocations = block->next;
+        block->next = arena->allocations;
+        arena->allocations = block;
+    }
+    arena->exhausted |= other->exhausted;
+}
+
 void arena_release(struct arena *arena) {
     while (arena->allocations) {
         struct allocation *next = arena->allocations->next;

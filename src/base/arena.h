@@ -15,6 +15,8 @@ struct arena {
 /* Zeroed memory, or null. */
 void *arena_alloc(struct arena *arena, int64_t count, size_t size);
 void *arena_copy(struct arena *arena, const void *from, int64_t count, size_t size);
+/* Takes over all the other's memory. */
+void arena_adopt(struct arena *arena, struct arena *other);
 void arena_release(struct arena *arena);
 
 #endif

@@ -31,6 +31,7 @@ struct batch_row {
     int64_t rank, components, passes, warnings;
     bool converged;
     double mir, seconds;
+    double stability; /* the median; NaN without bootstraps */
     const char *device;
     const char *verdict; /* a verdict_name, or null where an older release's record cannot tell */
     const char *message; /* the error, or the warnings */

@@ -75,6 +75,8 @@ static bool read_row(struct context *cx, json_t *record, struct batch_row *row) 
     row->warnings = warnings;
     row->converged = converged;
     row->mir = json_is_number(mir) ? json_number_value(mir) : NAN;
+    const json_t *stability = json_object_get(record, "stability");
+    row->stability = json_is_number(stability) ? json_number_value(stability) : NAN;
     row->device = context_format(cx, "%s", device);
     row->message = context_format(cx, "%s", message);
     const char *verdict = json_string_value(json_object_get(record, "verdict"));
@@ -178,14 +180,15 @@ enum status record_write(struct context *cx, const struct batch_entry *entry, js
                          json_t *outputs) {
     const struct batch_row *row = &entry->row;
     json_t *record = json_pack(
-        "{s:i, s:O, s:O, s:s, s:I, s:I, s:I, s:I, s:b, s:o, s:f, s:s, s:s, s:s?}", "version",
+        "{s:i, s:O, s:O, s:s, s:I, s:I, s:I, s:I, s:b, s:o, s:f, s:s, s:s, s:s?, s:o}", "version",
         RECORD_VERSION, "identity", identity, "outputs",
         row_has_result(row) ? outputs : json_null(), "status", job_state_names[row->state], "rank",
         (json_int_t)row->rank, "components", (json_int_t)row->components, "passes",
         (json_int_t)row->passes, "warnings", (json_int_t)row->warnings, "converged", row->converged,
         "mir", isfinite(row->mir) ? json_real(row->mir) : json_null(), "seconds", row->seconds,
         "device", text_as_utf8(cx, row->device ? row->device : ""), "message",
-        text_as_utf8(cx, row->message ? row->message : ""), "verdict", row->verdict);
+        text_as_utf8(cx, row->message ? row->message : ""), "verdict", row->verdict, "stability",
+        row_has_result(row) && isfinite(row->stability) ? json_real(row->stability) : json_null());
     struct staged_file file;
     enum status status = staged_open(cx, &file, "the record", entry->record_file);
     if (status == STATUS_OK && json_dumpf(record, file.stream, JSON_INDENT(2)) != 0 &&

@@ -11,8 +11,8 @@
 #include <string.h>
 
 const char *const column_names[COLUMN_COUNT] = {
-    "recording", "rank",   "passes",     "converged", "mir",     "warnings",
-    "seconds",   "status", "components", "device",    "message", "verdict",
+    "recording", "rank",       "passes", "converged", "mir",     "warnings",  "seconds",
+    "status",    "components", "device", "message",   "verdict", "stability",
 };
 
 static const char *figure(struct context *cx, const struct batch_row *row, enum column column) {
@@ -33,6 +33,8 @@ static const char *figure(struct context *cx, const struct batch_row *row, enum 
         return context_format(cx, "%" PRId64, row->components);
     case COLUMN_VERDICT:
         return row->verdict;
+    case COLUMN_STABILITY:
+        return isfinite(row->stability) ? context_format(cx, "%.3f", row->stability) : NULL;
     default:
         return row->device;
     }
@@ -134,23 +136,31 @@ static enum concern concern_of(const struct batch_row *row) {
 }
 
 /* After the name. The first two say most, and are all that a phone shows unscrolled. */
-static const enum column page_columns[] = {COLUMN_VERDICT, COLUMN_STATUS, COLUMN_WARNINGS,
-                                           COLUMN_RANK,    COLUMN_PASSES, COLUMN_CONVERGED,
-                                           COLUMN_MIR,     COLUMN_SECONDS};
+static const enum column page_columns[] = {COLUMN_VERDICT, COLUMN_STATUS,  COLUMN_WARNINGS,
+                                           COLUMN_RANK,    COLUMN_PASSES,  COLUMN_CONVERGED,
+                                           COLUMN_MIR,     COLUMN_SECONDS, COLUMN_STABILITY};
 enum { PAGE_COLUMNS = sizeof page_columns / sizeof *page_columns };
 
+/* The last is shown only if some job had bootstraps. */
+static int count_page_columns(const struct batch *batch) {
+    for (int64_t i = 0; i < batch->count; i++)
+        if (row_has_result(&batch->share[i]->row) && isfinite(batch->share[i]->row.stability))
+            return PAGE_COLUMNS;
+    return PAGE_COLUMNS - 1;
+}
+
 static void put_row(struct context *cx, FILE *page, const char *page_path,
-                    const struct batch_entry *entry) {
+                    const struct batch_entry *entry, int columns) {
     static const char *const classes[CONCERN_COUNT] = {"bad", "doubtful", ""};
     const char *message = summary_cell(cx, entry, COLUMN_MESSAGE);
     fprintf(page, "<tbody class=\"%s\">\n<tr><td class=\"name\">",
             classes[concern_of(&entry->row)]);
     put_name(cx, page, page_path, entry);
-    for (int i = 0; i < PAGE_COLUMNS; i++)
+    for (int i = 0; i < columns; i++)
         fprintf(page, "</td><td>%s", summary_cell(cx, entry, page_columns[i]));
     fputs("</td></tr>\n", page);
     if (*message) {
-        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\"><div>", 1 + PAGE_COLUMNS);
+        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\"><div>", 1 + columns);
         html_text(cx, page, message);
         fputs("</div></td></tr>\n", page);
     }
@@ -172,20 +182,27 @@ static void put_totals(struct context *cx, FILE *page, const struct batch *batch
 static void put_page(struct context *cx, const struct staged_file *file,
                      const struct batch *batch) {
     FILE *page = file->stream;
+    int columns = count_page_columns(batch);
     html_begin(cx, page, "ICA of a batch of recordings");
     put_totals(cx, page, batch);
     fprintf(page, "<div class=\"wide\"><table>\n<thead><tr><th>%s</th>",
             column_names[COLUMN_RECORDING]);
-    for (int i = 0; i < PAGE_COLUMNS; i++)
+    for (int i = 0; i < columns; i++)
         fprintf(page, "<th>%s</th>", column_names[page_columns[i]]);
     fputs("</tr></thead>\n", page);
     for (enum concern concern = 0; concern < CONCERN_COUNT; concern++)
         for (int64_t i = 0; i < batch->count; i++)
             if (concern_of(&batch->share[i]->row) == concern)
-                put_row(cx, page, file->destination ? file->destination : "", batch->share[i]);
+                put_row(cx, page, file->destination ? file->destination : "", batch->share[i],
+                        columns);
     fputs("</table></div>\n<p class=\"note\">mir is the mutual information removed, in bits per "
-          "sample. A name links to its report.</p>\n",
+          "sample. ",
           page);
+    if (columns == PAGE_COLUMNS)
+        fputs("stability is the median over the components, and is 1 if all recur in every "
+              "bootstrap. ",
+              page);
+    fputs("A name links to its report.</p>\n", page);
     html_end(page);
 }
 

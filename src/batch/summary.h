@@ -18,6 +18,7 @@ enum column {
     COLUMN_DEVICE,
     COLUMN_MESSAGE,
     COLUMN_VERDICT,
+    COLUMN_STABILITY,
     COLUMN_COUNT
 };
 extern const char *const column_names[COLUMN_COUNT];

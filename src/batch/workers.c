@@ -113,6 +113,7 @@ static void note_result(void *user, struct context *cx, const struct fit *result
         .passes = result->passes,
         .converged = result->converged,
         .mir = result->mir,
+        .stability = cudaica_number(result->all, "median_stability"),
         .seconds = monotonic_seconds() - task->began,
         .device = context_format(kept, "%s", result->device),
         .verdict = verdict_name(verdict_of(cx, result)),

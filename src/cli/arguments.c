@@ -134,6 +134,15 @@ static enum status take_operand(struct context *cx, const char *operand,
         arguments->action = ACTION_APPLY;
         return STATUS_OK;
     }
+    if (arguments->action == ACTION_COMPARE && !arguments->compare.names[1]) {
+        arguments->compare.names[arguments->compare.names[0] != NULL] = operand;
+        return STATUS_OK;
+    }
+    if (strcmp(operand, "compare") == 0 && arguments->action == ACTION_RUN &&
+        !arguments->recordings.count) {
+        arguments->action = ACTION_COMPARE;
+        return STATUS_OK;
+    }
     if (strcmp(operand, "doctor") == 0 && arguments->action == ACTION_RUN) {
         arguments->action = ACTION_DOCTOR;
         return STATUS_OK;
@@ -219,12 +228,15 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
         return STATUS_OK;
     for (; optind < argc; optind++) /* what follows "--" */
         TRY(take_operand(cx, argv[optind], arguments));
-    if (arguments->json && arguments->action != ACTION_DOCTOR)
-        return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor'");
+    if (arguments->json && arguments->action != ACTION_DOCTOR &&
+        arguments->action != ACTION_COMPARE)
+        return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor' or 'cudaica compare'");
     if (arguments->action == ACTION_APPLY)
         return STATUS_OK;
     if (arguments->apply.remove)
         return FAIL(cx, STATUS_SCRIPT, "--remove goes with 'cudaica apply'");
+    if (arguments->action == ACTION_COMPARE)
+        return STATUS_OK;
     if (arguments->action == ACTION_BATCH)
         return finish_batch(cx, arguments);
     if (arguments->batch_option)

@@ -4,8 +4,17 @@
 
 #include "apply/apply.h"
 #include "batch/batch.h"
+#include "compare/compare.h"
 
-enum action { ACTION_RUN, ACTION_BATCH, ACTION_APPLY, ACTION_DOCTOR, ACTION_HELP, ACTION_VERSION };
+enum action {
+    ACTION_RUN,
+    ACTION_BATCH,
+    ACTION_APPLY,
+    ACTION_COMPARE,
+    ACTION_DOCTOR,
+    ACTION_HELP,
+    ACTION_VERSION
+};
 
 struct arguments {
     enum action action;
@@ -15,6 +24,7 @@ struct arguments {
     bool dry_run;
     const char *batch_option; /* the last one typed that only a batch takes */
     struct apply_request apply;
+    struct compare_request compare;
     struct batch_request batch;
     struct batch_source **last_source;
     struct job job; /* the keys given as options, and the names of the script and the log */

@@ -75,7 +75,9 @@ static double estimate_passes_left(struct console *console, const cudaica_progre
 }
 
 static void draw_bar(struct console *console, const cudaica_progress *progress) {
-    double now = monotonic_seconds(), left = estimate_passes_left(console, progress);
+    bool counts_runs = job_has_several_runs(console->job);
+    double now = monotonic_seconds();
+    double left = counts_runs ? progress->figure : estimate_passes_left(console, progress);
     console->passes_seen++;
     if (now - console->bar_drawn < SECONDS_BETWEEN_DRAWS)
         return;
@@ -83,8 +85,12 @@ static void draw_bar(struct console *console, const cudaica_progress *progress) 
     fputs("\r[", stdout);
     for (int cell = 0; cell < BAR_WIDTH; cell++)
         putchar(cell < share * BAR_WIDTH ? '#' : '.');
-    printf("] pass %" PRId64 ", %s %.1e, about %.0f s left\033[K", progress->pass,
-           progress->figure_name, progress->figure,
+    if (counts_runs)
+        printf("] run %" PRId64 " of %" PRId64, progress->pass, progress->most_passes);
+    else
+        printf("] pass %" PRId64 ", %s %.1e", progress->pass, progress->figure_name,
+               progress->figure);
+    printf(", about %.0f s left\033[K",
            ceil((now - console->training_began) * left / (double)console->passes_seen));
     fflush(stdout);
     console->bar_drawn = now;
@@ -96,7 +102,7 @@ static void show_pass(void *user, const cudaica_progress *progress) {
     if (console->draws_bar) {
         draw_bar(console, progress);
     } else if (console->job->verbose != VERBOSE_OFF) {
-        printf("pass %" PRId64 ": %s\n", progress->pass, progress->details);
+        printf("%s %" PRId64 ": %s\n", progress->unit, progress->pass, progress->details);
     }
 }
 
@@ -113,6 +119,15 @@ static void show_summary(void *user, struct context *cx, const struct fit *resul
     printf(" (verdict: %s)\n", verdict_name(verdict_of(cx, result)));
     if (console->job->verbose == VERBOSE_OFF)
         return;
+    if (fit_array(result, "start_log_likelihoods"))
+        printf("Starts: number %.0f is the most likely; the log-likelihoods span %.3g\n",
+               cudaica_number(result->all, "best_start"),
+               cudaica_number(result->all, "start_spread"));
+    if (fit_array(result, "stability"))
+        printf("Stability: %" PRId64 " of %" PRId64
+               " components are above %g; the median is %.2f\n",
+               fit_count_stable(result), result->components, STABLE_INDEX,
+               cudaica_number(result->all, "median_stability"));
     if (cudaica_text(result->all, "work"))
         printf("Work: %s\n", cudaica_text(result->all, "work"));
     double total = 0;

@@ -13,6 +13,7 @@ static const char usage[] =
     "       cudaica --KEY VALUE...            run without a script\n"
     "       cudaica batch FILE... [OPTION]... run many recordings and scripts, several at a time\n"
     "       cudaica apply STEM RECORDING [--remove LIST] -o OUT   remove components\n"
+    "       cudaica compare A B [RECORDING] [--json]   pair the components of two results\n"
     "       cudaica doctor [-d DEVICE] [--json]   check the GPUs and run a self-test\n"
     "\n"
     "Options:\n"

@@ -1,11 +1,13 @@
 #include "cli/apply_arguments.h"
 #include "cli/arguments.h"
 #include "cli/batch_command.h"
+#include "cli/compare_command.h"
 #include "cli/console.h"
 #include "cli/doctor.h"
 #include "cli/interrupt.h"
 #include "cli/log_file.h"
 #include "cli/streams.h"
+#include "job/library.h"
 #include "job/script.h"
 
 #include <signal.h>
@@ -49,12 +51,18 @@ static enum status gather_settings_and_open_log(struct context *cx, struct argum
     return status;
 }
 
+/* Each of CUDA's work queues adds to its start, and each stream wants one of its own. */
+static void choose_work_queues(bool has_several_trainers) {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_several_trainers ? "16" : "2", 0);
+}
+
 static enum status run_job(struct context *cx, struct arguments *arguments,
                            struct console *console) {
     struct job *job = &arguments->job;
     TRY(gather_settings_and_open_log(cx, arguments));
     console->input_is_known = job->script_file || streams_warn_of_unread_script(cx);
     TRY(job_complete(cx, job));
+    choose_work_queues(job_has_several_runs(job));
     if (job->checkpoint_file)
         interrupt_gently(cx);
     const struct watcher watcher = console_watcher(console);
@@ -76,14 +84,16 @@ static enum status act(struct context *cx, struct arguments *arguments, struct c
     if (arguments->job.log_file)
         signal(SIGHUP, SIG_IGN);
     interrupt_between_results();
-    /* Each of CUDA's work queues adds to its start, and each stream wants one of its own. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", arguments->action == ACTION_BATCH ? "16" : "2", 0);
+    if (arguments->action != ACTION_RUN)
+        choose_work_queues(arguments->action == ACTION_BATCH);
     if (arguments->action == ACTION_RUN)
         return run_job(cx, arguments, console);
     if (arguments->action == ACTION_BATCH)
         return batch_command(cx, arguments);
     if (arguments->action == ACTION_APPLY)
         return apply_from_arguments(cx, arguments);
+    if (arguments->action == ACTION_COMPARE)
+        return compare_command(cx, arguments);
     return inform(cx, arguments);
 }
 

@@ -62,6 +62,10 @@ struct dataset {
 
 /* Weights are width x width. */
 struct trainer_ops {
+    /* From now on the trainer's sample t is the dataset's sample drawn[t]. It comes before any
+     * other operation, and the list must last. */
+    enum status (*resample)(struct trainer *self, const int64_t *drawn);
+
     /* width x width sums of products. */
     enum status (*scatter)(struct trainer *self, double *sums);
     /* These two are of weights * sample, in the precision of the dataset. */
@@ -69,7 +73,8 @@ struct trainer_ops {
     enum status (*project)(struct trainer *self, const double *weights, int64_t first,
                            int64_t count, double *values); /* count x width */
 
-    /* Each `plan` is called once, before the operation that follows it, and names the engine. */
+    /* Each `plan` comes before the operation that follows it, and names the engine. Only
+     * plan_density may be called again. */
     enum status (*plan_infomax)(struct trainer *self, const struct infomax_plan *plan);
     enum status (*infomax_pass)(struct trainer *self, const struct infomax_pass *pass,
                                 struct infomax_state *state);

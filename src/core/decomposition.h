@@ -4,6 +4,7 @@
 #define CUDAICA_CORE_DECOMPOSITION_H
 
 #include "core/options.h"
+#include "core/stability/repetition.h"
 
 struct pass_progress {
     int64_t pass;  /* from 1, anew after a restart */
@@ -33,7 +34,8 @@ struct training_outcome {
 
 /* How the sources were modelled, which decides the score that judges them. */
 struct source_model {
-    bool extended; /* else logistic */
+    bool extended;   /* else logistic */
+    bool is_unknown; /* the weights came from elsewhere, so there is no gradient */
     bool has_bias;
     bool signs_are_fixed;
     int64_t sign_samples; /* from which each sign is estimated; 0 for all, or for none */
@@ -85,6 +87,7 @@ struct decomposition {
     struct source_model model;
     struct training_outcome training;
     struct quality quality;
+    struct repetition repetition;
     struct {
         double start, sphere, train, order, quality;
     } seconds;

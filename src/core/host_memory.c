@@ -2,6 +2,8 @@
 
 #include "base/counts.h"
 #include "base/linalg.h"
+#include "base/parallel.h"
+#include "core/stability/clustering.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -28,14 +30,31 @@ enum status check_allotment(struct context *cx, double needed_bytes,
     return STATUS_OK;
 }
 
+/* Square matrices, of which each part of a sum over the samples has its own. */
+static double run_bytes(const struct options *options, double channels, double samples) {
+    const struct workload *work = &options->workload;
+    double parts = fmin(32, samples / channels / 32);
+    return (work->matrices + work->matrices_per_part * parts) * channels * channels *
+               sizeof(double) +
+           work->component_bytes * channels + work->sample_bytes * samples;
+}
+
+/* The other runs under way with their draws, each bootstrap's matrices, and their clustering. */
+static double ensemble_bytes(const struct options *options, double channels, double samples) {
+    int64_t threads = options->threads ? options->threads : parallel_workers();
+    double at_once = (double)smaller(options_runs(options), threads);
+    double n = options->pca > 0 ? (double)options->pca : channels;
+    double rows = options->bootstraps ? (double)(options->bootstraps + 1) * n : 0;
+    return at_once * (run_bytes(options, channels, samples) + samples * sizeof(int64_t)) +
+           4 * rows * channels * sizeof(double) + clustering_bytes(rows, n);
+}
+
 /* What a job holds besides its samples, roughly: the program, the samples drawn to check the
- * result, and square matrices, of which each part of a sum over the samples has its own. */
+ * result, and its runs. */
 static double working_bytes(const struct options *options, double channels, double samples) {
-    const double program = 16e6, drawn = fmin(samples, 8192),
-                 parts = fmin(32, samples / channels / 32);
-    double matrices = options->workload.matrices + options->workload.matrices_per_part * parts;
-    return program + (drawn + matrices * channels) * channels * sizeof(double) +
-           options->workload.component_bytes * channels + options->workload.sample_bytes * samples;
+    const double program = 16e6, drawn = fmin(samples, 8192);
+    return program + drawn * channels * sizeof(double) + run_bytes(options, channels, samples) +
+           (options_runs(options) > 1 ? ensemble_bytes(options, channels, samples) : 0);
 }
 
 /* The caller's samples, and the copy that is prepared for training, whose rows each have an origin

@@ -10,6 +10,7 @@ enum { ENGINE_AUTO, ENGINE_GRAPH, ENGINE_FUSED };
 enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
+enum { LOGISTIC_FIRST_AUTO = -1 };
 enum { HIGHPASS_OFF = -1 };
 enum { REJECT_OFF, REJECT_MARKED, REJECT_AUTO };
 #define EXCLUDE_NONE "none"
@@ -24,6 +25,7 @@ struct start {
 struct workload {
     int64_t block;        /* samples in a shuffled block; 0 for sums over all samples */
     bool estimates_signs; /* from a pool of samples */
+    bool shares_card;     /* with other runs on the dataset, so its buffers should be small */
     /* Components x components matrices on the host: fixed ones, and those of each part of a sum. */
     int matrices, matrices_per_part;
     int component_bytes, sample_bytes; /* on the host, for each of those */
@@ -35,9 +37,11 @@ struct options {
     int64_t algorithm, precision, maxmemory;
     int64_t extended, bias, blocksize, maxsteps, seed;
     int64_t mixtures, numrej;
+    int64_t logisticfirst, starts, bootstraps, bootstrapblock;
     double rejsig;
     double lrate, stop, annealstep, annealdeg, momentum, tolerance;
     int64_t device, engine, threads;
+    bool takes_any_card; /* `device` was chosen, not named */
     double highpass;
     int64_t reject, decimate;
     const char *exclude; /* in its usual spelling */
@@ -55,6 +59,10 @@ static inline int64_t options_device_wanted(const struct options *options) {
 /* A filter and the search for faults need every sample, so decimation then comes after them. */
 static inline int64_t options_copied_step(const struct options *options) {
     return options->highpass > 0 || options->reject == REJECT_AUTO ? 1 : options->decimate;
+}
+
+static inline int64_t options_runs(const struct options *options) {
+    return options->starts + options->bootstraps;
 }
 
 /* Of a sphered sample's values. */

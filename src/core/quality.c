@@ -216,8 +216,9 @@ enum status quality_measure(struct context *cx, const struct data *data,
     find_units(&measuring);
 
     double components_entropy = describe_courses(&measuring, &measuring.components);
-    quality->gradient =
-        result->model.learned ? result->model.learned_gradient : largest_gradient_entry(&measuring);
+    quality->gradient = result->model.is_unknown ? NAN
+                        : result->model.learned  ? result->model.learned_gradient
+                                                 : largest_gradient_entry(&measuring);
     TRY(log2_determinant(cx, result->covariance, n, &volume));
     quality->separation = ((double)n * log2(2 * M_PI * M_E) + volume) / 2 - components_entropy;
     quality->mir = NAN;

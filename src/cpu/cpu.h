@@ -17,9 +17,15 @@ struct cpu_samples {
     const double *mean;
     const struct arithmetic *arithmetic; /* in the type of `values` */
     char *values;
-    size_t sample_bytes; /* from one sample of `values` to the next */
+    size_t sample_bytes;  /* from one sample of `values` to the next */
+    const int64_t *drawn; /* which of them stands at each position; null for all in order */
     int parts;
 };
+
+static inline const char *cpu_sample(const struct cpu_samples *held, int64_t position) {
+    return held->values +
+           (size_t)(held->drawn ? held->drawn[position] : position) * held->sample_bytes;
+}
 
 /* For the operations on all samples. */
 struct cpu_scratch {

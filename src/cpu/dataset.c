@@ -44,11 +44,15 @@ void cpu_project_strip(const struct cpu_trainer *cpu, const struct cpu_weights *
     const struct cpu_samples *held = &cpu->held;
     struct extent extent = cpu_extent(cpu, strip.count);
     for (int64_t t = 0; t < strip.count; t++)
-        memcpy(cpu_element(cpu, scratch, t * extent.pitch),
-               held->values + (size_t)(strip.first + t) * held->sample_bytes,
+        memcpy(cpu_element(cpu, scratch, t * extent.pitch), cpu_sample(held, strip.first + t),
                (size_t)held->width * held->arithmetic->bytes);
     held->arithmetic->multiply(&(struct product){extent, held->width, projected, scratch,
                                                  weights->transposed, .left_transposed = false});
+}
+
+static enum status resample(struct trainer *self, const int64_t *drawn) {
+    ((struct cpu_trainer *)self)->held.drawn = drawn;
+    return STATUS_OK;
 }
 
 static enum status scatter_components(struct trainer *self, double *sums) {
@@ -62,6 +66,7 @@ static void close_trainer(struct trainer *self) {
 }
 
 static const struct trainer_ops trainer_ops = {
+    .resample = resample,
     .scatter = scatter_components,
     .side_sums = cpu_side_sums,
     .project = cpu_project,

@@ -26,6 +26,8 @@ struct cpu_density {
 
 enum status cpu_plan_density(struct trainer *self) {
     struct cpu_trainer *cpu = (struct cpu_trainer *)self;
+    if (cpu->density)
+        return STATUS_OK;
     struct context *cx = self->cx;
     int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
     struct cpu_density *density = cpu->density = context_alloc(cx, 1, sizeof *density);

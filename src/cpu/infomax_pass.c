@@ -122,8 +122,7 @@ static void locate(const struct cpu_trainer *cpu, struct workspace *work, struct
     work->located = strip;
     int64_t position = strip.positions.first % strip.order->samples;
     for (int64_t t = 0; t < strip.positions.count; t++) {
-        work->addresses[t] = cpu->held.values +
-                             (size_t)shuffle_sample(strip.order, position) * cpu->held.sample_bytes;
+        work->addresses[t] = cpu_sample(&cpu->held, shuffle_sample(strip.order, position));
         position = position + 1 < strip.order->samples ? position + 1 : 0;
     }
 }

@@ -52,9 +52,8 @@ static double *fetch(const struct sweep *sweep, struct span piece, int worker) {
         fetch_centred(held->source, held->mean, piece.first, piece.count, chunk);
     else
         for (int64_t t = 0; t < piece.count; t++)
-            held->arithmetic->to_doubles(
-                chunk + t * width, held->values + (size_t)(piece.first + t) * held->sample_bytes,
-                width);
+            held->arithmetic->to_doubles(chunk + t * width, cpu_sample(held, piece.first + t),
+                                         width);
     if (!sweep->matrix)
         return chunk;
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)piece.count, sweep->rows, (int)width,

@@ -33,6 +33,10 @@ static void put(const struct checkpoint *checkpoint, const char *name, json_t *v
     checkpoint->cx->arena.exhausted |= json_object_set_new(checkpoint->header, name, value) != 0;
 }
 
+static const char *unit(const struct checkpoint *checkpoint) {
+    return job_has_several_runs(checkpoint->job) ? "run" : "pass";
+}
+
 static bool was_the_same(const struct checkpoint *checkpoint, const char *name) {
     return json_equal(json_object_get(checkpoint->found.header, name),
                       json_object_get(checkpoint->header, name));
@@ -139,8 +143,8 @@ enum status checkpoint_resume(struct checkpoint *checkpoint, const char *platfor
     if (!checkpoint->found.header)
         return STATUS_OK;
     TRY(restore(checkpoint, state));
-    context_log(cx, "Resuming after pass %" PRId64 ", from %s", cudaica_state_passes(state),
-                checkpoint->path);
+    context_log(cx, "Resuming after %s %" PRId64 ", from %s", unit(checkpoint),
+                cudaica_state_passes(state), checkpoint->path);
     const char *then = json_string_value(json_object_get(checkpoint->found.header, "platform"));
     if (then && !was_the_same(checkpoint, "platform"))
         context_note(cx,
@@ -154,7 +158,8 @@ static enum status save(struct context *cx, struct checkpoint *checkpoint) {
     TRY(checkpoint_file_write(cx, checkpoint->path, checkpoint->header, checkpoint->kept,
                               checkpoint->kept_count));
     checkpoint->unsaved = false;
-    context_log(cx, "Saved pass %" PRId64 " in %s", checkpoint->kept_passes, checkpoint->path);
+    context_log(cx, "Saved %s %" PRId64 " in %s", unit(checkpoint), checkpoint->kept_passes,
+                checkpoint->path);
     return STATUS_OK;
 }
 
@@ -211,7 +216,7 @@ static enum status conclude(struct context *cx, struct checkpoint *checkpoint, e
     if (checkpoint->unsaved)
         TRY(save(cx, checkpoint));
     if (access(checkpoint->path, F_OK) != 0)
-        return FAIL(cx, status, "interrupted before the first pass ended");
+        return FAIL(cx, status, "interrupted before the first %s ended", unit(checkpoint));
     return FAIL(cx, status, "interrupted; run the same command to resume from %s",
                 checkpoint->path);
 }

@@ -41,6 +41,10 @@ enum status job_complete(struct context *cx, struct job *job) {
         if (job->given[k] == NOT_GIVEN && text)
             TRY(key_set(cx, job, &job_keys[k], text, NOT_GIVEN));
     }
+    /* A trapped first start can be the most likely, and no older script has further starts. */
+    if (strcmp(job_option(job, "starts"), "1") != 0 &&
+        job->given[key_find("logisticfirst") - job_keys] == NOT_GIVEN)
+        TRY(job_change_option(cx, job, "logisticfirst", "auto"));
     if (job->frames > CUDAICA_MAX_SAMPLES / job->epochs)
         return FAIL(cx, STATUS_SCRIPT, "frames x epochs is past the limit of %.0e samples",
                     (double)CUDAICA_MAX_SAMPLES);

@@ -96,6 +96,8 @@ const char *key_path(const struct job *job, const struct key *key) {
 
 bool key_applies(const struct job *job, const struct key *key) {
     const char *option = key->role == KEY_OPTION ? key->names[0] : key->needs;
+    if (key->varies_runs && job_has_several_runs(job))
+        return true;
     return !key->has_no_effect &&
            (!option || cudaica_option_is_heeded(job_option(job, "algorithm"), option));
 }

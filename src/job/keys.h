@@ -23,6 +23,7 @@ struct key {
     bool told_by_file;       /* not required of a recording that describes itself */
     bool incidental;         /* changes no result beyond rounding, so a rerun may differ in it */
     bool has_no_effect;      /* and is not shown among the settings */
+    bool varies_runs;        /* so it applies to starts and bootstraps, whatever the algorithm */
     const char *needs;       /* an option that the algorithm must heed for this key to apply */
     const char *folder_mark; /* if the path begins a struct output_folder */
     const char *fallback; /* the default, as a script would say it; of an option, where a script's

@@ -21,6 +21,11 @@ enum status job_change_option(struct context *cx, struct job *job, const char *n
     return text ? key_set(cx, job, key, text, job->given[key - job_keys]) : FAIL_MEMORY(cx);
 }
 
+bool job_has_several_runs(const struct job *job) {
+    return strcmp(job_option(job, "starts"), "1") != 0 ||
+           strcmp(job_option(job, "bootstraps"), "0") != 0;
+}
+
 int job_device(const struct job *job) {
     const char *device = job_option(job, "device");
     if (strcmp(device, "auto") == 0)

@@ -11,6 +11,9 @@ const char *job_option(const struct job *job, const char *name);
 enum status job_change_option(struct context *cx, struct job *job, const char *name,
                               const char *text);
 
+/* Further starts, or bootstraps. Progress and checkpoints then count runs, not passes. */
+bool job_has_several_runs(const struct job *job);
+
 /* A card's number, or a CUDAICA_DEVICE_ value. */
 int job_device(const struct job *job);
 

@@ -3,6 +3,7 @@
 #include "report/component_plots.h"
 #include "report/html.h"
 #include "report/scalp_map.h"
+#include "report/stability_html.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -82,6 +83,7 @@ static enum status put_overview(struct context *cx, FILE *page, const struct rep
         TRY(scalp_map_draw(cx, page, maps, result, k));
         fprintf(page, "<figcaption><b>%" PRId64 "</b> %.1f%%<br>", k + 1,
                 100 * result->variance_shares[k]);
+        stability_put_index(page, result, k, "<small>", "</small><br>");
         for (int hint = 0; hint < HINT_COUNT; hint++)
             if (report->hints[k].reasons[hint])
                 put_tag(page, hint);
@@ -96,8 +98,10 @@ static void put_facts(struct context *cx, FILE *page, const struct report *repor
     const struct input *input = &report->recording->input;
     const struct references *references = &report->measures.references;
     const struct component_measures *own = &report->measures.components[k];
+    fputs("<p class=\"note\">", page);
+    stability_put_index(page, result, k, "", " · ");
     fprintf(page,
-            "<p class=\"note\">%.2f%% of the variance · kurtosis %.1f · modelled as %s-Gaussian · "
+            "%.2f%% of the variance · kurtosis %.1f · modelled as %s-Gaussian · "
             "strongest at ",
             100 * result->variance_shares[k], result->kurtosis[k],
             result->signs[k] < 0 ? "sub" : "super");
@@ -162,6 +166,7 @@ enum status components_write_html(struct context *cx, const struct report *repor
           page);
     put_hint_list(page, report);
     put_command(cx, page, report);
+    stability_put_meaning(page, report->result);
     put_limits(page, report, &maps);
     if (maps.spline)
         TRY(put_overview(cx, page, report, &maps));

@@ -26,3 +26,11 @@ void fit_read(const cudaica_result *result, struct fit *fit) {
     fit->seconds[STAGE_ORDER] += cudaica_number(result, "seconds.order");
     fit->seconds[STAGE_WRITE] += cudaica_number(result, "seconds.quality");
 }
+
+int64_t fit_count_stable(const struct fit *fit) {
+    const double *stability = fit_array(fit, "stability");
+    int64_t count = 0;
+    for (int64_t k = 0; k < fit->components; k++)
+        count += stability[k] > STABLE_INDEX;
+    return count;
+}

@@ -30,6 +30,11 @@ struct fit {
 /* Adds the library's seconds to those in `fit`. */
 void fit_read(const cudaica_result *result, struct fit *fit);
 
+#define STABLE_INDEX 0.8 /* a component above this is called stable */
+
+/* Only for a result with bootstraps. */
+int64_t fit_count_stable(const struct fit *fit);
+
 static inline const double *fit_array(const struct fit *fit, const char *name) {
     return cudaica_array(fit->all, name, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "report/components_html.h"
 #include "report/densities.h"
 #include "report/html.h"
+#include "report/stability_html.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
@@ -58,6 +59,7 @@ static void put_figures(struct context *cx, FILE *page, const struct fit *result
     if (isfinite(cudaica_number(result->all, "separation")))
         fprintf(page, "<div><dt>Separation</dt><dd>%.2f bits per sample</dd></div>\n",
                 cudaica_number(result->all, "separation"));
+    stability_put_figures(page, result);
     fprintf(page,
             "<div><dt>Final gradient</dt><dd>%.2g</dd></div>\n"
             "<div><dt>Samples per squared component</dt><dd>%.1f</dd></div>\n"
@@ -129,6 +131,7 @@ static void put_methods(struct context *cx, FILE *page, const struct report *rep
         fputc(' ', page);
         html_text(cx, page, cudaica_text(result->all, "preparation"));
     }
+    stability_put_method(page, result);
     fputs("</blockquote>\n", page);
 }
 

@@ -256,6 +256,31 @@ static json_t *list_densities(struct context *cx, const struct fit *result) {
     return array;
 }
 
+static json_t *count_named(const struct fit *result, const char *name) {
+    return json_integer((json_int_t)cudaica_number(result->all, name));
+}
+
+static json_t *describe_starts(struct context *cx, const struct fit *result) {
+    if (!fit_array(result, "start_log_likelihoods"))
+        return json_null();
+    json_t *object = json_object();
+    put(cx, object, "best", count_named(result, "best_start"));
+    put(cx, object, "spread", number(cudaica_number(result->all, "start_spread")));
+    put(cx, object, "log_likelihoods", array_named(cx, result, "start_log_likelihoods"));
+    return object;
+}
+
+static json_t *describe_bootstraps(struct context *cx, const struct fit *result) {
+    if (!fit_array(result, "stability"))
+        return json_null();
+    json_t *object = json_object();
+    put(cx, object, "fitted", count_named(result, "bootstraps"));
+    put(cx, object, "unconverged", count_named(result, "unconverged_bootstraps"));
+    put(cx, object, "drawn_from", count_named(result, "bootstrap_pieces"));
+    put(cx, object, "kind", text(cx, cudaica_text(result->all, "bootstrap_kind")));
+    return object;
+}
+
 /* The writing of files is still under way, so it has no entry. */
 static json_t *list_seconds(struct context *cx, const struct report *report) {
     const struct fit *result = report->result;
@@ -315,6 +340,9 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "log_likelihood_history", array_named(cx, result, "history.log_likelihood"));
     put(cx, root, "gain_history", array_named(cx, result, "history.gain"));
     put(cx, root, "densities", list_densities(cx, result));
+    put(cx, root, "stability", array_named(cx, result, "stability"));
+    put(cx, root, "bootstraps", describe_bootstraps(cx, result));
+    put(cx, root, "starts", describe_starts(cx, result));
     put(cx, root, "history", list_history(cx, result));
     put_choosing(cx, root, report);
 

@@ -37,6 +37,10 @@ struct solver {
     enum status (*plan)(const struct training *training);
     enum status (*train)(const struct training *training);
 
+    /* Of what was trained, in nats per sample and component. It ranks starts. */
+    enum status (*log_likelihood)(const struct training *training, double *value);
+    bool is_logistic_first; /* what `logisticfirst auto` stands for */
+
     /* Gives the results that only this solver has. May be null. */
     void (*publish)(const struct decomposition *result, const struct publisher *to);
 

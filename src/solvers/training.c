@@ -1,5 +1,9 @@
 #include "solvers/training.h"
 
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
 _Static_assert(sizeof(struct pass_progress) == 48,
                "checkpoints hold this as it is, so a change needs a new version of the format");
 
@@ -29,6 +33,32 @@ enum status training_resume(const struct training *training, const struct solver
 enum status training_after_pass(const struct training *training, const struct solver_state *state) {
     const struct hooks *hooks = training->hooks;
     return hooks->after_pass ? hooks->after_pass(hooks->user, state) : STATUS_OK;
+}
+
+enum status training_peak_device_bytes(const struct training *training, int64_t *bytes) {
+    struct trainer *trainer = training->trainer;
+    *bytes = 0;
+    if (!trainer->ops->device_bytes)
+        return STATUS_OK;
+    TRY(trainer->ops->plan_density(trainer));
+    *bytes = trainer->ops->device_bytes(trainer);
+    return STATUS_OK;
+}
+
+/* By QR: a product with its own transpose would lose channels of a much smaller unit. */
+enum status training_log_volume(const struct training *training, double *logarithm) {
+    struct context *cx = training->cx;
+    int64_t n = training->trainer->width, c = training->trainer->map.channels;
+    double *factors = context_doubles(cx, n * (c + 2));
+    if (!factors)
+        return FAIL_MEMORY(cx);
+    memcpy(factors, training->trainer->map.matrix, (size_t)(n * c) * sizeof *factors);
+    (void)LAPACKE_dgeqr2_work(LAPACK_COL_MAJOR, (int)c, (int)n, factors, (int)c, factors + n * c,
+                              factors + n * (c + 1));
+    *logarithm = 0;
+    for (int64_t i = 0; i < n; i++)
+        *logarithm += log(fabs(factors[i * c + i]));
+    return STATUS_OK;
 }
 
 int64_t training_count_sub_gaussian(const double *signs, int64_t components) {

@@ -24,6 +24,8 @@ struct hooks {
     void *user;
     enum status (*begin)(void *user, const struct decomposition *so_far);
     void (*pass)(void *user, const struct pass_progress *progress);
+    /* Where there are several runs, this follows each, and no pass is shown. */
+    void (*run)(void *user, int64_t ended, int64_t runs, const char *details);
     /* May overwrite the fresh state with one that `after_pass` was shown earlier. */
     enum status (*resume)(void *user, const struct solver_state *state);
     enum status (*after_pass)(void *user, const struct solver_state *state);
@@ -45,6 +47,12 @@ enum status training_record(const struct training *training, const struct pass_p
 
 enum status training_resume(const struct training *training, const struct solver_state *state);
 enum status training_after_pass(const struct training *training, const struct solver_state *state);
+
+/* What the planned trainer will take on its device. Any solver may end with Picard's sums. */
+enum status training_peak_device_bytes(const struct training *training, int64_t *bytes);
+
+/* ln of the volume of the map from the channels to the training space, a term of likelihoods. */
+enum status training_log_volume(const struct training *training, double *logarithm);
 
 int64_t training_count_sub_gaussian(const double *signs, int64_t components);
 

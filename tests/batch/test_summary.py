@@ -10,7 +10,8 @@ import pytest
 from studies import Study
 
 COLUMNS = (
-    "recording,rank,passes,converged,mir,warnings,seconds,status,components,device,message,verdict"
+    "recording,rank,passes,converged,mir,warnings,seconds,status,components,device,message,"
+    "verdict,stability"
 )
 
 

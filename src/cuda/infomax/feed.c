@@ -86,6 +86,8 @@ void feed_stop(struct gpu_trainer *gpu) {
         if (feed->consumed[buffer])
             (void)cudaEventDestroy(feed->consumed[buffer]);
     }
-    if (feed->stream)
-        (void)cudaStreamDestroy(feed->stream);
+    if (!feed->stream)
+        return;
+    (void)cudaStreamSynchronize(feed->stream); /* its buffers may go to another lane */
+    (void)cudaStreamDestroy(feed->stream);
 }

@@ -102,8 +102,8 @@ static void mirror_arrays(struct gpu_trainer *gpu, const struct infomax_state *s
 
 static enum status narrow_weights(struct gpu_trainer *gpu) {
     int n = gpu->training.padded;
-    struct device_samples wide = {gpu->training.weights, n, n, n, false};
-    struct device_samples narrow = {gpu->training.working_weights, n, n, n, true};
+    struct device_samples wide = {gpu->training.weights, n, n, n, .narrow = false};
+    struct device_samples narrow = {gpu->training.working_weights, n, n, n, .narrow = true};
     CUDA_TRY(gpu->base.cx, launch_convert(wide, narrow, NULL, gpu->lane.stream));
     return STATUS_OK;
 }

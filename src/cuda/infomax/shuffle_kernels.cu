@@ -30,7 +30,8 @@ __global__ void __launch_bounds__(GATHER_THREADS)
     int warp = threadIdx.x / 32 * gridDim.x + blockIdx.x, warps = gridDim.x * blockDim.x / 32;
     for (int base = warp * SAMPLES_PER_WARP; base < count; base += warps * SAMPLES_PER_WARP) {
         int mine = min(base + lane % SAMPLES_PER_WARP, count - 1);
-        int64_t source = shuffle_sample(&order, (first + mine) % order.samples) * data.pitch;
+        int64_t source =
+            stored_row(&data, shuffle_sample(&order, (first + mine) % order.samples)) * data.pitch;
         int row = mine / length * padded_length + mine % length;
         for (int start = 0; start < data.width; start += 32) {
             int column = start + lane;

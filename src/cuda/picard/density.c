@@ -77,6 +77,8 @@ static enum status start_cublas(struct gpu_trainer *gpu) {
 
 enum status gpu_plan_density(struct trainer *self) {
     struct gpu_trainer *gpu = (struct gpu_trainer *)self;
+    if (gpu->density)
+        return STATUS_OK;
     struct density *density = gpu->density = context_alloc(self->cx, 1, sizeof *density);
     if (!density)
         return FAIL_MEMORY(self->cx);
@@ -120,7 +122,7 @@ enum status density_send_weights(struct gpu_trainer *gpu, const double *weights)
 static enum status pack(struct gpu_trainer *gpu, struct device_samples *samples, void *to,
                         bool narrow) {
     struct device_samples packed = {to, samples->count, samples->width, gpu->density->chunk.padded,
-                                    narrow};
+                                    .narrow = narrow};
     CUDA_TRY(gpu->base.cx, launch_convert(*samples, packed, NULL, gpu->lane.stream));
     *samples = packed;
     return STATUS_OK;

@@ -12,6 +12,15 @@ struct gpu_dataset {
     struct gpu_samples samples;
 };
 
+static enum status resample(struct trainer *self, const int64_t *drawn) {
+    struct gpu_trainer *gpu = (struct gpu_trainer *)self;
+    size_t bytes = (size_t)self->samples * sizeof *drawn;
+    int64_t *copy;
+    TRY(device_alloc(&gpu->lane, &copy, bytes));
+    gpu->data.drawn = gpu->samples.held.drawn = copy;
+    return lane_copy(&gpu->lane, copy, drawn, bytes);
+}
+
 static enum status scatter_components(struct trainer *self, double *sums) {
     return gpu_scatter(&((struct gpu_trainer *)self)->samples, sums);
 }
@@ -43,6 +52,7 @@ static void close_trainer(struct trainer *self) {
 }
 
 static const struct trainer_ops trainer_ops = {
+    .resample = resample,
     .scatter = scatter_components,
     .side_sums = side_sums,
     .project = project,
@@ -145,7 +155,7 @@ static enum status start_dataset(struct gpu_dataset *gpu, const struct options *
                                  const struct data *shape, int slowdown) {
     struct context *cx = gpu->lane.cx;
     struct device_samples held = {NULL, shape->samples, (int)shape->channels, (int)shape->channels,
-                                  options->precision == PRECISION_MIXED};
+                                  .narrow = options->precision == PRECISION_MIXED};
     TRY(lane_open(&gpu->lane, gpu->card));
     CUDA_TRY(cx, cudaDeviceGetAttribute(&gpu->multiprocessors, cudaDevAttrMultiProcessorCount,
                                         gpu->card));

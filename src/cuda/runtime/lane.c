@@ -1,13 +1,13 @@
 #include "cuda/runtime/lane.h"
 
+#include "cuda/runtime/spares.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 struct device_block {
     struct device_block *next;
-    void *memory;
-    bool pinned;
-    int64_t device_bytes;
+    struct memory_block held;
 };
 
 enum status cuda_status(struct context *cx, cudaError_t error, const char *call) {
@@ -18,13 +18,13 @@ enum status cuda_status(struct context *cx, cudaError_t error, const char *call)
                 (int)strcspn(call, "("), call, cudaGetErrorString(error));
 }
 
-static struct device_block *new_block(struct gpu_lane *lane, bool pinned) {
+static struct memory_block *new_block(struct gpu_lane *lane, size_t bytes, bool pinned) {
     struct device_block *block = context_alloc(lane->cx, 1, sizeof *block);
-    if (block) {
-        *block = (struct device_block){.next = lane->owned, .pinned = pinned};
-        lane->owned = block;
-    }
-    return block;
+    if (!block)
+        return NULL;
+    *block = (struct device_block){lane->owned, {NULL, bytes, lane->card, pinned}};
+    lane->owned = block;
+    return &block->held;
 }
 
 static enum status fail_full(struct context *cx, size_t bytes) {
@@ -39,16 +39,15 @@ static enum status fail_full(struct context *cx, size_t bytes) {
 
 enum status device_alloc(struct gpu_lane *lane, void *pointer, size_t bytes) {
     struct context *cx = lane->cx;
-    struct device_block *block = new_block(lane, false);
+    struct memory_block *block = new_block(lane, bytes, false);
     if (!block)
         return FAIL_MEMORY(cx);
-    cudaError_t error = cudaMalloc(&block->memory, bytes);
+    cudaError_t error = spares_take(block) ? cudaSuccess : cudaMalloc(&block->memory, bytes);
     if (error == cudaErrorMemoryAllocation)
         return fail_full(cx, bytes);
     TRY(cuda_status(cx, error, "cudaMalloc"));
+    lane->device_bytes += (int64_t)bytes;
     CUDA_TRY(cx, cudaMemsetAsync(block->memory, 0, bytes, lane->stream));
-    block->device_bytes = (int64_t)bytes;
-    lane->device_bytes += block->device_bytes;
     memcpy(pointer, &block->memory, sizeof block->memory);
     return STATUS_OK;
 }
@@ -62,10 +61,10 @@ static cudaError_t pin(void **memory, size_t bytes) {
 }
 
 enum status pinned_alloc(struct gpu_lane *lane, void *pointer, size_t bytes) {
-    struct device_block *block = new_block(lane, true);
+    struct memory_block *block = new_block(lane, bytes, true);
     if (!block)
         return FAIL_MEMORY(lane->cx);
-    cudaError_t error = pin(&block->memory, bytes);
+    cudaError_t error = spares_take(block) ? cudaSuccess : pin(&block->memory, bytes);
     if (error != cudaSuccess) {
         (void)cudaGetLastError();
         return FAIL(lane->cx, STATUS_GPU, "the driver cannot pin %.1f MB of host memory (%s)",
@@ -75,11 +74,12 @@ enum status pinned_alloc(struct gpu_lane *lane, void *pointer, size_t bytes) {
     return STATUS_OK;
 }
 
-/* The outcome of the work is settled by now, so there is nobody to tell of a failure. */
 void lane_free_since(struct gpu_lane *lane, struct device_block *kept) {
+    bool is_idle = lane->stream && cudaStreamSynchronize(lane->stream) == cudaSuccess;
     for (struct device_block *block = lane->owned; block != kept; block = block->next) {
-        (void)(block->pinned ? cudaFreeHost(block->memory) : cudaFree(block->memory));
-        lane->device_bytes -= block->device_bytes;
+        spares_give(block->held, is_idle);
+        if (block->held.memory && !block->held.pinned)
+            lane->device_bytes -= (int64_t)block->held.bytes;
     }
     lane->owned = kept;
 }
@@ -90,14 +90,18 @@ enum status lane_open(struct gpu_lane *lane, int card) {
     /* Training goes before the feed when both are ready. */
     CUDA_TRY(lane->cx, cudaDeviceGetStreamPriorityRange(&lowest, &highest));
     CUDA_TRY(lane->cx, cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, highest));
+    lane->card = card;
+    spares_enter();
     return STATUS_OK;
 }
 
 void lane_close(struct gpu_lane *lane) {
     lane_free_since(lane, NULL);
-    if (lane->stream)
-        (void)cudaStreamDestroy(lane->stream);
+    if (!lane->stream)
+        return;
+    (void)cudaStreamDestroy(lane->stream);
     lane->stream = NULL;
+    spares_leave();
 }
 
 enum status lane_copy(struct gpu_lane *lane, void *to, const void *from, size_t bytes) {

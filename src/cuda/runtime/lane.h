@@ -13,6 +13,7 @@ enum status cuda_status(struct context *cx, cudaError_t error, const char *call)
 /* Starts as all zeros, plus the context. */
 struct gpu_lane {
     struct context *cx;
+    int card;
     cudaStream_t stream;
     struct device_block *owned; /* newest first */
     int64_t device_bytes;

@@ -49,11 +49,21 @@ struct device_samples {
     int64_t count;
     int width, pitch;
     bool narrow;
+    /* Null, or which of the stored samples each of these is. Kernels that read the dataset
+     * go through stored_row. */
+    const int64_t *drawn;
 };
+
+HOST_AND_DEVICE static inline int64_t stored_row(const struct device_samples *samples, int64_t t) {
+    return samples->drawn ? samples->drawn[t] : t;
+}
 
 static inline struct device_samples samples_from(struct device_samples all, int64_t first,
                                                  int64_t most) {
-    all.values = real_at(all.values, first * all.pitch, all.narrow);
+    if (all.drawn)
+        all.drawn += first;
+    else
+        all.values = real_at(all.values, first * all.pitch, all.narrow);
     all.count = all.count - first < most ? all.count - first : most;
     return all;
 }

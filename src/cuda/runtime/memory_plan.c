@@ -2,6 +2,7 @@
 
 enum {
     MOST_SEGMENT_BYTES = 48 << 20,
+    SHARING_SEGMENT_BYTES = 12 << 20,
     LEAST_SEGMENT_BYTES = 256 << 10,
     HEADROOM_BYTES = 192 << 20, /* for kernels, graphs, cuBLAS and the check of the optimum */
 };
@@ -25,8 +26,8 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
         fixed += 2 * block; /* U and Z */
         if (work->estimates_signs)
             fixed += (POOL_SLICES + 1) * whole_tiles(pool_slice_samples(shape->samples)) * row;
-        most_segment =
-            larger(block, smaller(MOST_SEGMENT_BYTES, shape->samples / work->block * block));
+        int64_t limit = work->shares_card ? SHARING_SEGMENT_BYTES : MOST_SEGMENT_BYTES;
+        most_segment = larger(block, smaller(limit, shape->samples / work->block * block));
         least_segment = smaller(most_segment, larger(block, LEAST_SEGMENT_BYTES));
     }
     int64_t others = (10 + 2 * (int64_t)scatter_parts((int)c)) * padded * row +
@@ -43,7 +44,8 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
 }
 
 int64_t gpu_bytes_needed(const struct options *options, const struct data *shape) {
-    return plan_memory(options, shape, INT64_MAX).total_bytes;
+    /* Many runs keep under twice the memory of one. */
+    return (options_runs(options) > 1 ? 2 : 1) * plan_memory(options, shape, INT64_MAX).total_bytes;
 }
 
 int64_t gpu_least_bytes(const struct options *options, const struct data *shape) {

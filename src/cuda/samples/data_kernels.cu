@@ -20,8 +20,8 @@ __global__ void convert(device_samples from, device_samples to, const double *of
 #pragma unroll
     for (unsigned copy = 0, k = first; copy < COPIES_PER_THREAD; copy++, k += THREADS)
         if (k < count)
-            values[copy] =
-                static_cast<From *>(from.values)[size_t(k / width) * from.pitch + k % width];
+            values[copy] = static_cast<From *>(
+                from.values)[stored_row(&from, k / width) * from.pitch + k % width];
 #pragma unroll
     for (unsigned copy = 0, k = first; copy < COPIES_PER_THREAD; copy++, k += THREADS)
         if (k < count)

@@ -55,17 +55,18 @@ enum status gpu_fetch(struct gpu_samples *samples, int64_t first, int64_t most, 
                       struct device_samples *chunk) {
     struct device_samples stored;
     TRY(reach(samples, first, smaller(most, samples->chunk_samples), &stored));
-    *chunk =
-        (struct device_samples){samples->chunk, stored.count, stored.width, stored.width, false};
+    *chunk = (struct device_samples){samples->chunk, stored.count, stored.width, stored.width,
+                                     .narrow = false};
     TRY(convert(samples, stored, *chunk, samples->offsets));
     if (rows == 0)
         return STATUS_OK;
     CUDA_TRY(samples->lane->cx, launch_transform(*chunk, samples->matrix, rows,
                                                  samples->spare_chunk, samples->lane->stream));
-    *chunk = (struct device_samples){samples->spare_chunk, stored.count, rows, rows, false};
+    *chunk =
+        (struct device_samples){samples->spare_chunk, stored.count, rows, rows, .narrow = false};
     if (samples->offsets || !samples->held.narrow)
         return STATUS_OK;
-    struct device_samples rounded = {samples->chunk, stored.count, rows, rows, true};
+    struct device_samples rounded = {samples->chunk, stored.count, rows, rows, .narrow = true};
     TRY(convert(samples, *chunk, rounded, NULL));
     return convert(samples, rounded, *chunk, NULL);
 }

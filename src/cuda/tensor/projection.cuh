@@ -8,13 +8,21 @@
  * are masked. */
 template <class Real> struct sample_view {
     using pair = std::conditional_t<std::is_same_v<Real, float>, float2, double2>;
-    const device_samples &samples;
-    int first;
+    const pair *rows[MOST_PANELS]; /* this lane's sample in each panel */
+    int last_column;
+
+    __device__ sample_view(const device_samples &samples, int first)
+        : last_column((samples.width - 1) / 2) {
+#pragma unroll
+        for (int panel = 0; panel < MOST_PANELS; panel++) {
+            int t = min(first + panel * SQUARE + lane_g(), int(samples.count) - 1);
+            rows[panel] = static_cast<const pair *>(samples.values) +
+                          stored_row(&samples, t) * (samples.pitch / 2);
+        }
+    }
 
     __device__ pair at(int panel, int step) const {
-        int row = min(first + panel * SQUARE + lane_g(), int(samples.count) - 1);
-        int column = min(step * SQUARE / 2 + lane_t(), (samples.width - 1) / 2);
-        return (static_cast<const pair *>(samples.values) + row * (samples.pitch / 2))[column];
+        return rows[panel][min(step * SQUARE / 2 + lane_t(), last_column)];
     }
 };
 

@@ -4,6 +4,7 @@
 
 #include "solvers/amica/summary.h"
 #include "solvers/hessian.h"
+#include "solvers/picard/first_stage.h"
 #include "solvers/picard/picard.h"
 #include "solvers/tanh_model.h"
 
@@ -306,8 +307,10 @@ enum status amica_train(const struct training *training) {
     TRY(picard_start(trainer, 1, training->options->precision, trained->signs, &search.picard));
     TRY(rejection_start(trainer, search.picard.model.covariance, training->options->numrej > 0,
                         &search.rejection));
-    TRY(amica_log_volume(training, &search.log_volume));
-    memcpy(trained->weights, training->start, (size_t)(n * n) * sizeof(double));
+    TRY(training_log_volume(training, &search.log_volume));
+    const double *start;
+    TRY(first_stage_run(training, &start));
+    memcpy(trained->weights, start, (size_t)(n * n) * sizeof(double));
     tanh_model_first_signs(1, n, trained->signs);
 
     TRY(amica_model_start(trainer, (int)training->options->mixtures, &search.model));

@@ -60,6 +60,7 @@ const struct solver amica_solver = {
     .workload = workload,
     .plan = plan,
     .train = amica_train,
+    .log_likelihood = amica_log_likelihood,
     .publish = amica_publish,
     .describe_pass = describe_pass,
     .cite = cite,

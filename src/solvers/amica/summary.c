@@ -3,7 +3,6 @@
 #include "solvers/lbfgs.h"
 
 #include <inttypes.h>
-#include <lapacke.h>
 #include <string.h>
 
 #define SHOWN_TAIL 0.005 /* the share of the samples to each side of a shown histogram */
@@ -25,22 +24,6 @@ struct learned_densities {
     const double *sample_log_likelihoods;
     int64_t samples, rejected;
 };
-
-/* By QR: a product with its own transpose would lose channels of a much smaller unit. */
-enum status amica_log_volume(const struct training *training, double *logarithm) {
-    struct context *cx = training->cx;
-    int64_t n = training->trainer->width, c = training->trainer->map.channels;
-    double *factors = context_doubles(cx, n * (c + 2));
-    if (!factors)
-        return FAIL_MEMORY(cx);
-    memcpy(factors, training->trainer->map.matrix, (size_t)(n * c) * sizeof *factors);
-    (void)LAPACKE_dgeqr2_work(LAPACK_COL_MAJOR, (int)c, (int)n, factors, (int)c, factors + n * c,
-                              factors + n * (c + 1));
-    *logarithm = 0;
-    for (int64_t i = 0; i < n; i++)
-        *logarithm += log(fabs(factors[i * c + i]));
-    return STATUS_OK;
-}
 
 static void describe_density(const struct source_density *density, int terms,
                              const struct histogram *histogram, struct fitted_density *fitted) {
@@ -103,6 +86,11 @@ enum status amica_summarise(const struct training *training, const struct amica_
     if (rejection->rejected)
         tell_of_rejection(cx, learned);
     context_log(cx, "Log-likelihood %.6f nats per sample and component", learned->log_likelihood);
+    return STATUS_OK;
+}
+
+enum status amica_log_likelihood(const struct training *training, double *value) {
+    *value = ((const struct learned_densities *)training->trained->model.learned)->log_likelihood;
     return STATUS_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "solvers/infomax/infomax.h"
 
+#include "solvers/picard/first_stage.h"
 #include "solvers/picard/model.h"
 #include "solvers/tanh_model.h"
 #include "solvers/training.h"
@@ -195,7 +196,8 @@ enum status infomax_train(const struct training *training) {
     struct context *cx = training->cx;
     const struct options *options = training->options;
     struct training_outcome *outcome = training->outcome;
-    const double *start = training->start;
+    const double *start;
+    TRY(first_stage_run(training, &start));
     struct descent descent = {
         .training = training,
         .cx = cx,

@@ -1,5 +1,6 @@
 /* Infomax's row of the table of solvers. */
 #include "solvers/infomax/infomax.h"
+#include "solvers/picard/model.h"
 #include "solvers/tanh_model.h"
 
 #include <inttypes.h>
@@ -72,6 +73,7 @@ const struct solver infomax_solver = {
     .workload = workload,
     .plan = plan,
     .train = infomax_train,
+    .log_likelihood = picard_log_likelihood,
     .describe_pass = describe_pass,
     .describe_work = describe_work,
     .cite = tanh_model_cite,

@@ -1,8 +1,11 @@
 #include "solvers/picard/model.h"
 
+#include "base/linalg.h"
 #include "solvers/hessian.h"
 
 #include <cblas.h>
+#include <math.h>
+#include <string.h>
 
 /* ln of the integrals of exp(-u^2 / 2) / cosh u and of exp(-u^2 / 2) cosh u. */
 #define LOG_AREA_SUPER_GAUSSIAN 0.619540461179
@@ -108,6 +111,35 @@ double picard_extended_loss(const struct picard_model *model, const struct picar
         loss += point->products[i * model->n + i] / 2 + model->signs[i] * point->means.log_cosh[i] +
                 (model->signs[i] < 0 ? LOG_AREA_SUB_GAUSSIAN : LOG_AREA_SUPER_GAUSSIAN);
     return loss;
+}
+
+/* The logistic density is sech^2(u / 2) / 4. */
+static double logistic_loss(const struct picard_model *model, const struct picard_point *point) {
+    double loss = 0;
+    for (int64_t i = 0; i < model->n; i++)
+        loss += 2 * (point->means.log_cosh[i] + M_LN2);
+    return loss;
+}
+
+enum status picard_log_likelihood(const struct training *training, double *value) {
+    struct context *cx = training->cx;
+    struct trainer *trainer = training->trainer;
+    const struct trained *trained = training->trained;
+    int64_t n = trainer->width;
+    int *pivots = context_alloc(cx, n, sizeof *pivots);
+    struct picard_model model;
+    struct picard_point point;
+    double log_determinant, log_volume;
+    TRY(trainer->ops->plan_density(trainer));
+    picard_point_alloc(cx, n, &point);
+    TRY(picard_model_start(cx, trainer, trained->model.extended, trained->signs, &model));
+    memcpy(point.weights, trained->weights, (size_t)(n * n) * sizeof(double));
+    TRY(picard_evaluate(&model, &point));
+    TRY(linalg_log_determinant(cx, point.weights, n, pivots, &log_determinant));
+    TRY(training_log_volume(training, &log_volume));
+    double loss = (model.extended ? picard_extended_loss : logistic_loss)(&model, &point);
+    *value = (log_volume + log_determinant - loss) / (double)n;
+    return STATUS_OK;
 }
 
 bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,

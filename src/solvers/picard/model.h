@@ -2,7 +2,7 @@
 #ifndef CUDAICA_PICARD_MODEL_H
 #define CUDAICA_PICARD_MODEL_H
 
-#include "core/dataset.h"
+#include "solvers/training.h"
 
 struct picard_model {
     struct trainer *trainer;
@@ -41,6 +41,9 @@ const double *picard_curvatures(const struct picard_model *model, const struct p
 
 /* The mean of -ln p in the extended model, summed over the components. */
 double picard_extended_loss(const struct picard_model *model, const struct picard_point *point);
+
+/* Of trained weights and signs, as struct solver has it. Infomax's small bias is left out. */
+enum status picard_log_likelihood(const struct training *training, double *value);
 
 /* As hessian_warn_if_far, for this model. */
 bool picard_warn_if_far(const struct picard_model *model, const struct picard_point *point,

@@ -1,6 +1,8 @@
 #include "solvers/picard/picard.h"
 
 #include "base/linalg.h"
+#include "solvers/picard/first_stage.h"
+#include "solvers/picard/hidden_sources.h"
 #include "solvers/tanh_model.h"
 
 #include <float.h>
@@ -94,6 +96,27 @@ static void warn_if_unfinished(const struct training *training, double gradient)
                      outcome->passes, gradient, training->options->tolerance);
 }
 
+/* For a search that was started with `extended` above 0. */
+static void choose_rule(struct picard_search *search, bool is_logistic) {
+    search->model.extended = search->chooses_signs = !is_logistic;
+}
+
+/* Follows each pass of the first stage, which may take up to half of all. */
+static enum status end_stage_if_due(const struct options *options, struct picard_search *search,
+                                    double *weights, struct pass_progress *progress) {
+    progress->sub_gaussian = 0;
+    if (progress->rate > 0 && progress->pass < options->maxsteps / 2 &&
+        progress->gradient >= fmax(FIRST_STAGE_GRADIENT, options->tolerance))
+        return STATUS_OK;
+    TRY(hidden_sources_uncover(search->model.trainer, weights));
+    choose_rule(search, false);
+    lbfgs_forget(&search->lbfgs);
+    TRY(picard_place(search, weights));
+    progress->gradient = largest_entry(search->gradient, search->model.n);
+    progress->sub_gaussian = training_count_sub_gaussian(search->model.signs, search->model.n);
+    return STATUS_OK;
+}
+
 enum status picard_train(const struct training *training) {
     struct context *cx = training->cx;
     const struct options *options = training->options;
@@ -110,24 +133,35 @@ enum status picard_train(const struct training *training) {
     tanh_model_first_signs(options->extended, n, trained->signs);
     *outcome = (struct training_outcome){0};
 
+    bool has_stages = first_stage_applies(options) && options->maxsteps > 1;
+    int64_t is_logistic = has_stages;
     const struct state_part parts[] = {
         {"weights", trained->weights, matrix_bytes},
         {"signs", trained->signs, (size_t)n * sizeof(double)},
         lbfgs_state(&search.lbfgs),
+        {"logistic", &is_logistic, sizeof is_logistic},
     };
-    const struct solver_state whole = {parts, sizeof parts / sizeof *parts, outcome};
+    const struct solver_state whole = {parts, sizeof parts / sizeof *parts - !has_stages, outcome};
     TRY(training_resume(training, &whole));
+    if (is_logistic)
+        choose_rule(&search, true);
     TRY(picard_place(&search, trained->weights));
     double gradient = largest_entry(search.gradient, n);
-    while (!(gradient < options->tolerance) && outcome->passes < options->maxsteps) {
+    while ((is_logistic || !(gradient < options->tolerance)) &&
+           outcome->passes < options->maxsteps) {
         struct pass_progress progress = {.pass = outcome->passes + 1};
         TRY(context_check_stop(cx));
         TRY(picard_iterate(&search, &progress));
-        outcome->stalled = progress.rate == 0;
+        outcome->stalled = progress.rate == 0 && !is_logistic;
         if (outcome->stalled)
             break;
-        gradient = progress.gradient;
         memcpy(trained->weights, search.here.weights, matrix_bytes);
+        if (is_logistic)
+            TRY(end_stage_if_due(options, &search, trained->weights, &progress));
+        is_logistic = is_logistic && !search.model.extended;
+        gradient = progress.gradient;
+        if (progress.rate == 0)
+            continue;
         TRY(training_record(training, &progress));
         TRY(training_after_pass(training, &whole));
     }
