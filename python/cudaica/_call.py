@@ -25,6 +25,7 @@ from .errors import Note, ResultWarning
 
 _log = logging.getLogger("cudaica")
 _SECONDS_BEFORE_BAR = 0.5
+_SECONDS_BETWEEN_WAKINGS = 0.1
 
 
 class _Message(NamedTuple):
@@ -60,6 +61,13 @@ def _show(event: _Message | _Pass, bar: tqdm[Any]) -> None:
     else:
         bar.clear()
         warn(event.text, Note if event.kind == NOTE else ResultWarning)
+
+
+def _next_event(events: queue.SimpleQueue[_Message | _Pass | None]) -> _Message | _Pass | None:
+    """Wakes now and then, since a Ctrl-C that lands on another thread ends no wait of ours."""
+    while True:
+        with suppress(queue.Empty):
+            return events.get(timeout=_SECONDS_BETWEEN_WAKINGS)
 
 
 def _wait_for(running: threading.Lock) -> None:
@@ -106,7 +114,7 @@ def run(call: Callable[[], int], options: c_void_p, progress: bool) -> None:
 
     try:
         threading.Thread(target=work, name="cudaica").start()
-        for event in iter(events.get, None):
+        while event := _next_event(events):
             _show(event, bar)
     finally:
         stop.value = b"!"

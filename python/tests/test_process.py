@@ -73,11 +73,11 @@ except KeyboardInterrupt:
     assert out == b"sound\n"
 
 
-def test_other_threads_run_during_a_fit_without_a_bar():
+def test_other_threads_run_during_a_fit_without_a_bar_and_may_catch_the_ctrl_c():
     done = python("""
 def interrupt():
     time.sleep(1)
-    os.kill(os.getpid(), signal.SIGINT)
+    signal.pthread_kill(threading.get_ident(), signal.SIGINT)
 threading.Thread(target=interrupt).start()
 try:
     cudaica.fit(x, progress=False, **ENDLESS)
