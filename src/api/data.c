@@ -136,7 +136,7 @@ cudaica_status cudaica_data_describe(cudaica_data *data, const char *name, const
         if (fact->take(data, numbers, count))
             return CUDAICA_OK;
         return data->arena.exhausted
-                   ? call_refuse(STATUS_SYSTEM, "out of host memory")
+                   ? call_refuse(STATUS_SYSTEM, "%s", out_of_memory_text())
                    : call_refuse(STATUS_DATA, "%s must be %s", name, fact->meaning);
     }
     return call_refuse(STATUS_SCRIPT, "data have no fact named '%.200s'", name);

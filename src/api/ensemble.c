@@ -191,7 +191,7 @@ static void train_run(struct ensemble *ensemble, const struct dataset *dataset,
     if (run)
         record_run(ensemble, run, status);
     else
-        fail(ensemble, status, "out of host memory");
+        fail(ensemble, status, out_of_memory_text());
     ensemble->running--;
     pthread_mutex_unlock(&ensemble->lock);
 }

@@ -65,7 +65,7 @@ cudaica_status cudaica_dataset_open(const cudaica_data *data, const cudaica_opti
                                     cudaica_dataset **dataset) {
     *dataset = calloc(1, sizeof **dataset);
     if (!*dataset)
-        return call_refuse(STATUS_SYSTEM, "out of host memory");
+        return call_refuse(STATUS_SYSTEM, "%s", out_of_memory_text());
     struct call call;
     call_begin(&call, &(*dataset)->cx, options);
     cudaica_status status = call_end(&call, open_dataset(&call, data, *dataset));

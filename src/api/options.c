@@ -147,7 +147,7 @@ cudaica_status cudaica_options_set_start(cudaica_options *options, const double 
         size_t bytes = (size_t)(rows * columns) * sizeof *copy;
         copy = malloc(bytes);
         if (!copy)
-            return call_refuse(STATUS_SYSTEM, "out of host memory");
+            return call_refuse(STATUS_SYSTEM, "%s", out_of_memory_text());
         memcpy(copy, weights, bytes);
     }
     free((void *)options->values.start.values);

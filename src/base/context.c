@@ -1,7 +1,20 @@
 #include "base/context.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+const char *out_of_memory_text(void) {
+    return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)
+               ? "out of host memory, and ulimit -v or -d is set; raise the limit, or on a cluster "
+                 "run on a compute node"
+               : "out of host memory";
+}
 
 void *context_alloc(struct context *cx, int64_t count, size_t size) {
     return arena_alloc(&cx->arena, count, size);

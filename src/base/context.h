@@ -39,7 +39,10 @@ PRINTF_LIKE(2) void context_set_failure(struct context *cx, const char *format, 
 
 /* Records the message and yields the status. Macros, so that analysers see the value. */
 #define FAIL(cx, status, ...) (context_set_failure(cx, __VA_ARGS__), (status))
-#define FAIL_MEMORY(cx) FAIL(cx, STATUS_SYSTEM, "out of host memory")
+#define FAIL_MEMORY(cx) FAIL(cx, STATUS_SYSTEM, "%s", out_of_memory_text())
+
+/* Names the limit, where one is set. It takes no memory itself. */
+const char *out_of_memory_text(void);
 
 /* Long loops ask, and give up with STATUS_INTERRUPTED. */
 bool context_must_stop(const struct context *cx);
