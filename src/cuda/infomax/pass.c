@@ -7,18 +7,21 @@
 static const struct engine *const engines[] = {&fused_engine, &graph_engine};
 
 static enum status choose_engine(struct gpu_trainer *gpu) {
-    for (const struct engine *const *row = engines; !gpu->engine; row++) {
-        bool is_demanded = (*row)->option == gpu->requested_engine;
+    const struct engine *engine = NULL;
+    for (size_t row = 0; row < sizeof engines / sizeof(const struct engine *); row++) {
+        engine = engines[row];
+        bool is_demanded = engine->option == gpu->requested_engine;
         if (!is_demanded && gpu->requested_engine != ENGINE_AUTO)
             continue;
         struct offer offer = {0};
-        TRY((*row)->offer(gpu, &offer));
+        TRY(engine->offer(gpu, &offer));
         if (offer.refusal && is_demanded)
             return FAIL(gpu->base.cx, STATUS_GPU, "the %s engine %s; use --engine graph",
-                        (*row)->name, offer.refusal);
+                        engine->name, offer.refusal);
         if (!offer.refusal && (offer.is_fastest || is_demanded))
-            gpu->engine = *row;
+            break;
     }
+    gpu->engine = engine;
     gpu->base.engine = gpu->engine->name;
     gpu->training.narrow = gpu->works_narrow && gpu->engine->can_work_narrow;
     return STATUS_OK;
