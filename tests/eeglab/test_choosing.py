@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sets import chanlocs, decompose, need_matio, read_report, write_set
+from sets import chanlocs, decompose, read_report, write_set
 from sources import simulate, write_simulated
 from support import (
     assert_close,
@@ -18,10 +18,10 @@ from support import (
     cudaica,
     known_mixture,
     read_matrix,
-    shared_file,
     write_matrix,
 )
 from test_html import Page
+from tutorial import run_tutorial_from_binica
 
 OUTPUTS = {"weightsout": "wts", "sphere": "sph", "report": "json", "html": "html"}
 
@@ -173,11 +173,7 @@ def test_the_measures_do_not_depend_on_the_threads(tmp_path):
 
 
 def test_the_tutorials_blink_is_an_eye_and_its_alpha_is_brain(tmp_path):
-    need_matio()
-    weights = np.fromfile(shared_file("data/reference/real32.binica.wts")).reshape(32, 32).T
-    write_matrix(tmp_path / "start", weights)
-    options = ["-o", "r", "--weightsinfile", "start", "--maxsteps", 0]
-    cudaica(shared_file("data/eeglab/eeglab_data.set"), *options, cwd=tmp_path).succeeded()
+    run_tutorial_from_binica(tmp_path, maxsteps=0)
     report = read_report(tmp_path / "r.json")
     blink = report["hints"][np.argmax(report["kurtosis"])]
     assert list(blink) == ["eye"] and "sideways" not in blink["eye"]

@@ -8,8 +8,9 @@ from urllib.parse import unquote_to_bytes
 
 import numpy as np
 import pytest
-from sets import EMPTY, chanlocs, decompose, need_matio, read_report, write_set
-from support import cudaica, known_mixture, shared_file, write_matrix
+from sets import EMPTY, chanlocs, decompose, read_report, write_set
+from support import known_mixture
+from tutorial import run_tutorial_from_binica
 
 PLACES = {"front": (0, 1), "right": (1, 0), "back": (0, -1), "left": (-1, 0), "vertex": (0, 0)}
 THETA, RADIUS = [0, 90, 180, -90, 0], [0.4, 0.4, 0.4, 0.4, 0]
@@ -137,11 +138,7 @@ def test_nose_is_up_and_the_right_ear_on_the_right(tmp_path, fields):
 
 
 def test_blink_of_real32_is_frontal(tmp_path):
-    need_matio()
-    weights = np.fromfile(shared_file("data/reference/real32.binica.wts")).reshape(32, 32).T
-    write_matrix(tmp_path / "start", weights)
-    options = ["-o", "r", "--weightsinfile", "start", "--maxsteps", 1]
-    cudaica(shared_file("data/eeglab/eeglab_data.set"), *options, cwd=tmp_path).succeeded()
+    run_tutorial_from_binica(tmp_path, maxsteps=1)
     blink = np.argmax(read_report(tmp_path / "r.json")["kurtosis"])
     right, front = peak(Page(tmp_path / "r.html").maps()[blink])
     assert abs(right) < 0.3 and front > 0.75
