@@ -3,13 +3,12 @@
 #include "api/device.h"
 #include "api/mixture.h"
 #include "base/linalg.h"
+#include "gpu_test.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { SKIPPED = 77 };
 
 static const struct problem {
     int64_t channels, components, samples;
@@ -133,17 +132,9 @@ int main(int argc, char **argv) {
         first = strtoul(argv[1], NULL, 10) % end;
         end = first + 1;
     }
-    struct context cx = {0};
-    struct device_choice choice;
-    bool has_no_gpu =
-        device_choose(&cx, &(struct options){.device = CUDAICA_DEVICE_AUTO},
-                      &(struct data){.channels = 2, .samples = 100}, false, &choice) == STATUS_OK &&
-        choice.card == CUDAICA_DEVICE_CPU;
-    context_release(&cx);
-    if (has_no_gpu) {
-        printf("skipped: %s\n", cx.messages.failure);
+    if (lacks_gpu())
         return SKIPPED;
-    }
+    struct context cx = {0};
     int failures = linalg_enter(&cx) != STATUS_OK;
     for (size_t i = first; i < end; i++) {
         bool failed = compare(&cx, &problems[i]) != STATUS_OK;

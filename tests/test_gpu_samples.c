@@ -6,11 +6,10 @@
 #include "api/mixture.h"
 #include "base/linalg.h"
 #include "core/quality.h"
+#include "gpu_test.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { SKIPPED = 77 };
 
 static const struct problem {
     int64_t channels, samples;
@@ -147,17 +146,9 @@ static enum status check(struct context *cx, const struct problem *problem, int 
 
 int main(int argc, char **argv) {
     bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
-    struct context cx = {0};
-    struct device_choice choice;
-    bool has_no_gpu =
-        device_choose(&cx, &(struct options){.device = CUDAICA_DEVICE_AUTO},
-                      &(struct data){.channels = 2, .samples = 100}, false, &choice) == STATUS_OK &&
-        choice.card == CUDAICA_DEVICE_CPU;
-    context_release(&cx);
-    if (has_no_gpu) {
-        printf("skipped: %s\n", cx.messages.failure);
+    if (lacks_gpu())
         return SKIPPED;
-    }
+    struct context cx = {0};
     int failures = linalg_enter(&cx) != STATUS_OK;
     for (size_t i = 0; i < (brief ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems); i++) {
         bool failed = check(&cx, &problems[i], !brief) != STATUS_OK;
