@@ -68,7 +68,7 @@ static enum status start(struct gpu_trainer *gpu) {
     int thread_blocks;
     struct band_grid grid = wide_grid(gpu, &thread_blocks);
     gpu->training.in_steps = true;
-    if (spare_multiprocessors(gpu) > 0 && !gpu->memory.streams)
+    if (spare_multiprocessors(gpu) > 0)
         gpu->training.spare_multiprocessors = gpu->limits.multiprocessors - thread_blocks;
     return device_alloc(&gpu->lane, &gpu->engine_data, wide_workspace_bytes(&gpu->training, grid));
 }
