@@ -54,6 +54,11 @@ static const struct trial {
     {111, 7000, "blocksize 333", false},
     {127, 1000, "blocksize 499", true},
     {128, 9000, "blocksize 408", false},
+    {128, 9000, "blocksize 512\nmomentum 0.3", false},
+    {128, 9000, "blocksize 513", false},
+    {72, 600, "blocksize 3\nextended 7\nlrate 2e-5", false},
+    {100, 300, "blocksize 130\nextended -9\nbias off\nmomentum 0.1", true},
+    {120, 7000, "precision mixed\npca 105", false},
     {129, 7000, "blocksize 211", false},
     {130, 300, "blocksize 99\nmomentum 0.1", true},
     {160, 5000, "extended 0\nmomentum 0.3", false},
@@ -195,6 +200,7 @@ static enum status run_trial(struct context *cx, struct trial *trial, double *di
 /* On the brink of blowing up, rounding decides the path, so only the outcome can be checked. */
 static const struct trial blow_ups[] = {
     {5, 5000, "lrate 0.1\nmomentum 0.2\nannealstep 0.8", false},
+    {70, 20000, "lrate 0.005\nmomentum 0.2\nannealstep 0.97\nmaxsteps 60", false},
     {130, 30000, "lrate 0.003\nmomentum 0.2\nannealstep 0.97\nmaxsteps 60", false},
 };
 

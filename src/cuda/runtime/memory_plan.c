@@ -2,7 +2,7 @@
 
 enum {
     SEGMENT_BYTES = 48 << 20,
-    SEGMENT_BLOCKS = 128, /* at least, so that starting a launch costs little */
+    SEGMENT_BLOCKS = 256, /* at least, so that starting a launch costs little */
     MOST_SEGMENT_BYTES = 160 << 20,
     SHARING_SEGMENT_BYTES = 12 << 20,
     LEAST_SEGMENT_BYTES = 256 << 10,

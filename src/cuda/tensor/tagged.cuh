@@ -49,6 +49,13 @@ __device__ inline bool any_is_stale(int stale) {
     return __any_sync(~0U, stale & 1);
 }
 
+/* In any lane. */
+template <class Values> __device__ bool has_stale(const Values &values, int tag) {
+    int stale = 0;
+    note_stale(stale, values, tag);
+    return any_is_stale(stale);
+}
+
 /* Relaxed accesses go to L2, and take each value whole. */
 struct send_tagged {
     int tag;

@@ -42,6 +42,9 @@ template <class Real> struct wide_workspace {
     }
 };
 
+/* An estimate's samples are fetched to L2 this many columns before they are needed. */
+constexpr int SLICE_LEAD = 3 * TILE;
+
 constexpr int PANEL_WARPS = BAND_WARPS / BAND_TILES;
 
 /* The most in a piece. Floats must fit 48 KB. */
@@ -69,6 +72,7 @@ template <class Real> struct wide_shared {
     wide_seat<Real> seats[WIDE_MOST_SEATS];
     sign_schedule schedule;
     const Real *due_slice;
+    span fetched_of_block, fetched_of_slice;
 };
 
 template <class Real> __device__ wide_shared<Real> &wide_shared_memory() {
@@ -113,6 +117,11 @@ template <class Real> struct wide_thread {
             if (halves && seat.rank >= grid.ranks / BAND_TILES * BAND_TILES)
                 seat.factor_columns = {};
         }
+        if (threadIdx.x == 0) {
+            shared.fetched_of_block = fetched_part(training.padded_block, training.padded);
+            shared.fetched_of_slice =
+                fetched_part(training.padded_slice, min(SLICE_LEAD, training.padded));
+        }
         __syncthreads();
     }
 
@@ -142,13 +151,16 @@ template <class Real> struct wide_thread {
         return {reinterpret_cast<lane_share<Real> *>(const_cast<Real *>(matrix)), rows * 4, tag};
     }
 
-    /* Samples that come from device memory would hold a product up. */
-    __device__ void prefetch(const Real *samples, int padded_count, int columns) const {
-        if (warp != PREFETCH_WARP)
-            return;
+    /* The values that this thread block calls into L2, of the first columns of some samples. */
+    __device__ static span fetched_part(int padded_count, int columns) {
         int tiles = padded_count / TILE * (columns / TILE), each = tiles / gridDim.x + 1;
         int first = blockIdx.x * each;
-        prefetch_by_warp(samples + int64_t(first) * TILE * TILE,
-                         min(each, tiles - first) * TILE * TILE * int(sizeof(Real)));
+        return {first * TILE * TILE, min(first + each, tiles) * TILE * TILE};
+    }
+
+    /* Samples that come from device memory would hold a product up. */
+    __device__ void prefetch(const Real *samples, const span &part) const {
+        if (warp == PREFETCH_WARP)
+            prefetch_by_warp(samples + part.first, part.count() * int(sizeof(Real)));
     }
 };

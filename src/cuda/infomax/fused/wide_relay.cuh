@@ -61,12 +61,6 @@ template <class Value, int WARPS> class row_sums {
             terms[k] = receive(parts + (min(part(done, k), count - 1) * pitch + row));
     }
 
-    __device__ bool is_stale() const {
-        int stale = 0;
-        note_stale(stale, terms, tag);
-        return any_is_stale(stale);
-    }
-
   public:
     __device__ row_sums(const Value *first_part, int part_pitch, int part_count, int new_tag)
         : parts(first_part), pitch(part_pitch), count(part_count), tag(new_tag) {
@@ -83,7 +77,7 @@ template <class Value, int WARPS> class row_sums {
         for (int done = 0; done < count; done += IN_FLIGHT * WARPS) {
             if (done > 0)
                 load(done);
-            while (is_stale())
+            while (has_stale(terms, tag))
                 load(done);
 #pragma unroll
             for (int k = 0; k < IN_FLIGHT; k++)

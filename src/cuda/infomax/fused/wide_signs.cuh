@@ -53,11 +53,8 @@ template <class Real> struct wide_estimator {
             training.header->schedule = schedule;
     }
 
-    /* Samples are fetched to L2 this many columns before they are needed. */
-    static constexpr int LEAD = 3 * TILE;
-
     __device__ void prefetch() const {
-        own.prefetch(own.shared.due_slice, training.padded_slice, min(LEAD, training.padded));
+        own.prefetch(own.shared.due_slice, own.shared.fetched_of_slice);
     }
 
     template <int PANELS>
@@ -65,7 +62,7 @@ template <class Real> struct wide_estimator {
         band_product<PANELS, Real> product{own.shared.warps[own.warp].stage};
         /* Each band's warp fetches another panel. */
         square_view<Real> fetched = samples.from(task.band % PANELS);
-        int ahead = LEAD / STEP_COLUMNS<Real>;
+        int ahead = SLICE_LEAD / STEP_COLUMNS<Real>;
         square_view<Real> weights =
             own.view(own.work.weights, own.side).from(task.band * BAND_SQUARES).squares();
         for_each_step<PANELS>(weights, samples, {0, own.steps}, [&](const auto &step) {
@@ -87,18 +84,19 @@ template <class Real> struct wide_estimator {
         }
     }
 
-    /* After a barrier, L1 may serve the weights. */
-    __device__ void start() {
-        own.barrier.sync();
-        own.cycles.lap(6);
+    /* In pieces of at most MOST panels. After a barrier, L1 may serve the weights. */
+    template <int MOST> __device__ void start() {
+        own.barrier.arrive();
         square_view<Real> slice = own.view(own.shared.due_slice, training.padded_slice).squares();
         own.for_each_seat([&](const seat_type &seat) {
-            if (&seat != own.shared.seats)
-                __syncthreads();
             projection_task<Real> task{own.grid, seat.number};
             span panels = span{0, squares_in(training.slice)}.part(task.share, task.shares);
-            for_each_piece<WIDE_PANELS<Real>>(panels, [&](span piece) {
-                with_panel_count<WIDE_PANELS<Real>>(piece.count(), [&](auto count) {
+            /* Or the compiler would put off dividing until after the wait. */
+            asm volatile("" : "+r"(panels.first), "+r"(panels.end) : "r"(task.band));
+            own.barrier.wait();
+            own.cycles.lap(6);
+            for_each_piece<MOST>(panels, [&](span piece) {
+                with_panel_count<MOST>(piece.count(), [&](auto count) {
                     add_powers<decltype(count)::value>(task, slice.from(piece.first));
                 });
             });

@@ -17,6 +17,7 @@
 template <class Real> struct wide_updater {
     using seat_type = wide_seat<Real>;
     using real_tile = tile_of<Real>;
+    static constexpr int ESTIMATE_PANELS = WIDE_PANELS<Real>;
 
     wide_thread<Real> &own;
     const device_training &training = own.training;
@@ -25,7 +26,7 @@ template <class Real> struct wide_updater {
     const Real rate = Real(training.header->rate);
     wide_pieces<Real> pieces{own};
     bool sound = true;
-    int number; /* the block's, but for a multiple of 4 */
+    int number = 0; /* the block's, but for a multiple of 4 */
 
     /* A matrix as this block, or a later one, has it. */
     __device__ relayed_view<Real> relayed(Real *matrix, int later = 0) const {
@@ -115,9 +116,8 @@ template <class Real> struct wide_updater {
         });
     }
 
-    /* `await_signs()` is called at least once, and before they are needed. */
     template <class Await>
-    __device__ void score(seat_type &seat, const Real *block, Await await_signs) {
+    __device__ void score_seat(seat_type &seat, const Real *block, Await await_signs) {
         bool extended = training.plan.extended != 0;
         Real gain = extended ? 1 : Real(0.5), linear = extended ? 1 : 0, tanh_sums[2] = {};
         int tile = tile_in(seat);
@@ -160,7 +160,7 @@ template <class Real> struct wide_updater {
         });
     }
 
-    __device__ void form_factor(seat_type &seat) {
+    __device__ void form_seat_factor(seat_type &seat) {
         constexpr Real IDENTITY = IS_FLOAT<Real> ? 0 : 1;
         const span tiles = seat.factor_tiles;
         int tile = tiles.first + pieces.half;
@@ -194,7 +194,7 @@ template <class Real> struct wide_updater {
         state(training.velocity).store_right(tile, panel, velocity);
     }
 
-    __device__ void move_weights_and_bias(seat_type &seat, bool is_last) {
+    __device__ void move_seat(seat_type &seat, bool is_last) {
         static_assert(WIDE_PANELS<float> <= PANEL_WARPS, "a warp has one tile of a piece");
         int tile = tile_in(seat);
         /* By warps that have the fewest tiles to finish. */
@@ -230,5 +230,28 @@ template <class Real> struct wide_updater {
                 seat.shifts[row] =
                     Real(seat.bias[row] -= (training.plan.extended ? 2 * rate : rate) * sum);
         });
+    }
+
+    /* The three steps of an update. Each does the caller's part where a warp has time for it, and
+     * ends with the thread block meeting. `await_signs()` is called before they are needed. */
+    template <class Await> __device__ void score(const Real *block, Await await_signs) {
+        pieces.stage = 0;
+        own.for_each_seat([&](seat_type &seat) { score_seat(seat, block, await_signs); });
+        pieces.end_product();
+    }
+
+    template <class Chores> __device__ void form_factor(Chores chores) {
+        pieces.stage = 2;
+        post_tanh_sums();
+        own.for_each_seat([&](seat_type &seat) { form_seat_factor(seat); });
+        chores();
+        pieces.end_product();
+    }
+
+    template <class Chores> __device__ void move_weights_and_bias(bool is_last, Chores chores) {
+        pieces.stage = 4;
+        own.for_each_seat([&](seat_type &seat) { move_seat(seat, is_last); });
+        chores();
+        pieces.end_product();
     }
 };
