@@ -94,14 +94,14 @@ template <class Shape, template <class, int, int> class Sum> struct rank_sums<Sh
 
 /* What groups post for each other, in two buffers each. */
 template <class Shape> struct fused_exchange {
-    alignas(128) typename Shape::halves rows[2][Shape::TILES];    /* of W, each with its bias */
+    alignas(128) typename Shape::strip rows[2 * Shape::GROUPS];   /* of W, each with its bias */
     double power_sums[2][Shape::GROUPS][Shape::GROUPS][PANEL][2]; /* for, then from, group */
     double signs_changed[2][Shape::GROUPS][2];
     alignas(128)
         rank_sums<Shape, posted_sum, (Shape::RANKS > 1 && !Shape::IS_CLUSTER)> sums[Shape::GROUPS];
 
-    __device__ typename Shape::strip &own_rows(epoch when) {
-        return rows[when.buffer()][blockIdx.y / 2][blockIdx.y % 2];
+    __device__ typename Shape::strip &rows_of(int group, epoch when) {
+        return rows[when.buffer() * Shape::GROUPS + group];
     }
 };
 
@@ -188,7 +188,7 @@ template <class Shape> struct team_member {
         return Shape::TILES == TEAM_WARPS || warp < Shape::TILES;
     }
     __device__ bool estimates_before(int block) const {
-        return block > first && shared().signs.is_due[block % 2];
+        return block > first && shared().signs.is_due[block & 1];
     }
     /* Adds up this thread block's parts of a block, as the sums over ranks would. */
     template <class Pair, int COUNT, class SumPart>
@@ -212,5 +212,14 @@ template <class Shape> struct team_member {
     __device__ bool goes_on_to(int block) const {
         all_teams::attend();
         return block < task.count && !estimates_before(block);
+    }
+    /* The same without branches, for the team that starts an update. It costs registers. */
+    __device__ bool leads_on_to(int block) const {
+        bool exists = block < task.count;
+        bool may_be_due = block > first;
+        const bool *is_due = &shared().signs.is_due[block & 1];
+        all_teams::attend();
+        bool stops = may_be_due & *is_due;
+        return exists & !stops;
     }
 };

@@ -76,19 +76,41 @@ template <class Shape> struct posted_rows {
 
     /* The tile goes to the warp's place in `rows`, where it may keep its tags. */
     __device__ void await(epoch when, int tile_number) {
-        auto &posted = me.exchange().rows[when.buffer()][tile_number];
+        const auto &posted = reinterpret_cast<typename Shape::halves &>(
+            me.exchange().rows_of(2 * tile_number, when));
         auto &stored = me.shared().rows[me.warp];
-        auto each_value = [&](auto action) { tile.for_each_value(action); };
-        await_posters(when, posted);
         if constexpr (COPIES_IN_BULK<Shape>) {
-            when.await([&] { copy(stored, posted); }, each_value);
+            await_copy(when, stored, posted);
         } else {
-            when.await([&] { peek(posted); }, each_value);
+            await_posters(when, posted);
+            when.await([&] { peek(posted); }, [&](auto action) { tile.for_each_value(action); });
             tile.store(stored);
         }
     }
 
   private:
+    /* The groups keep in step, so their posts have nearly always come after one trip to L2. Asking
+     * first whether they have would take two. */
+    __device__ void await_copy(epoch when, typename Shape::halves &stored,
+                               const typename Shape::halves &posted) {
+        constexpr unsigned TRIP_CYCLES = 500;
+        for (unsigned began = clock(); unsigned(clock()) - began < TRIP_CYCLES;) {
+        }
+        bool has_tried = false;
+        when.await(
+            [&] {
+                if (has_tried)
+                    await_posters(when, posted);
+                has_tried = true;
+                copy(stored, posted);
+            },
+            [&](auto action) {
+                tile.for_each_value(action);
+                action(bias[0]);
+                action(bias[1]);
+            });
+    }
+
     /* One value from each warp and rank that posts, which takes few bytes. */
     __device__ void await_posters(epoch when, const typename Shape::halves &posted) {
         int column = me.lane.t() % Shape::TILES * TILE;
@@ -125,5 +147,8 @@ template <class Shape> struct posted_rows {
         __syncwarp();
         landed.wait(awaited);
         tile.template load<Real>(stored);
+#pragma unroll
+        for (int half = 0; half < 2; half++)
+            bias[half] = stored[half].template at<Real>(me.lane.g(), Shape::WIDTH);
     }
 };

@@ -39,10 +39,10 @@ template <class Shape> struct score_team {
             y.values[k] = quick_tanh(u * (plan.extended ? Real(1) : Real(0.5)));
             z.values[k] = fma(signs[k % 2], y.values[k], plan.extended ? u : 0);
         }
-        me.lane.store(shared.round.scores[round % 2], me.warp, z);
+        me.lane.store(shared.round.scores[round & 1], me.warp, z);
 #pragma unroll
         for (int k = 0; k < 2; k++)
-            shared.round.tanhs[round % 2].template at<Real>(
+            shared.round.tanhs[round & 1].template at<Real>(
                 2 * me.lane.t() + k, me.warp * 8 + me.lane.g()) = y.values[k] + y.values[k + 2];
     }
 
@@ -50,7 +50,7 @@ template <class Shape> struct score_team {
         if (Shape::COPIES_AHEAD)
             load_samples();
         for (round_cursor at{me.first};; at.advance(me.rounds)) {
-            if (at.round == 0 && !me.goes_on_to(at.block))
+            if (at.round == 0 && !me.leads_on_to(at.block))
                 return at.block;
             cycles.lap(0);
             if (!Shape::COPIES_AHEAD)
@@ -95,7 +95,7 @@ template <class Shape> struct moment_team {
             load_samples();
             round_scored::attend();
             cycles.lap(0);
-            part = samples.times(shared.round.scores[at.round % 2], part);
+            part = samples.times(shared.round.scores[at.round & 1], part);
             cycles.lap(1);
         } while (!at.advance(me.rounds));
         sums[0] = part.pair(0);

@@ -63,7 +63,10 @@ template <class Shape> struct step_team {
     const bool keeps_bias = thread % ROW_LANES == ROW_LANES - 1;
     const Real rate = Real(training.header->rate), momentum = Real(training.plan.momentum);
     const Real size = Real(int(training.plan.block));
+    /* Through a shuffle, or the compiler would read it anew at each use, which is slow. */
+    const int group = __shfl_sync(~0U, int(blockIdx.y + threadIdx.x % 32), 0);
     kept_weights<Real> kept; /* the two pairs of a product */
+    bool is_sound = true;
 
     __device__ int row(int odd) const {
         return Shape::first_row() + 2 * me.lane.t() + odd;
@@ -78,20 +81,23 @@ template <class Shape> struct step_team {
     /* The ranks share the posts, so that a group's rows show that all its ranks have read the last
      * ones. */
     __device__ void share_weights(epoch when, const Real (&working)[4]) const {
+        pair values[2] = {{working[0], working[1]}, {working[2], working[3]}};
 #pragma unroll
-        for (int odd = 0; odd < 2; odd++) {
-            pair values = {working[2 * odd], working[2 * odd + 1]};
-            me.lane.pair_in(shared.weights, me.warp, odd) = values;
-            if (me.lane.t() % Shape::RANKS == Shape::rank())
-                when.post(&me.lane.pair_in(me.exchange().own_rows(when), me.warp, odd).x, values);
-        }
+        for (int odd = 0; odd < 2; odd++)
+            me.lane.pair_in(shared.weights, me.warp, odd) = values[odd];
+        if (me.lane.t() % Shape::RANKS != Shape::rank())
+            return;
+#pragma unroll
+        for (int odd = 0; odd < 2; odd++)
+            when.post(&me.lane.pair_in(me.exchange().rows_of(group, when), me.warp, odd).x,
+                      values[odd]);
     }
 
     __device__ void share_bias(epoch when, double bias) const {
         shared.bias[summed_row] = bias;
         shared.margin(shared.weights, summed_row) = Real(bias);
         if (me.warp % Shape::RANKS == Shape::rank())
-            when.post(&shared.margin(me.exchange().own_rows(when), summed_row),
+            when.post(&shared.margin(me.exchange().rows_of(group, when), summed_row),
                       pair{Real(bias), 0});
     }
 
@@ -135,10 +141,10 @@ template <class Shape> struct step_team {
             else
                 filler.fill();
             round_scored::attend();
-            auto &scores = shared.round.scores[at.round % 2];
+            auto &scores = shared.round.scores[at.round & 1];
             pair z = scores.template at<pair>(summed_row, column) +
                      scores.template at<pair>(summed_row, column + 2 * ROW_LANES);
-            pair y = shared.round.tanhs[at.round % 2].template at<pair>(summed_row, column);
+            pair y = shared.round.tanhs[at.round & 1].template at<pair>(summed_row, column);
             part = part + pair{z.x + z.y, y.x + y.y};
         } while (!at.advance(me.rounds));
         return part;
@@ -164,7 +170,6 @@ template <class Shape> struct step_team {
     }
 
     __device__ void apply(const tile_of<Real> &step, Real (&working)[4], int block) {
-        bool is_sound = true;
 #pragma unroll
         for (int k = 0; k < 4; k++) {
             Real &change = kept.velocity[k], own_step = step.values[k / 2 + k % 2 * 2];
@@ -174,8 +179,6 @@ template <class Shape> struct step_team {
             is_sound &= fabs(working[k]) <= Real(MAX_WEIGHT);
         }
         share_weights(epoch{block + 1}, working);
-        if (!is_sound)
-            training.header->blown_up = 1;
     }
 
     __device__ int run(cycle_counts<6> &cycles) {
@@ -210,6 +213,8 @@ template <class Shape> struct step_team {
             cycles.lap(5);
         }
         shared.kept[thread] = kept;
+        if (!is_sound)
+            training.header->blown_up = 1;
         return block;
     }
 };
