@@ -21,8 +21,7 @@ dist_doc_DATA =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
-	README.md mypy.ini pyproject.toml python ruff.toml scripts \
-	tests/build tests/packaging tests/release
+	README.md mypy.ini pyproject.toml python ruff.toml scripts
 
 dist-hook:
 if !WITH_COMMAND
@@ -39,20 +38,19 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 
 .cu.o:
 	@$(MKDIR_P) $(@D)
-	$(nvcc_verbose)$(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
-		-MD -MP -MT $@ -MF $@.d -c -o $@ $<
+	$(nvcc_verbose)$(NVCC_LAUNCHER) $(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) \
+		$(AM_NVCCFLAGS) $(NVCCFLAGS) -MD -MP -MT $@ -MF $@.d -c -o $@ $<
 
 nvcc_dependencies = $(shell find src tests -name "*.o.d" 2>/dev/null)
 -include $(nvcc_dependencies)
 MOSTLYCLEANFILES = $(nvcc_dependencies)
 
-# A name in TESTS that ends in .py is run by pytest, and distributed.
+# A name in TESTS that ends in .py is run by pytest.
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(SHELL) $(srcdir)/build-aux/run-pytest
 AM_TESTS_ENVIRONMENT = \
 	export PYTHON='$(PYTHON)' CUDAICA='$(abs_builddir)/cudaica$(EXEEXT)'; \
 	export CUDAICA_SHARED="$${CUDAICA_SHARED:-$(abs_srcdir)/../shared}";
-EXTRA_DIST += $(filter %.py,$(TESTS))
 
 include src/local.am
 if WITH_COMMAND

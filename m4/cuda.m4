@@ -16,6 +16,7 @@ AC_ARG_WITH([cuda-host-compiler],
   [AS_HELP_STRING([--with-cuda-host-compiler=CXX],
     [the C++ compiler that nvcc calls @<:@default: nvcc's choice@:>@])])
 AC_ARG_VAR([NVCCFLAGS], [extra flags for nvcc])
+AC_ARG_VAR([NVCC_LAUNCHER], [a program to run nvcc through, such as ccache])
 AC_ARG_VAR([CUDA_HOME], [the directory of the CUDA toolkit])
 AC_ARG_VAR([CUDA_PATH], [the same, if CUDA_HOME is not set])
 AC_ARG_VAR([CUDA_PREFIXES],

@@ -1,4 +1,4 @@
-"""Fixtures for the tests that run the command. support.py has the tools behind them."""
+"""Fixtures for the tests that run the command. support has the tools behind them."""
 
 import itertools
 from pathlib import Path

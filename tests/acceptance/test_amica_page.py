@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from amica import AMICA, report_of
-from chromium import Browser
+from support.amica import AMICA, report_of
+from support.chromium import Browser
 
 # How far each curve lies from the middle of its histogram's bars, over the plot's height.
 GAPS = """[...document.querySelectorAll('.density svg')].map(plot => {

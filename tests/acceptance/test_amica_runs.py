@@ -3,10 +3,10 @@
 import shutil
 import signal
 
-from amica import AMICA, assert_likelihood_is_true, report_of
 from batch.studies import started
+from job.test_amica_files import contents
 from support import Exit, known_mixture
-from test_amica_files import contents
+from support.amica import AMICA, assert_likelihood_is_true, report_of
 
 
 def test_it_reaches_amicas_quality_on_real_eeg(make_job, real32):
@@ -21,7 +21,7 @@ def test_it_reaches_amicas_quality_on_real_eeg(make_job, real32):
 
 
 def test_an_interrupted_run_resumes_to_the_same_bytes(make_job):
-    """tests/test_amica_resume.c resumes after every pass; this is the way through the file."""
+    """tests/solvers/test_amica_resume.c resumes after every pass; this is the way through the file."""
     job = make_job(known_mixture(12, 30000)[0])
     job.keys.update(AMICA, numrej=20, CheckpointFile="state")
     job.run().succeeded()

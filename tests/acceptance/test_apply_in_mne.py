@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from apply.applying import LABELS, QUICK, SAMPLES, apply, load_set, without
-from eeglab.sets import need_matio
 from support import Exit, assert_close, cudaica, shared_file
+from support.sets import need_matio
 
 mne = pytest.importorskip("mne")
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

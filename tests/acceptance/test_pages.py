@@ -1,18 +1,13 @@
 """Both pages in a real browser. The screenshots stay in pytest's temporary folder."""
 
 import re
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from chromium import Browser
-
-sys.path.append(str(Path(__file__).parents[1] / "eeglab"))
-
-from sets import chanlocs, decompose, read_report, write_set
-from sources import simulate, write_simulated
 from support import cudaica, known_mixture
+from support.chromium import Browser
+from support.sets import chanlocs, decompose, read_report, write_set
+from support.sources import simulate, write_simulated
 
 NAME = "it's  <b>a_long_name_with_nowhere_to_break_sub-01_ses-01_task-rest_run-01_eeg"
 WIDTHS = [1200, 360]

@@ -4,8 +4,8 @@ import runpy
 
 import numpy as np
 import pytest
-from eeglab.sets import read_report
 from support import cudaica, read_matrix, shared_file
+from support.sets import read_report
 
 QUICK = ("--algorithm", "picard", "--precision", "mixed", "--tolerance", "1e-3")
 

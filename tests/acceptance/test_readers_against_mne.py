@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recordings.amplifiers import show, signals, write_edf
 from support import known_mixture, shared_file
+from support.amplifiers import show, signals, write_edf
 
 mne = pytest.importorskip("mne")
 mne.set_log_level("ERROR")

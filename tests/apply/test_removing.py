@@ -7,9 +7,9 @@ import shutil
 
 import numpy as np
 import pytest
-from applying import SAMPLES, apply, contents, decompose_floats, without
-from eeglab.sets import built_for_tests
 from support import Exit, assert_close, known_mixture, read_matrix, write_matrix
+from support.applying import SAMPLES, apply, contents, decompose_floats, without
+from support.sets import built_for_tests
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ import resource
 
 import numpy as np
 import pytest
-from applying import (
+from support import Exit, assert_close, cudaica, known_mixture, read_matrix, shared_file
+from support.applying import (
     LABELS,
     QUICK,
     SAMPLES,
@@ -17,8 +18,7 @@ from applying import (
     matrices,
     without,
 )
-from eeglab.sets import EMPTY, need_matio, write_set
-from support import Exit, assert_close, cudaica, known_mixture, read_matrix, shared_file
+from support.sets import EMPTY, need_matio, write_set
 
 OWN_FIELDS = {
     "subject": "M\u00fcller \u03b1",

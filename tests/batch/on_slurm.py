@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-import studies
 from cluster import running_cluster
-from studies import LONG, Study
-from support import Exit, binary
+from support import Exit, binary, studies
+from support.studies import LONG, Study
 
 SMALL = ["--cpus-per-task=1"]
 

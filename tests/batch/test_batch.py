@@ -9,8 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from studies import Study, started
 from support import DEVICE, Exit, binary, command_line
+from support.studies import Study, started
 
 CORES = len(os.sched_getaffinity(0))
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from studies import pack, unpack
 from support import Exit, assert_close, cudaica, write_matrix
+from support.studies import pack, unpack
 
 # Each NAME-format-1.checkpoint was left by killing this job. Never make one anew: users have them.
 KEPT = {

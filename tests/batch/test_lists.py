@@ -1,8 +1,8 @@
 """Lists of recordings, and shares of them."""
 
 import pytest
-from studies import Study
 from support import Exit
+from support.studies import Study
 
 NAMES = ["a.sc", "two words.sc", "Müller.sc"]
 

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from studies import Study, pack, unpack
 from support import Exit, cudaica
+from support.studies import Study, pack, unpack
 
 DESKTOP, DATA_CENTRE = "0", "1"
 pytestmark = pytest.mark.usefixtures("simulated_cards")

@@ -6,8 +6,8 @@ import shutil
 
 import numpy as np
 import pytest
-from studies import LONG, Study
 from support import Exit, shared_file, write_matrix
+from support.studies import LONG, Study
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import signal
 
 import numpy as np
 import pytest
-from studies import LONG, Study, started
 from support import Exit, known_mixture
+from support.studies import LONG, Study, started
 
 GENTLE = [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1]
 EVERY_OUTPUT = {"BiasFile": "bias", "ActivationsFile": "activations", "doublewrite": "on"}

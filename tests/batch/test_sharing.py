@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from studies import Study
 from support import Exit
+from support.studies import Study
 
 QUICK = ("--maxsteps", 2)
 

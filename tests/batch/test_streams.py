@@ -5,8 +5,8 @@ import shlex
 import subprocess
 
 import pytest
-from studies import Study
 from support import Exit, command_line, cudaica
+from support.studies import Study
 
 
 def shell(folder, text, *arguments):

@@ -3,8 +3,8 @@
 import shlex
 
 import pytest
-from studies import Study
 from support import Exit
+from support.studies import Study
 
 
 def planned(study, *options):

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from urllib.parse import unquote
 
 import pytest
-from studies import Study
+from support.studies import Study
 
 COLUMNS = (
     "recording,rank,passes,converged,mir,warnings,seconds,status,components,device,message,"

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 import small_eeglab
-from eeglab.sets import need_matio
-from octave import Octave, record_menus, stand_in
 from support import known_mixture
+from support.octave import Octave, record_menus, stand_in
+from support.sets import need_matio
 
 HELPERS = """
 function EEG = dataset(data, numbers = 1:rows(data))

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from eeglab.sets import need_matio
-from octave import Octave, eeglab_folder, literal, record_menus
 from support import binary, shared_file
+from support.octave import Octave, eeglab_folder, literal, record_menus
+from support.sets import need_matio
 
 CHECKS = """
 function check_fields(EEG, components, channels)

@@ -7,8 +7,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from octave import ROOT, Octave
 from support import binary
+from support.octave import ROOT, Octave
 
 DECOMPOSE = "rand('state', 1); assert(size(cudaica(rand(3, 900) .^ 3, 'maxsteps', 3)), [3 3]);"
 

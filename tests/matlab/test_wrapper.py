@@ -8,8 +8,8 @@ import stat
 
 import numpy as np
 import pytest
-from octave import ROOT, Octave, literal, stand_in
 from support import SECONDS_BEFORE_CALLING_IT_HUNG, binary, known_mixture
+from support.octave import ROOT, Octave, literal, stand_in
 
 AWKWARD = "a b'c\"d $HOME `touch x` $(touch x); %s \\n é日本 #!=* wow!x !! \n"
 ENDLESS = "cudaica(data, 'stop', 0, 'maxsteps', 1e6, 'blocksize', 2);"

@@ -7,9 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 from releases import ROOT, fields, on_both, read_json, release_folder
-from sets import chanlocs, write_set
-from studies import SUBMITTER, Study
 from support import Exit, cudaica, known_mixture
+from support.sets import chanlocs, write_set
+from support.studies import SUBMITTER, Study
 
 
 def flags_in(text):

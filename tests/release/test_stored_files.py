@@ -8,9 +8,9 @@ import subprocess
 import numpy as np
 import pytest
 from releases import ROOT, as_release, on_both
-from sets import write_set
-from studies import LONG, Study, started
 from support import Exit, assert_close, cudaica, known_mixture, read_matrix
+from support.sets import write_set
+from support.studies import LONG, Study, started
 
 NEVER_STOPS = ["--stop", 0]  # before maxsteps, so that the log outgrows its pipe
 

@@ -1,0 +1,146 @@
+/* Picard's sums on the GPU against their twin on the CPU, which tests/cpu holds to plain loops.
+ * `--brief` runs the small cases that suit compute-sanitizer, and a number runs that case alone. */
+#include "api/device.h"
+#include "api/mixture.h"
+#include "base/linalg.h"
+#include "../support/gpu_test.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct problem {
+    int64_t channels, components, samples;
+    double gain;   /* of the weights; at 100, tanh saturates for most values */
+    bool is_drawn; /* as a bootstrap is */
+} problems[] = {
+    {2, 2, 301, 1, false},       {19, 17, 2001, 1, true},     {5, 5, 3000, 100, false},
+    {41, 40, 1203, 1, true},     {66, 65, 801, 1, true},      {32, 32, 50001, 1, false},
+    {33, 33, 9001, 1, false},    {64, 64, 60001, 1, false},   {65, 63, 30011, 1, true},
+    {96, 96, 20001, 100, false}, {130, 130, 14001, 1, false}, {390, 390, 2001, 1, false},
+};
+enum { BRIEF_PROBLEMS = 5 };
+
+static enum status draw(struct trainer *trainer) {
+    int64_t *drawn = context_alloc(trainer->cx, trainer->samples, sizeof *drawn);
+    if (!drawn)
+        return FAIL_MEMORY(trainer->cx);
+    for (int64_t t = 0; t < trainer->samples; t++)
+        drawn[t] = (t * t + 7) % trainer->samples;
+    return trainer->ops->resample(trainer, drawn);
+}
+
+/* A second evaluation must give the bytes of the first. */
+static enum status sum_with(struct trainer *trainer, const struct problem *problem,
+                            const double *weights, struct density_sums *sums) {
+    int64_t n = trainer->width, count = 2 * n * (n + 1);
+    double *values = context_doubles(trainer->cx, 2 * count);
+    if (!values)
+        return FAIL_MEMORY(trainer->cx);
+    if (problem->is_drawn)
+        TRY(draw(trainer));
+    TRY(trainer->ops->plan_density(trainer));
+    for (int repeat = 0; repeat < 2; repeat++) {
+        double *at = values + repeat * count;
+        *sums = (struct density_sums){at, at + n * n, at + 2 * n * n, at + 2 * n * n + n};
+        TRY(trainer->ops->begin_density(trainer, weights));
+        TRY(trainer->ops->end_density(trainer, sums));
+    }
+    if (!(relative_difference(values, values + count, count) == 0))
+        return FAIL(trainer->cx, STATUS_GPU, "a second evaluation differs");
+    return STATUS_OK;
+}
+
+static enum status sum_on(struct context *cx, struct dataset *dataset,
+                          const struct options *options, const struct problem *problem,
+                          const struct data *data, struct density_sums *sums) {
+    int64_t c = problem->channels, n = problem->components;
+    double *mean = context_doubles(cx, c), *project = context_doubles(cx, n * c);
+    double *weights = context_doubles(cx, n * n);
+    struct trainer *trainer;
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    for (int64_t i = 0; i < n; i++) {
+        project[i * c + i] = 0.5 / sqrt((double)c);
+        for (int64_t j = 0; j < n; j++)
+            weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
+    }
+    TRY(dataset->ops->load(dataset, data, mean));
+    TRY(dataset->ops->transform(dataset, project, n));
+    TRY(dataset->ops->open_trainer(dataset, cx, options, &trainer));
+    enum status status = sum_with(trainer, problem, weights, sums);
+    trainer->ops->close(trainer);
+    return status;
+}
+
+static enum status sum(struct context *cx, const struct problem *problem,
+                       const struct mixture *mixture, const char *settings,
+                       struct density_sums *sums) {
+    struct options options;
+    struct device_choice choice;
+    struct dataset *dataset;
+    TRY(mixture_options(cx, mixture, settings, &options));
+    TRY(device_choose(cx, &options, &mixture->data, false, &choice));
+    TRY(device_open_dataset(cx, &choice, &options, &mixture->data, &dataset));
+    enum status status = sum_on(cx, dataset, &options, problem, &mixture->data, sums);
+    dataset->ops->close(dataset);
+    return status;
+}
+
+/* In both precisions, with fast and with slow doubles, on the whole card and on a small one. */
+static enum status compare(struct context *cx, const struct problem *problem) {
+    int64_t n = problem->components;
+    struct mixture mixture;
+    struct density_sums expected, actual;
+    TRY(mixture_make(cx, problem->channels, problem->samples, &mixture));
+    TRY(sum(cx, problem, &mixture, "algorithm picard\ndevice cpu", &expected));
+    for (int path = 0; path < 8; path++) {
+        bool mixed = path & 1, desktop = path & 2, small = path & 4;
+        setenv("CUDAICA_MOST_MULTIPROCESSORS", small ? "6" : "", 1);
+        setenv("CUDAICA_MOST_SHARED_BYTES", small ? "49152" : "", 1);
+        setenv("CUDAICA_DOUBLE_SLOWDOWN", desktop ? "64" : "", 1);
+        TRY(sum(cx, problem, &mixture,
+                mixed ? "algorithm picard\ndevice gpu\nprecision mixed"
+                      : "algorithm picard\ndevice gpu",
+                &actual));
+        /* Where tanh saturates, only values near 0 have a slope, whose error grows with the gain.
+         */
+        const double differences[] = {
+            relative_difference(expected.log_cosh, actual.log_cosh, n),
+            relative_difference(expected.tanh_by_value, actual.tanh_by_value, n * n),
+            relative_difference(expected.slope, actual.slope, n) / problem->gain,
+            relative_difference(expected.slope_by_square, actual.slope_by_square, n * n) /
+                problem->gain,
+        };
+        double largest = 0;
+        for (int k = 0; k < 4; k++) {
+            if (!(differences[k] <= (mixed ? 1e-5 : 1e-13)))
+                return FAIL(cx, STATUS_GPU, "figure %d differs by %.1e on path %d", k,
+                            differences[k], path);
+            largest = fmax(largest, differences[k]);
+        }
+        printf("%8.1e", largest);
+    }
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
+    size_t first = 0, end = brief ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems;
+    if (argc > 1 && !brief) {
+        first = strtoul(argv[1], NULL, 10) % end;
+        end = first + 1;
+    }
+    if (lacks_gpu())
+        return SKIPPED;
+    struct context cx = {0};
+    int failures = linalg_enter(&cx) != STATUS_OK;
+    for (size_t i = first; i < end; i++) {
+        bool failed = compare(&cx, &problems[i]) != STATUS_OK;
+        printf(" problem %zu: %s\n", i, failed ? cx.messages.failure : "agrees");
+        failures += failed;
+        context_release(&cx);
+    }
+    return failures > 0;
+}
