@@ -1,5 +1,5 @@
 /* libcudaica: independent component analysis of EEG and MEG, on an NVIDIA GPU or the CPU.
- * library.md, in cudaica's documentation, has an example and the names of options and results.
+ * dev/library.md, in cudaica's documentation, has an example and the names of options and results.
  *
  * Any function may be called from any thread. A handle that is passed as const may be shared by
  * threads. The library never prints or exits, and leaves the signals, the locale, OpenBLAS's thread

@@ -1,4 +1,4 @@
-"""Includes point one way, as doc/architecture.md draws them."""
+"""Includes point one way, as doc/dev/architecture.md draws them."""
 
 import re
 from pathlib import Path

@@ -14,7 +14,7 @@ QUICK = ("--algorithm", "picard", "--tolerance", "1e-3")
 
 
 def read_files(stem):
-    """The unmixing and mixing matrices, as formats.md describes them, and the report."""
+    """The unmixing and mixing matrices, as files.md describes them, and the report."""
     report = json.loads(stem.with_suffix(".json").read_text())
     count = len(report["channels_used"])
     weights, sphere, mixing = (

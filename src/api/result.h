@@ -37,7 +37,7 @@ double *result_put_array(cudaica_result *result, const char *name, const double 
 
 void result_put_warnings(cudaica_result *result, const struct context *from);
 
-/* The items of doc/library.md. Each includes those of the one before. */
+/* The items of doc/dev/library.md. Each includes those of the one before. */
 void result_put_options(cudaica_result *result, const struct options *options);
 void result_put_setting_out(cudaica_result *result, const struct decomposition *so_far,
                             const struct options *options);

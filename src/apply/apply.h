@@ -1,4 +1,4 @@
-/* `cudaica apply`: a stored decomposition, used on a recording. doc/applying.md describes it. */
+/* `cudaica apply`: a stored decomposition, used on a recording. doc/cleaning.md describes it. */
 #ifndef CUDAICA_APPLY_H
 #define CUDAICA_APPLY_H
 

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* doc/applying.md has the measurements that these lie between. */
+/* doc/cleaning.md has the measurements that these lie between. */
 #define DEPENDENCE_PER_COMPONENT 0.004
 #define MOST_DEPENDENCE 0.17
 

@@ -1,4 +1,4 @@
-/* Many jobs in one process; doc/batch.md describes what users see of it. */
+/* Many jobs in one process; doc/studies.md describes what users see of it. */
 #ifndef CUDAICA_BATCH_H
 #define CUDAICA_BATCH_H
 

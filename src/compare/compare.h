@@ -1,4 +1,4 @@
-/* `cudaica compare`: two stored decompositions, on one recording. doc/stability.md describes it. */
+/* `cudaica compare`: two stored decompositions, on one recording. doc/solvers.md describes it. */
 #ifndef CUDAICA_COMPARE_H
 #define CUDAICA_COMPARE_H
 

@@ -1,6 +1,6 @@
 /* Which loud samples do harm. ICA gives a blink or any other single source a component, however
  * loud it is. Noise that fills many directions at once takes components from the other sources.
- * doc/data-problems.md has the measurements behind the limits. */
+ * doc/trusting.md has the measurements behind the limits. */
 #include "core/loudness.h"
 
 #include "core/phrase.h"

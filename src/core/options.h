@@ -1,4 +1,4 @@
-/* How to decompose, as typed values. doc/script.md describes each of them. */
+/* How to decompose, as typed values. doc/options.md describes each of them. */
 #ifndef CUDAICA_CORE_OPTIONS_H
 #define CUDAICA_CORE_OPTIONS_H
 

@@ -1,4 +1,4 @@
-/* The measures that only the reports need; doc/report.md defines them. A back end that can sort
+/* The measures that only the reports need; doc/files.md defines them. A back end that can sort
  * makes their sums from the samples that it holds, and otherwise the host does. */
 #ifndef CUDAICA_QUALITY_H
 #define CUDAICA_QUALITY_H

@@ -1,4 +1,4 @@
-/* One pass of block updates. Samples are rows, so every matrix of doc/algorithm.md is transposed
+/* One pass of block updates. Samples are rows, so every matrix of doc/dev/algorithm.md is transposed
  * here: U = X W, G = U' Z and the step is W G.
  *
  * A block takes two rounds of tasks. In the first, each part of its samples gives a share of G. In

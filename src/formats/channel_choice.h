@@ -1,4 +1,4 @@
-/* The key `channels`; doc/eeglab-sets.md defines its lists. */
+/* The key `channels`; doc/data.md defines its lists. */
 #ifndef CUDAICA_CHANNEL_CHOICE_H
 #define CUDAICA_CHANNEL_CHOICE_H
 

@@ -1,4 +1,4 @@
-/* The folder that EEGLAB's AMICA tools read; doc/amica.md lists its files. */
+/* The folder that EEGLAB's AMICA tools read; doc/solvers.md lists its files. */
 #ifndef CUDAICA_JOB_AMICA_FOLDER_H
 #define CUDAICA_JOB_AMICA_FOLDER_H
 

@@ -1,4 +1,4 @@
-/* The bytes of a checkpoint; doc/checkpoints.md defines them. */
+/* The bytes of a checkpoint; doc/studies.md defines them. */
 #ifndef CUDAICA_CHECKPOINT_FILE_H
 #define CUDAICA_CHECKPOINT_FILE_H
 

@@ -1,4 +1,4 @@
-/* The result files; doc/formats.md defines them. */
+/* The result files; doc/files.md defines them. */
 #ifndef CUDAICA_OUTPUTS_H
 #define CUDAICA_OUTPUTS_H
 

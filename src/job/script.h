@@ -1,4 +1,4 @@
-/* The .sc grammar; doc/script.md defines it. */
+/* The .sc grammar; doc/options.md defines it. */
 #ifndef CUDAICA_SCRIPT_H
 #define CUDAICA_SCRIPT_H
 

@@ -1,4 +1,4 @@
-/* The part of the page from which a user chooses components; doc/choosing.md describes it. */
+/* The part of the page from which a user chooses components; doc/components.md describes it. */
 #ifndef CUDAICA_REPORT_COMPONENTS_HTML_H
 #define CUDAICA_REPORT_COMPONENTS_HTML_H
 

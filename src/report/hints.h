@@ -1,4 +1,4 @@
-/* What a component's measures suggest; doc/choosing.md gives the rules. A doubtful case gets no
+/* What a component's measures suggest; doc/components.md gives the rules. A doubtful case gets no
  * hint. */
 #ifndef CUDAICA_REPORT_HINTS_H
 #define CUDAICA_REPORT_HINTS_H

@@ -1,4 +1,4 @@
-/* The account of a run, for programs and for people; doc/report.md describes both forms. */
+/* The account of a run, for programs and for people; doc/files.md describes both forms. */
 #ifndef CUDAICA_REPORT_H
 #define CUDAICA_REPORT_H
 

@@ -5,7 +5,7 @@
 #include "core/dataset.h"
 #include "core/decomposition.h"
 
-/* Names, order and layout are part of the format in doc/checkpoints.md. */
+/* Names, order and layout are part of the format in doc/studies.md. */
 struct state_part {
     const char *name;
     void *data;

@@ -1,4 +1,4 @@
-"""The library as `make install` leaves it, and the example of doc/library.md."""
+"""The library as `make install` leaves it, and the example of doc/dev/library.md."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pytest
 from support import binary
 
 ROOT = Path(__file__).resolve().parents[2]
-MANUAL = (ROOT / "doc/library.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "doc/dev/library.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"```c\n(.*?)```", MANUAL, re.DOTALL)[1]
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 

@@ -1,7 +1,7 @@
 """What surrounds training: sphering, PCA, orientation, order and the optional outputs.
 
 With the whole recording as one block the order of samples drops out, so that numpy can give every
-output from the definitions in doc/algorithm.md.
+output from the definitions in doc/dev/algorithm.md.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The table of keys, as --help prints it, against doc/script.md and the man page."""
+"""The table of keys, as --help prints it, against doc/options.md and the man page."""
 
 import re
 from pathlib import Path
@@ -28,7 +28,7 @@ def keys():
 
 
 def test_script_md_has_each_key_with_its_aliases_words_and_default(keys):
-    section = (DOC / "script.md").read_text("utf-8").split("## Keys")[1].split("\n## ")[0]
+    section = (DOC / "options.md").read_text("utf-8").split("## Keys")[1].split("\n## ")[0]
     rows = re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|(.*?)\|", section, re.MULTILINE)
     assert sorted(row[0] for row in rows) == sorted(keys)
     for name, aliases, values, default in rows:

@@ -198,7 +198,7 @@ def test_help_lists_the_keys():
 
 
 @pytest.mark.parametrize(
-    ("page", "entry"), [("cudaica.1", r"^\.TP\n\.BI (\w+) "), ("script.md", r"^\| `(\w+)`")]
+    ("page", "entry"), [("cudaica.1", r"^\.TP\n\.BI (\w+) "), ("options.md", r"^\| `(\w+)`")]
 )
 def test_the_manual_has_an_entry_for_every_key(page, entry):
     text = (Path(__file__).parents[2] / "doc" / page).read_text(encoding="utf-8")

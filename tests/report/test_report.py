@@ -84,7 +84,7 @@ def mutual_information_removed(job):
 
 
 def test_manual_names_every_field():
-    manual = (Path(__file__).parents[2] / "doc" / "report.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "doc" / "files.md").read_text(encoding="utf-8")
     assert [name for name in FIELDS if not re.search(f"`{name}[`.]", manual)] == []
 
 

@@ -1,4 +1,4 @@
-/* The CPU back end against the equations of doc/algorithm.md, written as plain loops. The GPU
+/* The CPU back end against the equations of doc/dev/algorithm.md, written as plain loops. The GPU
  * engines are in turn held to the CPU, so this anchors them all. */
 #include "api/mixture.h"
 #include "base/linalg.h"

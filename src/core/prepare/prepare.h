@@ -1,5 +1,5 @@
 /* The samples that are trained on, made from the caller's by the options highpass, reject, exclude
- * and decimate. doc/preparing.md describes them. */
+ * and decimate. doc/trusting.md describes them. */
 #ifndef CUDAICA_CORE_PREPARE_H
 #define CUDAICA_CORE_PREPARE_H
 

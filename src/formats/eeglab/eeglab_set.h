@@ -1,4 +1,4 @@
-/* EEGLAB's datasets; doc/eeglab-sets.md lists the variants. */
+/* EEGLAB's datasets; doc/data.md lists the variants. */
 #ifndef CUDAICA_EEGLAB_SET_H
 #define CUDAICA_EEGLAB_SET_H
 

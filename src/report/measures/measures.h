@@ -1,4 +1,4 @@
-/* What is measured of each component, for choosing among them; doc/choosing.md defines it. */
+/* What is measured of each component, for choosing among them; doc/components.md defines it. */
 #ifndef CUDAICA_REPORT_MEASURES_H
 #define CUDAICA_REPORT_MEASURES_H
 

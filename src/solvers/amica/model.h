@@ -1,4 +1,4 @@
-/* AMICA's loss, relative gradient and curvatures; doc/amica.md has the symbols. Every row of the
+/* AMICA's loss, relative gradient and curvatures; doc/solvers.md has the symbols. Every row of the
  * weights is scaled so that its component has a mean square of 1. */
 #ifndef CUDAICA_SOLVERS_AMICA_MODEL_H
 #define CUDAICA_SOLVERS_AMICA_MODEL_H

@@ -1,4 +1,4 @@
-/* Picard's loss, relative gradient and Hessian approximation; doc/algorithm.md has the symbols. */
+/* Picard's loss, relative gradient and Hessian approximation; doc/dev/algorithm.md has the symbols. */
 #ifndef CUDAICA_PICARD_MODEL_H
 #define CUDAICA_PICARD_MODEL_H
 
