@@ -14,6 +14,14 @@ die() {
     exit 1
 }
 
+# hold_lock PATH: until this subshell ends, any other that asks for PATH waits.
+hold_lock() {
+    local lock
+    mkdir -p "$(dirname "$1")"
+    exec {lock}>"$1.lock"
+    flock "$lock"
+}
+
 run_make() {
     make -C "$build_dir" --no-print-directory -j "$jobs" "$@"
 }
@@ -57,12 +65,13 @@ build_program() {
 }
 
 # python_environment FOLDER REQUIREMENTS: makes a venv, unless it already has those packages.
-python_environment() {
-    cmp -s "$2" "$1/installed.txt" && return
+python_environment() (
+    hold_lock "$1"
+    cmp -s "$2" "$1/installed.txt" && exit
     # Debian splits ensurepip from python3, into a package with no command of its own.
     "$root/build-aux/find-python" ensurepip >/dev/null ||
         "$root/scripts/install-deps" ensurepip=python3-venv
     "$("$root/build-aux/find-python" ensurepip)" -m venv --clear "$1"
-    "$1/bin/pip" install --quiet -r "$2"
+    "$1/bin/pip" install --quiet -r "$2" || exit
     cp "$2" "$1/installed.txt"
-}
+)

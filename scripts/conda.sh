@@ -4,8 +4,9 @@
 tools_dir=${XDG_CACHE_HOME:-$HOME/.cache}/cudaica-ci
 
 # conda_prefix NAME ARGUMENT...: prints the prefix of those packages, installed from conda-forge.
-conda_prefix() {
-    local prefix=$tools_dir/$1
+conda_prefix() (
+    prefix=$tools_dir/$1
+    hold_lock "$prefix"
     if [[ ! -f $prefix/.complete ]]; then
         command -v micromamba >/dev/null || die "installing $1 needs micromamba on PATH"
         echo "Installing $1 from conda-forge in $prefix" >&2
@@ -15,7 +16,7 @@ conda_prefix() {
         touch "$prefix/.complete"
     fi
     echo "$prefix"
-}
+)
 
 cuda_packages=(cuda-nvcc-impl cuda-cudart-dev libcublas-dev)
 

@@ -53,7 +53,10 @@ def test_tarball_holds_every_tracked_file(clone, tarball):
 
 
 def test_distcheck(release_build):
-    output = release_build.make("distcheck", "DISTCHECK_CONFIGURE_FLAGS=--without-cuda")
+    """One file of tests shows that they run from a tarball; other stages run them all."""
+    options = "DISTCHECK_CONFIGURE_FLAGS=--without-cuda CFLAGS=-O0"
+    output = release_build.make("distcheck", options, "TESTS=tests/job/test_outputs.py")
+    assert "PASS: tests/job/test_outputs.py" in output
     assert "archives ready for distribution" in output
 
 

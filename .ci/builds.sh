@@ -1,0 +1,54 @@
+# shellcheck shell=bash disable=SC2154
+# What the stages of .ci/run share.
+
+cpu_build=$stages_dir/cpu
+gcc14_build=$stages_dir/gcc14
+
+run_pytest() {
+    mkdir -p "$build_dir"
+    local python=${PYTHON:-$("$root/build-aux/find-python" numpy pytest)}
+    PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest -ra \
+        -p no:cacheprovider --basetemp="$build_dir/tmp" "$@"
+}
+
+# run_tests TEST...: those of make check, in a build that is made.
+run_tests() {
+    run_make check TESTS="$*" VERBOSE=1
+}
+
+ensure_nvcc() {
+    if ! command -v nvcc >/dev/null; then
+        PATH=$(conda_toolkit 13.0)/bin:$PATH
+    fi
+}
+
+# shared_build FOLDER CONFIGURE-OPTION...: the first stage to ask makes the program and its test
+# programs, and any other waits for it.
+shared_build() (
+    build_dir=$1
+    hold_lock "$build_dir"
+    [[ $build_dir/built -nt $stages_dir/started ]] && exit
+    build_program "${@:2}"
+    run_make --silent check TESTS= >/dev/null
+    touch "$build_dir/built"
+)
+
+build_for_cpu() {
+    shared_build "$cpu_build" --without-cuda --with-matio --enable-werror
+}
+
+gcc14_prefix() {
+    conda_prefix gcc-14 "${numerical_packages[@]}" 'libmatio>=1.5.27' hdf5 jansson zlib
+}
+
+# The compiler and every library but KISS FFT are newer than Debian's.
+build_with_gcc14() {
+    local prefix
+    prefix=$(gcc14_prefix)
+    shared_build "$gcc14_build" --without-cuda --with-matio --enable-werror \
+        CC="ccache $prefix/bin/x86_64-conda-linux-gnu-gcc" PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig" \
+        CPPFLAGS="-isystem $prefix/include" \
+        LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib" \
+        LAPACKE_LIBS=-lopenblas KISSFFT_CFLAGS="$(pkg-config --cflags kissfft-float)" \
+        KISSFFT_LIBS="$(pkg-config --variable=libdir kissfft-float)/libkissfft-float.so"
+}
