@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 dnl The version is written here, not derived from git, so every copy of the sources knows it.
-AC_INIT([cudaica], [0.1.0])
+AC_INIT([cudaica], [0.3.0])
 AC_CONFIG_SRCDIR([m4/cuda.m4])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

@@ -3,7 +3,7 @@ function version = eegplugin_cudaica(fig, try_strings, catch_strings)
     %
     % See also POP_CUDAICA, POP_CUDAICA_IMPORT, CUDAICA.
 
-    version = 'cudaica0.1.0';
+    version = 'cudaica0.3.0';
     if nargin == 0
         return
     end
