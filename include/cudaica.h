@@ -15,7 +15,7 @@ extern "C" {
 #endif
 
 /* Rises when functions are added. None is ever removed or changed. */
-#define CUDAICA_API_VERSION 2
+#define CUDAICA_API_VERSION 3
 
 #define CUDAICA_MAX_CHANNELS 4096
 #define CUDAICA_MAX_SAMPLES 1000000000000
@@ -60,6 +60,10 @@ void cudaica_data_set_values(cudaica_data *data, const void *values);
 /* Adds a fact, such as "sample_rate". The numbers are copied. */
 cudaica_status cudaica_data_describe(cudaica_data *data, const char *name, const double *numbers,
                                      int64_t count);
+
+/* Since version 3. Adds the channels' "labels" or "types": one text for each, which is copied. */
+cudaica_status cudaica_data_name_channels(cudaica_data *data, const char *name,
+                                          const char *const *texts, int64_t count);
 void cudaica_data_free(cudaica_data *data);
 
 /* ---- Options ----

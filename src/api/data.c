@@ -84,6 +84,33 @@ static bool take_steps(cudaica_data *data, const double *numbers, int64_t count)
     return errors != NULL;
 }
 
+static bool take_microvolts(cudaica_data *data, const double *numbers, int64_t count) {
+    if (count != data->data.channels)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        if (!(isfinite(numbers[i]) && numbers[i] > 0))
+            return false;
+    data->data.microvolts = arena_copy(&data->arena, numbers, count, sizeof *numbers);
+    return data->data.microvolts != NULL;
+}
+
+/* Files mark a sensor without a position by NaN or by zeros. */
+static bool take_positions(cudaica_data *data, const double *numbers, int64_t count) {
+    struct position *positions = count % 3 == 0 && count / 3 == data->data.channels
+                                     ? arena_alloc(&data->arena, count / 3, sizeof *positions)
+                                     : NULL;
+    for (int64_t i = 0; positions && i < count / 3; i++) {
+        const double *xyz = numbers + 3 * i;
+        double length = hypot(hypot(xyz[0], xyz[1]), xyz[2]);
+        if (!isnormal(length))
+            length = NAN;
+        positions[i] = (struct position){xyz[0] / length, xyz[1] / length, xyz[2] / length};
+    }
+    if (positions)
+        data->data.positions = positions;
+    return positions != NULL;
+}
+
 /* Within each `group` of numbers, none is below the one before. */
 static bool take_places(cudaica_data *data, const double *numbers, int64_t count, int64_t group,
                         struct places *places) {
@@ -121,6 +148,8 @@ static const struct fact {
     {"channel_numbers", "a whole number for each channel", take_channel_numbers},
     {"reading_bytes", "one number of bytes", take_reading_bytes},
     {"steps", "a finite number for each channel", take_steps},
+    {"microvolts", "a positive number for each channel", take_microvolts},
+    {"positions", "three numbers for each channel: right, front and up", take_positions},
     {"run_starts", "samples of the data in rising order, the first of them 0", take_run_starts},
     {"boundaries", "samples of the data in rising order, counted from 0", take_boundaries},
     {"marked", "pairs of a first sample and an end, counted from 0", take_marked},
@@ -140,6 +169,30 @@ cudaica_status cudaica_data_describe(cudaica_data *data, const char *name, const
                    : call_refuse(STATUS_DATA, "%s must be %s", name, fact->meaning);
     }
     return call_refuse(STATUS_SCRIPT, "data have no fact named '%.200s'", name);
+}
+
+/* A null text becomes an empty one. */
+static const char *const *copy_texts(struct arena *arena, const char *const *texts, int64_t count) {
+    const char **copies = arena_alloc(arena, count, sizeof *copies);
+    for (int64_t i = 0; copies && i < count; i++)
+        copies[i] = texts[i] ? arena_copy(arena, texts[i], (int64_t)strlen(texts[i]) + 1, 1) : "";
+    return arena->exhausted ? NULL : copies;
+}
+
+cudaica_status cudaica_data_name_channels(cudaica_data *data, const char *name,
+                                          const char *const *texts, int64_t count) {
+    if (!data || !name || !texts)
+        return call_refuse(STATUS_SYSTEM, "the data, the name or the texts are null");
+    bool are_labels = strcmp(name, "labels") == 0;
+    if (!are_labels && strcmp(name, "types") != 0)
+        return call_refuse(STATUS_SCRIPT, "channels have labels and types, but no '%.200s'", name);
+    if (count < 0 || count != data->data.channels)
+        return call_refuse(STATUS_DATA, "%s must be one text for each channel", name);
+    const char *const *copies = copy_texts(&data->arena, texts, count);
+    if (!copies)
+        return call_refuse(STATUS_SYSTEM, "%s", out_of_memory_text());
+    *(are_labels ? &data->data.labels : &data->data.types) = copies;
+    return CUDAICA_OK;
 }
 
 enum status data_check(struct context *cx, const cudaica_data *handle, bool needs_values) {
@@ -167,6 +220,15 @@ enum status data_copy(struct context *cx, const struct data *data, struct data *
             arena_copy(&cx->arena, data->numbers, data->channels, sizeof *data->numbers);
     if (data->errors)
         copy->errors = arena_copy(&cx->arena, data->errors, data->channels, sizeof *data->errors);
+    if (data->labels)
+        copy->labels = copy_texts(&cx->arena, data->labels, data->channels);
+    if (data->types)
+        copy->types = copy_texts(&cx->arena, data->types, data->channels);
+    if (data->positions)
+        copy->positions =
+            arena_copy(&cx->arena, data->positions, data->channels, sizeof *data->positions);
+    if (data->microvolts)
+        copy->microvolts = arena_copy(&cx->arena, data->microvolts, data->channels, sizeof(double));
     struct places *lists[] = {&copy->run_starts, &copy->boundaries, &copy->marked};
     for (size_t k = 0; k < sizeof lists / sizeof(struct places *); k++)
         lists[k]->each = arena_copy(&cx->arena, lists[k]->each, lists[k]->count, sizeof(int64_t));

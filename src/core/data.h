@@ -5,10 +5,17 @@
 #include "base/context.h"
 #include "cudaica.h"
 
+#include <math.h>
+
 /* Samples, counted from 0. */
 struct places {
     const int64_t *each;
     int64_t count;
+};
+
+/* The direction of a sensor from the centre of the head: a unit vector, or NaN if unknown. */
+struct position {
+    double right, front, up;
 };
 
 struct data {
@@ -29,6 +36,11 @@ struct data {
     struct places marked;                 /* the first and the end of each bad stretch */
     const double *errors; /* the most that each channel's quantisation adds to it; null for none */
 
+    /* One for each channel, or null. Ask through channel_label and its neighbours. */
+    const char *const *labels, *const *types;
+    const struct position *positions;
+    const double *microvolts; /* in one unit of the values */
+
     /* Of samples that were prepared for training; else all zeros. */
     const struct data *source;
     const int64_t *origins; /* each sample's place in the source */
@@ -48,6 +60,29 @@ static inline int64_t data_origin(const struct data *data, int64_t t) {
 
 static inline int64_t channel_number(const struct data *data, int64_t channel) {
     return data->numbers ? data->numbers[channel] : channel + 1;
+}
+
+/* Empty if unknown. */
+static inline const char *channel_label(const struct data *data, int64_t channel) {
+    const char *const *labels = data_recording(data)->labels;
+    return labels ? labels[channel] : "";
+}
+
+/* As BIDS spells it, in any case: EEG, EOG, MEGMAG, SEEG... Empty if unknown. */
+static inline const char *channel_type(const struct data *data, int64_t channel) {
+    const char *const *types = data_recording(data)->types;
+    return types ? types[channel] : "";
+}
+
+/* Null if unknown. */
+static inline const struct position *channel_position(const struct data *data, int64_t channel) {
+    const struct position *positions = data_recording(data)->positions;
+    return positions && !isnan(positions[channel].up) ? &positions[channel] : NULL;
+}
+
+static inline double channel_microvolts(const struct data *data, int64_t channel) {
+    const double *microvolts = data_recording(data)->microvolts;
+    return microvolts ? microvolts[channel] : 1;
 }
 
 /* One loop for each type and order, so that the usual ones vectorise. */

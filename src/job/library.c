@@ -3,6 +3,7 @@
 #include "job/keys.h"
 #include "job/preparing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,29 @@ static enum status describe(struct context *cx, cudaica_data *data, const char *
     return from_library(cx, cudaica_data_describe(data, name, &number, 1));
 }
 
+static enum status describe_sensors(struct context *cx, const struct recording *recording,
+                                    cudaica_data *data) {
+    int64_t c = recording->channels;
+    const char **labels = context_alloc(cx, c, sizeof *labels);
+    const char **types = context_alloc(cx, c, sizeof *types);
+    double *positions = context_doubles(cx, 3 * c);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    for (int64_t i = 0; i < c; i++) {
+        const struct sensor *sensor = recording_channel_sensor(recording, i);
+        double down = sensor->located ? M_PI * hypot(sensor->right, sensor->front) : NAN;
+        double round = atan2(sensor->right, sensor->front);
+        labels[i] = sensor->label;
+        types[i] = sensor->type;
+        positions[3 * i] = sin(down) * sin(round);
+        positions[3 * i + 1] = sin(down) * cos(round);
+        positions[3 * i + 2] = cos(down);
+    }
+    TRY(from_library(cx, cudaica_data_name_channels(data, "labels", labels, c)));
+    TRY(from_library(cx, cudaica_data_name_channels(data, "types", types, c)));
+    return from_library(cx, cudaica_data_describe(data, "positions", positions, 3 * c));
+}
+
 enum status job_library_data(struct context *cx, const struct recording *recording,
                              cudaica_data **data) {
     int64_t c = recording->channels;
@@ -67,6 +91,8 @@ enum status job_library_data(struct context *cx, const struct recording *recordi
     TRY(from_library(cx, cudaica_data_describe(*data, "channel_numbers", numbers, c)));
     TRY(describe(cx, *data, "epochs", (double)recording->input.epochs));
     TRY(describe(cx, *data, "sample_rate", recording->input.sample_rate));
+    if (recording->input.sensors)
+        TRY(describe_sensors(cx, recording, *data));
     TRY(job_describe_breaks_and_marks(cx, recording, *data));
     return describe(cx, *data, "reading_bytes", (double)recording_reading_bytes(recording));
 }

@@ -104,6 +104,11 @@ static void mistakes_are_named(void) {
         numbers[i] = 101 + i;
     EXPECT(cudaica_data_describe(data, "channel_numbers", numbers, 3) == CUDAICA_ERROR_DATA);
     EXPECT(cudaica_data_describe(data, "channel_numbers", numbers, CHANNELS) == CUDAICA_OK);
+    const char *labels[CHANNELS] = {"Fp1", NULL, "Cz"};
+    EXPECT(cudaica_data_name_channels(data, "labels", labels, 2) == CUDAICA_ERROR_DATA);
+    EXPECT(cudaica_data_name_channels(data, "names", labels, CHANNELS) == CUDAICA_ERROR_OPTION);
+    EXPECT(cudaica_data_name_channels(data, "labels", labels, CHANNELS) == CUDAICA_OK);
+    EXPECT(cudaica_data_describe(data, "positions", numbers, CHANNELS) == CUDAICA_ERROR_DATA);
     by_sample[10][2] = NAN;
     EXPECT(refused(data, OPTIONS("pca", "auto"), CUDAICA_ERROR_DATA, "channel 103, sample 11"));
     by_sample[10][2] = sound;
