@@ -1,10 +1,8 @@
 #include "formats/joined.h"
 
-#include "base/counts.h"
 #include "cudaica.h"
 #include "formats/events.h"
 #include "formats/labels.h"
-#include "formats/packed.h"
 #include "formats/reader.h"
 
 #include <inttypes.h>
@@ -116,72 +114,9 @@ static enum status join_lengths(struct context *cx, const struct joined_run *run
     return STATUS_OK;
 }
 
-static void copy_run(const struct recording *run, const int64_t *wanted,
-                     const struct recording *whole, void *values) {
-    for (int64_t t = 0; t < run->samples; t++)
-        for (int64_t i = 0; i < whole->channels; i++) {
-            int64_t from = t * run->channels + wanted[i], to = t * whole->channels + i;
-            if (wanted[i] < 0)
-                continue;
-            double value = run->element_bytes == sizeof(double) ? ((double *)run->values)[from]
-                                                                : ((float *)run->values)[from];
-            if (whole->element_bytes == sizeof(double))
-                ((double *)values)[to] = value;
-            else
-                ((float *)values)[to] = (float)value;
-        }
-}
-
-/* Returns whether the run can be unpacked straight into its place. */
-static bool find_wanted(const struct joined_run *run, const struct recording *whole,
-                        int64_t *wanted) {
-    bool is_direct = run->recording.input.packing && whole->element_bytes == sizeof(float);
-    for (int64_t i = 0; i < whole->channels; i++) {
-        int64_t channel = run->channels[recording_channel_number(whole, i) - 1];
-        is_direct &= channel >= 0;
-        if (wanted)
-            wanted[i] = channel;
-    }
-    return is_direct;
-}
-
-/* With memory of its own, so that only one run is ever held twice. */
-static enum status read_run(struct context *cx, const struct joined_run *run,
-                            const struct recording *whole, int64_t *wanted, void *values) {
-    struct context own = {.stop = cx->stop, .workers = cx->workers};
-    struct recording part = run->recording;
-    bool is_direct = find_wanted(run, whole, wanted);
-    enum status status = is_direct
-                             ? packed_read_into(&own, &part.input, wanted, whole->channels, values)
-                             : recording_read(&own, &part);
-    if (status != STATUS_OK)
-        context_set_failure(cx, "%s", own.messages.failure);
-    else if (!is_direct)
-        copy_run(&part, wanted, whole, values);
-    recording_release(&part);
-    context_release(&own);
-    return status;
-}
-
-static enum status read_runs(struct context *cx, struct recording *whole) {
-    const struct input *input = &whole->input;
-    int64_t *wanted = context_alloc(cx, whole->channels, sizeof *wanted);
-    whole->values = context_alloc(cx, whole->channels * whole->samples, whole->element_bytes);
-    if (!wanted || !whole->values)
-        return FAIL_MEMORY(cx);
-    int64_t sample_bytes = whole->channels * (int64_t)whole->element_bytes;
-    for (int64_t r = 0; r < input->runs; r++) {
-        TRY(context_check_stop(cx));
-        TRY(read_run(cx, &input->joined[r], whole, wanted,
-                     (char *)whole->values + input->run_starts[r] * sample_bytes));
-    }
-    return STATUS_OK;
-}
-
 static const struct reader joined_reader = {
     .name = "recording",
     .describes_itself = true,
-    .read = read_runs,
 };
 
 static enum status add_run(struct context *cx, struct joined_run *run, int64_t start,
@@ -254,12 +189,4 @@ enum status joined_check_channels(struct context *cx, const struct recording *wh
                     unread ? unread->reason : "", lacking > 1 && more ? more : "", label);
     }
     return STATUS_OK;
-}
-
-int64_t joined_extra_bytes(const struct recording *whole) {
-    int64_t most = 0;
-    for (int64_t r = 0; r < whole->input.runs; r++)
-        if (!find_wanted(&whole->input.joined[r], whole, NULL))
-            most = larger(most, recording_reading_bytes(&whole->input.joined[r].recording));
-    return most;
 }

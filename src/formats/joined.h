@@ -18,7 +18,4 @@ enum status joined_describe(struct context *cx, struct joined_run *runs, int64_t
  * and are zero in such a run. */
 enum status joined_check_channels(struct context *cx, const struct recording *whole);
 
-/* The most host memory that reading takes beside the samples themselves. */
-int64_t joined_extra_bytes(const struct recording *whole);
-
 #endif

@@ -28,13 +28,6 @@ struct packing {
 
 int64_t packed_size(enum packed_type type);
 
-/* Writes the input's channels `wanted` as floats, channel varying fastest. */
-enum status packed_read_into(struct context *cx, const struct input *input, const int64_t *wanted,
-                             int64_t count, float *values);
-
-/* A reader's `read`. */
-enum status packed_read(struct context *cx, struct recording *recording);
-
 /* Refuses a length that no recording has, and warns of any other that the file does not hold. */
 enum status packed_check_length(struct context *cx, const struct input *input, double declared);
 

@@ -116,5 +116,4 @@ static enum status describe(struct context *cx, const struct declaration *declar
 const struct reader raw_reader = {
     .name = "raw file",
     .describe = describe,
-    .read = reader_read_floats,
 };

@@ -21,19 +21,10 @@ struct reader {
     enum status (*describe)(struct context *cx, const struct declaration *declared,
                             struct recording *recording);
 
-    /* Fills in `values` with the channels used, and `allocation` if that must be freed. */
-    enum status (*read)(struct context *cx, struct recording *recording);
-
     /* See recording_list_companions. Null for a format of one file. */
     void (*list_companions)(struct context *cx, const char *path, struct paths *paths);
 };
 
 extern const struct reader set_reader, edf_reader, brainvision_reader, raw_reader;
-
-/* Reads a samples_file that holds nothing but floats, in the input's layout. */
-enum status reader_read_floats(struct context *cx, struct recording *recording);
-
-/* Copies the channels used from `count` samples of all channels; `to` may be `from`. */
-void reader_keep_used(const struct recording *recording, const void *from, int64_t count, void *to);
 
 #endif

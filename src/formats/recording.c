@@ -1,7 +1,6 @@
 #include "formats/recording.h"
 
 #include "base/counts.h"
-#include "base/parallel.h"
 #include "formats/bids_channels.h"
 #include "formats/channel_choice.h"
 #include "formats/electrodes.h"
@@ -12,9 +11,7 @@
 #include "formats/reader.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 /* The first to claim a path reads it. Raw floats come last, and take what is left. */
 static const struct reader *const readers[] = {&set_reader, &edf_reader, &brainvision_reader,
@@ -141,50 +138,4 @@ enum status recording_describe(struct context *cx, const struct declaration *dec
     electrodes_locate(&recording->input);
     TRY(channels_choose(cx, declared, recording));
     return is_joined ? joined_check_channels(cx, recording) : STATUS_OK;
-}
-
-enum status recording_read(struct context *cx, struct recording *recording) {
-    return recording->reader->read(cx, recording);
-}
-
-void recording_release(struct recording *recording) {
-    free(recording->allocation);
-    recording->allocation = recording->values = NULL;
-}
-
-/* Of a set that holds its samples, the channels left out are read too. */
-int64_t recording_reading_bytes(const struct recording *recording) {
-    const struct input *input = &recording->input;
-    int64_t extra = input->layout == LAYOUT_JOINED ? joined_extra_bytes(recording) : 0;
-    int64_t channels = input->layout == LAYOUT_IN_SET ? input->channels : recording->channels;
-    return channels * recording->samples * (int64_t)recording->element_bytes + extra;
-}
-
-struct checksums {
-    const Bytef *bytes;
-    int64_t length;
-    uLong of_parts[MAX_WORKERS];
-};
-
-static int64_t part_start(const struct checksums *checksums, int64_t part) {
-    return checksums->length * part / MAX_WORKERS;
-}
-
-static void check_part(void *shared, int64_t part, int worker) {
-    struct checksums *checksums = shared;
-    int64_t first = part_start(checksums, part), end = part_start(checksums, part + 1);
-    (void)worker;
-    checksums->of_parts[part] = crc32_z(0, checksums->bytes + first, (size_t)(end - first));
-}
-
-uint32_t recording_checksum(const struct context *cx, const struct recording *recording) {
-    struct checksums checksums = {recording->values, .length = recording->channels *
-                                                               recording->samples *
-                                                               (int64_t)recording->element_bytes};
-    uLong crc = 0;
-    parallel_for(parallel_share(cx), MAX_WORKERS, check_part, &checksums);
-    for (int part = 0; part < MAX_WORKERS; part++)
-        crc = crc32_combine(crc, checksums.of_parts[part],
-                            part_start(&checksums, part + 1) - part_start(&checksums, part));
-    return (uint32_t)crc;
 }

@@ -46,6 +46,7 @@ struct input {
     double sample_rate;       /* in Hz; 0 if unknown */
     struct sensor *sensors;   /* one per channel, or null */
     const char *samples_file; /* DataFile, or a set's companion */
+    int64_t samples_offset;   /* where floats begin in it; 0 in a set that matio must unpack */
     enum layout layout;
     struct event *events; /* in order of `first` */
     int64_t event_count;
@@ -89,7 +90,8 @@ const struct unread_signal *recording_unread_signal(const struct input *input, c
 enum status recording_describe(struct context *cx, const struct declaration *declared,
                                struct recording *recording);
 
-/* A copy of the recording with other `channels` and `used` reads those channels. */
+/* Reads all the samples into `values`; pieces.h reads a range.
+ * A copy of the recording with other `channels` and `used` reads those channels. */
 enum status recording_read(struct context *cx, struct recording *recording);
 
 /* Must follow recording_read, whatever that returned. */
@@ -100,6 +102,11 @@ int64_t recording_reading_bytes(const struct recording *recording);
 
 /* The CRC-32 of `values`. */
 uint32_t recording_checksum(const struct context *cx, const struct recording *recording);
+
+/* Whether its samples are in a set from which no range can be read alone. */
+static inline bool recording_is_read_whole(const struct recording *recording) {
+    return recording->input.layout == LAYOUT_IN_SET && recording->input.samples_offset == 0;
+}
 
 /* The number by which the user knows a channel that is used. */
 static inline int64_t recording_channel_number(const struct recording *recording, int64_t channel) {

@@ -1,6 +1,6 @@
 #include "reader_trial.h"
 
-#include "formats/recording.h"
+#include "formats/pieces.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -103,6 +103,22 @@ static void check(const struct recording *recording) {
     }
 }
 
+/* A range that begins and ends within records is that part of the whole. */
+static void check_pieces(struct context *cx, const struct recording *recording) {
+    struct pieces *pieces;
+    uint32_t checksum;
+    int64_t first = recording->samples / 7, count = recording->samples * 2 / 3;
+    size_t sample_bytes = (size_t)recording->channels * recording->element_bytes;
+    void *values = context_alloc(cx, count, sample_bytes);
+    REQUIRE(values && pieces_open(cx, recording, &pieces) == STATUS_OK);
+    REQUIRE(pieces_read(pieces, first, count, values));
+    REQUIRE(memcmp(values, (char *)recording->values + (size_t)first * sample_bytes,
+                   (size_t)count * sample_bytes) == 0);
+    REQUIRE(pieces_checksum(cx, pieces, 0, recording->samples, &checksum) == STATUS_OK);
+    REQUIRE(checksum == recording_checksum(cx, recording));
+    pieces_close(pieces);
+}
+
 static bool read_runs(const char *path, struct paths later_runs) {
     struct context cx = {.workers = 1};
     struct declaration declared = {
@@ -112,6 +128,7 @@ static bool read_runs(const char *path, struct paths later_runs) {
     if (status == STATUS_OK) {
         check(&recording);
         REQUIRE(recording_read(&cx, &recording) == STATUS_OK);
+        check_pieces(&cx, &recording);
         recording_release(&recording);
     } else {
         REQUIRE((status == STATUS_DATA || status == STATUS_SCRIPT) && *cx.messages.failure);

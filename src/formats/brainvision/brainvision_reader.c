@@ -304,6 +304,5 @@ const struct reader brainvision_reader = {
     .claims = claims,
     .recognises = sections_recognise,
     .describe = describe,
-    .read = packed_read,
     .list_companions = list_companions,
 };

@@ -270,5 +270,4 @@ const struct reader edf_reader = {
     .claims = claims,
     .recognises = recognises,
     .describe = describe,
-    .read = packed_read,
 };

@@ -12,16 +12,6 @@ static enum status describe(struct context *cx, const struct declaration *declar
     return set_describe(cx, declared->path, recording);
 }
 
-static enum status read_samples(struct context *cx, struct recording *recording) {
-    if (recording->input.layout != LAYOUT_IN_SET)
-        return reader_read_floats(cx, recording);
-    TRY(set_read_samples(cx, recording, &recording->allocation));
-    recording->values = recording->allocation;
-    if (recording->used)
-        reader_keep_used(recording, recording->values, recording->samples, recording->values);
-    return STATUS_OK;
-}
-
 static void list_companions(struct context *cx, const char *path, struct paths *paths) {
     paths_add(cx, paths, set_usual_companion(cx, path));
 }
@@ -31,6 +21,5 @@ const struct reader set_reader = {
     .describes_itself = true,
     .claims = claims,
     .describe = describe,
-    .read = read_samples,
     .list_companions = list_companions,
 };
