@@ -192,6 +192,14 @@ const char *cudaica_result_name(const cudaica_result *result, int index);
 const char *cudaica_warning(const cudaica_result *result, int index, cudaica_message *kind);
 void cudaica_result_free(cudaica_result *result);
 
+/* ---- Electrodes ---- */
+
+/* Since version 3. Fills in the to_count x from_count weights that give the potentials at `to` from
+ * those at `from`, by spherical splines as in MNE. A position is three numbers: right, front and up
+ * from the centre of the head, in any unit. */
+cudaica_status cudaica_interpolation(const double *from, int64_t from_count, const double *to,
+                                     int64_t to_count, double *weights);
+
 /* ---- Before the samples are read ---- */
 
 /* The options that a fit would use, and the memory that it would need. It starts no GPU. Without

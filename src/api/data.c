@@ -94,18 +94,12 @@ static bool take_microvolts(cudaica_data *data, const double *numbers, int64_t c
     return data->data.microvolts != NULL;
 }
 
-/* Files mark a sensor without a position by NaN or by zeros. */
 static bool take_positions(cudaica_data *data, const double *numbers, int64_t count) {
     struct position *positions = count % 3 == 0 && count / 3 == data->data.channels
                                      ? arena_alloc(&data->arena, count / 3, sizeof *positions)
                                      : NULL;
-    for (int64_t i = 0; positions && i < count / 3; i++) {
-        const double *xyz = numbers + 3 * i;
-        double length = hypot(hypot(xyz[0], xyz[1]), xyz[2]);
-        if (!isnormal(length))
-            length = NAN;
-        positions[i] = (struct position){xyz[0] / length, xyz[1] / length, xyz[2] / length};
-    }
+    for (int64_t i = 0; positions && i < count / 3; i++)
+        positions[i] = position_towards(numbers + 3 * i);
     if (positions)
         data->data.positions = positions;
     return positions != NULL;

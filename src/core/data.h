@@ -18,6 +18,14 @@ struct position {
     double right, front, up;
 };
 
+/* From three coordinates in any unit. Files mark a sensor without a position by NaN or by zeros. */
+static inline struct position position_towards(const double *xyz) {
+    double length = hypot(hypot(xyz[0], xyz[1]), xyz[2]);
+    if (!isnormal(length))
+        return (struct position){NAN, NAN, NAN};
+    return (struct position){xyz[0] / length, xyz[1] / length, xyz[2] / length};
+}
+
 struct data {
     int64_t channels, samples;
     size_t element_bytes; /* 4 for float32, 8 for float64 */
