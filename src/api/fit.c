@@ -23,7 +23,7 @@ static enum status choose_device(const struct call *call, const struct data *rec
                                  struct device_choice *choice) {
     struct options options = call->values;
     struct data shape;
-    TRY(prepare_foresee(call->cx, &options, recording, &shape));
+    TRY(prepare_estimate_shape(call->cx, &options, recording, &shape));
     TRY(options_resolve(call->cx, &options, &shape));
     return device_choose(call->cx, &options, &shape, !call->options->was_checked, choice);
 }

@@ -26,6 +26,12 @@ static inline struct position position_towards(const double *xyz) {
     return (struct position){xyz[0] / length, xyz[1] / length, xyz[2] / length};
 }
 
+/* Rows of the prepared samples that follow one another in the recording, `decimation` apart. No
+ * gap, epoch, run or boundary breaks them. */
+struct kept_stretch {
+    int64_t row, origin, count; /* the origin is the first row's place in the recording */
+};
+
 struct data {
     int64_t channels, samples;
     size_t element_bytes; /* 4 for float32, 8 for float64 */
@@ -48,6 +54,10 @@ struct data {
     const char *const *labels, *const *types;
     const struct position *positions;
     const double *microvolts; /* in one unit of the values */
+
+    /* Of the samples for training, prepared or not. They cover every row, in order. */
+    const struct kept_stretch *stretches;
+    int64_t stretch_count;
 
     /* Of samples that were prepared for training; else all zeros. */
     const struct data *source;

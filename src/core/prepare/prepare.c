@@ -43,8 +43,8 @@ static enum status plan(struct context *cx, const struct options *options,
     return check_enough_left(cx, options, recording, gaps);
 }
 
-enum status prepare_foresee(struct context *cx, const struct options *options,
-                            const struct data *recording, struct data *shape) {
+enum status prepare_estimate_shape(struct context *cx, const struct options *options,
+                                   const struct data *recording, struct data *shape) {
     struct gaps gaps;
     *shape = *recording;
     if (has_nothing_to_do(options, recording))
@@ -138,7 +138,7 @@ enum status prepare_samples(struct context *cx, const struct options *options,
     double began = monotonic_seconds();
     *prepared = (struct prepared_samples){.data = *recording};
     if (has_nothing_to_do(options, recording))
-        return STATUS_OK;
+        return gaps_cut_stretches(cx, &prepared->left_out, recording, 1, &prepared->data);
     struct work work = {cx,
                         options,
                         recording,
@@ -155,6 +155,7 @@ enum status prepare_samples(struct context *cx, const struct options *options,
     if (options->decimate > step)
         copy_decimate(&work.copy, options->decimate);
     prepared->data = work.copy.data;
+    TRY(gaps_cut_stretches(cx, work.gaps, recording, options->decimate, &prepared->data));
     prepared->means = work.means;
     prepared->account = prepare_account(cx, options, prepared);
     if (!prepared->account)

@@ -28,8 +28,8 @@ struct prepared_samples {
 
 /* Checks the options against the recording, whose values it does not read. The shape is that of the
  * samples for training, of which `reject auto` may leave fewer. */
-enum status prepare_foresee(struct context *cx, const struct options *options,
-                            const struct data *recording, struct data *shape);
+enum status prepare_estimate_shape(struct context *cx, const struct options *options,
+                                   const struct data *recording, struct data *shape);
 
 /* The recording must outlast the result. Needs BLAS. */
 enum status prepare_samples(struct context *cx, const struct options *options,

@@ -13,6 +13,10 @@ enum status gaps_add(struct context *cx, struct gaps *gaps, const struct gap *mo
 /* How many of every `step`th sample of the recording lie outside the gaps. */
 int64_t gaps_count_kept(const struct gaps *gaps, int64_t samples, int64_t step);
 
+/* Gives `rows` the stretches, the decimation and the number of those samples. */
+enum status gaps_cut_stretches(struct context *cx, const struct gaps *gaps,
+                               const struct data *recording, int64_t step, struct data *rows);
+
 enum status gaps_add_excluded(struct context *cx, struct gaps *gaps, const char *exclude,
                               const struct data *recording);
 enum status gaps_add_marked(struct context *cx, struct gaps *gaps, const struct data *recording);

@@ -13,7 +13,7 @@ static enum status resolve(struct call *call, const cudaica_data *data, cudaica_
     struct data shape;
     if (data) {
         TRY(data_check(call->cx, data, false));
-        TRY(prepare_foresee(call->cx, options, &data->data, &shape));
+        TRY(prepare_estimate_shape(call->cx, options, &data->data, &shape));
     }
     TRY(options_resolve(call->cx, options, data ? &shape : NULL));
     if (options->reject != REJECT_OFF && solver_heeds(solver_of(options), "lrate")) {
@@ -48,7 +48,7 @@ static enum status check(struct call *call, const cudaica_data *data, cudaica_op
     if (!options)
         return FAIL(call->cx, STATUS_SYSTEM, "the options are null");
     TRY(data_check(call->cx, data, false));
-    TRY(prepare_foresee(call->cx, &call->values, &data->data, &shape));
+    TRY(prepare_estimate_shape(call->cx, &call->values, &data->data, &shape));
     TRY(options_resolve(call->cx, &call->values, &shape));
     TRY(device_choose(call->cx, &call->values, &shape, true, &choice));
     options->values.takes_any_card |= options->values.device < 0;
