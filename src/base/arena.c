@@ -1,21 +1,14 @@
 #include "base/arena.h"
 
+#include "base/os/process.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 struct allocation {
     struct allocation *next;
     max_align_t payload[];
 };
-
-/* A recording's page faults take longer than reading it, and Infomax visits its samples at random,
- * which with small pages always misses the TLB. This is only advice, and may be refused. */
-static void ask_for_huge_pages(char *memory, size_t bytes) {
-    const size_t huge_page = 2 << 20, skipped = huge_page - (uintptr_t)memory % huge_page;
-    if (bytes >= 4 * huge_page)
-        (void)madvise(memory + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
-}
 
 void *arena_alloc(struct arena *arena, int64_t count, size_t size) {
     struct allocation *block = NULL;
@@ -25,7 +18,9 @@ void *arena_alloc(struct arena *arena, int64_t count, size_t size) {
         arena->exhausted = true;
         return NULL;
     }
-    ask_for_huge_pages((char *)block->payload, (size_t)count * size);
+    /* A recording's page faults take longer than reading it, and Infomax visits its samples at
+     * random, which with small pages always misses the TLB. */
+    os_prefer_huge_pages(block->payload, (size_t)count * size);
     block->next = arena->allocations;
     arena->allocations = block;
     return block->payload;

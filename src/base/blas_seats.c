@@ -2,9 +2,9 @@
 
 #include "base/allotment.h"
 #include "base/counts.h"
+#include "base/os/process.h"
 
 #include <cblas.h>
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
@@ -88,8 +88,8 @@ void blas_seat_give_back(void) {
 int blas_set_openmp_threads(int count) {
     if (openblas_get_parallel() != OPENBLAS_OPENMP)
         return count;
-    void *getter = dlsym(RTLD_DEFAULT, "omp_get_max_threads");
-    void *setter = dlsym(RTLD_DEFAULT, "omp_set_num_threads");
+    void *getter = os_find_function(NULL, "omp_get_max_threads");
+    void *setter = os_find_function(NULL, "omp_set_num_threads");
     if (!getter || !setter)
         return count;
     int (*get)(void);

@@ -1,16 +1,11 @@
 #include "base/context.h"
 
-#include <stdio.h>
-#include <sys/resource.h>
-#include <time.h>
+#include "base/os/process.h"
 
-static bool is_limited(int resource) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
+#include <stdio.h>
 
 const char *out_of_memory_text(void) {
-    return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)
+    return os_address_space_is_limited()
                ? "out of host memory, and ulimit -v or -d is set; raise the limit, or on a cluster "
                  "run on a compute node"
                : "out of host memory";
@@ -66,9 +61,7 @@ enum status context_check_stop(struct context *cx) {
 }
 
 double monotonic_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    return os_monotonic_seconds();
 }
 
 double lap_seconds(double *clock) {

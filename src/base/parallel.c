@@ -3,8 +3,8 @@
 #include "base/allotment.h"
 #include "base/blas_seats.h"
 #include "base/counts.h"
+#include "base/os/process.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
 /* Several times what it costs to wake a thread, and far less than a time slice. */
@@ -99,7 +99,7 @@ static void wait_until(struct team *team, int worker, bool (*ready)(const struct
             relax();
         }
         if (worker > 0)
-            sched_yield();
+            os_yield();
     }
     struct desk *desk = &team->desks[worker];
     for (desk->asleep = true; !ready(team, worker); desk->asleep = true)

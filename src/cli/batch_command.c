@@ -1,5 +1,6 @@
 #include "cli/batch_command.h"
 
+#include "base/os/command.h"
 #include "base/text.h"
 #include "batch/summary.h"
 #include "cli/interrupt.h"
@@ -11,7 +12,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BAR_WIDTH = 20, FIGURE_WIDTH = 9 };
 #define SECONDS_BETWEEN_DRAWS 0.1
@@ -121,7 +121,7 @@ static enum status print_list(struct context *cx, const struct batch *batch) {
         const struct batch_entry *entry = batch->share[i];
         const char *line;
         TRY(batch_list_line(cx, entry, &line));
-        if (isatty(STDOUT_FILENO))
+        if (os_is_terminal(stdout))
             text_put_plain(stdout, line);
         else
             fputs(line, stdout); /* for a program, which needs the very name */
@@ -151,7 +151,7 @@ static enum status run_and_report(struct context *cx, struct batch *batch) {
     struct display display = {
         .total = batch->count,
         .quiet = keys->verbose == VERBOSE_OFF,
-        .on_terminal = keys->verbose == VERBOSE_ON && isatty(STDOUT_FILENO),
+        .on_terminal = keys->verbose == VERBOSE_ON && os_is_terminal(stdout),
         .began = monotonic_seconds(),
     };
     struct batch_observer observer = {&display, show_message, show_pass, show_finished};

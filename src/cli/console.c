@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include "base/allotment.h"
+#include "base/os/command.h"
 #include "base/text.h"
 #include "cli/streams.h"
 #include "job/keys.h"
@@ -9,7 +10,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BAR_WIDTH = 20 };
 #define SECONDS_BETWEEN_DRAWS 0.1
@@ -38,7 +38,7 @@ void console_error(struct console *console, const char *text) {
 static void show_settings(void *user, const struct job *job, const cudaica_result *so_far) {
     struct console *console = user;
     console->training_began = monotonic_seconds();
-    console->draws_bar = job->verbose == VERBOSE_ON && isatty(STDOUT_FILENO);
+    console->draws_bar = job->verbose == VERBOSE_ON && os_is_terminal(stdout);
     if (job->verbose == VERBOSE_OFF)
         return;
     puts("cudaica " PACKAGE_VERSION ", with these settings:");

@@ -1,14 +1,13 @@
 #include "cli/log_file.h"
 
+#include "base/os/command.h"
+#include "base/os/files.h"
 #include "job/keys.h"
 #include "job/script.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static enum status refuse(struct context *cx, const char *log, const char *reason,
                           const char *what) {
@@ -17,15 +16,14 @@ static enum status refuse(struct context *cx, const char *log, const char *reaso
                 reason, what);
 }
 
-static bool has_content(const char *path, struct stat *file) {
-    return path && stat(path, file) == 0 && S_ISREG(file->st_mode) && file->st_size > 0;
+static bool has_content(const char *path) {
+    struct os_facts file = path ? os_facts_of(path) : (struct os_facts){0};
+    return file.kind == OS_FILE && file.bytes > 0;
 }
 
 enum status log_check_spares(struct context *cx, const char *log, const char *path,
                              const char *what) {
-    struct stat one, other;
-    if (has_content(log, &one) && has_content(path, &other) && one.st_dev == other.st_dev &&
-        one.st_ino == other.st_ino)
+    if (has_content(log) && paths_are_one_file(log, path))
         return refuse(cx, log, "is the same file as", what);
     return STATUS_OK;
 }
@@ -63,8 +61,7 @@ static bool is_binary(const char *head, size_t bytes) {
 /* What the file holds, by its first bytes, or null if that may be a log. */
 static const char *foreign_content(const char *path) {
     char head[4096] = "";
-    struct stat file;
-    FILE *stream = has_content(path, &file) ? fopen(path, "rbe") : NULL;
+    FILE *stream = has_content(path) ? fopen(path, "rbe") : NULL;
     if (!stream)
         return NULL;
     size_t bytes = fread(head, 1, sizeof head - 1, stream);
@@ -92,10 +89,7 @@ enum status log_open(struct context *cx, const char *log) {
     if (!log)
         return STATUS_OK;
     TRY(check_may_be_log(cx, log));
-    int descriptor = open(log, O_WRONLY | O_CREAT | O_APPEND, 0666);
-    if (descriptor < 0 || dup2(descriptor, STDOUT_FILENO) < 0 ||
-        dup2(descriptor, STDERR_FILENO) < 0)
+    if (!os_redirect_output(log))
         return FAIL(cx, STATUS_OUTPUT, "cannot write the log %s: %s", log, strerror(errno));
-    close(descriptor);
     return STATUS_OK;
 }

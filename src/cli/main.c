@@ -1,3 +1,4 @@
+#include "base/os/command.h"
 #include "cli/apply_arguments.h"
 #include "cli/arguments.h"
 #include "cli/batch_command.h"
@@ -10,9 +11,7 @@
 #include "job/library.h"
 #include "job/script.h"
 
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Standard input is left alone when the options make a whole job: it may be a shell loop's. */
 static enum status read_settings(struct context *cx, struct job *job) {
@@ -20,11 +19,11 @@ static enum status read_settings(struct context *cx, struct job *job) {
         job->dialect = DIALECT_CUDAICA;
         return script_read_file(cx, job);
     }
-    if (!job_missing_key(job) || (job->data_file && isatty(STDIN_FILENO))) {
+    if (!job_missing_key(job) || (job->data_file && os_is_terminal(stdin))) {
         job->dialect = DIALECT_NO_SCRIPT;
         return STATUS_OK;
     }
-    if (isatty(STDIN_FILENO))
+    if (os_is_terminal(stdin))
         return FAIL(cx, STATUS_SCRIPT, "no script: run cudaica -f SCRIPT, or see cudaica --help");
     job->dialect = DIALECT_BINICA;
     job->script_file = "/dev/stdin";
@@ -54,8 +53,8 @@ static enum status gather_settings_and_open_log(struct context *cx, struct argum
 /* Each of CUDA's work queues adds to its start, and each stream wants one of its own. Those for
  * copies cost twice as much, and only small matrices are copied. */
 static void choose_work_queues(bool has_several_trainers) {
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_several_trainers ? "16" : "2", 0);
-    setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", 0);
+    os_default_variable("CUDA_DEVICE_MAX_CONNECTIONS", has_several_trainers ? "16" : "2");
+    os_default_variable("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1");
 }
 
 static enum status run_job(struct context *cx, struct arguments *arguments,
@@ -84,7 +83,7 @@ static enum status inform(struct context *cx, const struct arguments *arguments)
 
 static enum status act(struct context *cx, struct arguments *arguments, struct console *console) {
     if (arguments->job.log_file)
-        signal(SIGHUP, SIG_IGN);
+        os_ignore_hangup();
     interrupt_between_results();
     if (arguments->action != ACTION_RUN)
         choose_work_queues(arguments->action == ACTION_BATCH);
@@ -100,10 +99,6 @@ static enum status act(struct context *cx, struct arguments *arguments, struct c
 }
 
 int main(int argc, char **argv) {
-    setvbuf(stdout, NULL, _IOLBF, 0); /* batch logs and MATLAB show each line as it comes */
-    signal(SIGPIPE, SIG_IGN);         /* a log that nobody reads must not end the job */
-    signal(SIGXFSZ, SIG_IGN);         /* a file-size limit becomes a write error */
-
     struct arguments arguments = {0};
     struct console console = {.job = &arguments.job};
     struct context cx = {.messages.listener = console_listener(&console)};

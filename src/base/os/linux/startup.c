@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static cpu_set_t allowed;
@@ -21,8 +22,9 @@ static bool is_confined;
 /* OpenBLAS counts the processors that the process may run on. Setting OPENBLAS_NUM_THREADS would
  * not do: the C library starts after this, and discards changes to the environment. */
 static void confine_to_one_processor(void) {
-    int current = sched_getcpu();
-    if (current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    unsigned current; /* sched_getcpu crashes this early under glibc 2.28 */
+    if (syscall(SYS_getcpu, &current, NULL, NULL) != 0 ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return;
     cpu_set_t one;
     CPU_ZERO(&one);

@@ -1,7 +1,7 @@
 #include "base/allotment.h"
 
-#include "base/cgroup.h"
 #include "base/counts.h"
+#include "base/os/linux/cgroup.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "base/cgroup.h"
+#include "base/os/linux/cgroup.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,50 @@
+/* Time, memory, threads and loaded libraries: what the library too may ask of the system. */
+#ifndef CUDAICA_OS_PROCESS_H
+#define CUDAICA_OS_PROCESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef _WIN32
+#define OS_CUDA_DRIVER "nvcuda.dll"
+#define OS_CUBLAS_OF_VERSION "cublas64_%d.dll"
+#define OS_LIBRARY_PATH "PATH"
+#else
+#define OS_CUDA_DRIVER "libcuda.so.1"
+#define OS_CUBLAS_OF_VERSION "libcublas.so.%d"
+#define OS_LIBRARY_PATH "LD_LIBRARY_PATH"
+#endif
+
+double os_monotonic_seconds(void);
+void os_sleep(double seconds);
+
+/* Lets another thread have this processor. */
+void os_yield(void);
+
+/* Sets errno on failure. */
+bool os_random_bytes(void *bytes, size_t count);
+
+int64_t os_installed_bytes(void);
+
+/* Whether ulimit -v or -d is set. It takes no memory itself. */
+bool os_address_space_is_limited(void);
+
+/* Only advice, which may be refused. */
+void os_prefer_huge_pages(void *memory, size_t bytes);
+
+/* Makes this thread read and write numbers with a decimal point. Returns what to restore. */
+void *os_use_plain_locale(void);
+void os_restore_locale(void *earlier);
+
+/* Null on failure, which os_library_error describes. A library stays loaded. */
+void *os_load_library(const char *name);
+const char *os_library_error(void);
+
+/* With a null library, looks in all that the process has loaded. */
+void *os_find_function(void *library, const char *name);
+
+/* Null until somebody has loaded it. Cheap enough to ask again and again. */
+void *os_cuda_driver_if_loaded(void);
+
+#endif
