@@ -2,6 +2,7 @@
 
 #include "api/result.h"
 #include "base/linalg.h"
+#include "base/os/process.h"
 #include "core/gpu.h"
 
 #include <stdio.h>
@@ -33,26 +34,14 @@ cudaica_status call_refuse(enum status status, const char *format, ...) {
     return (cudaica_status)status;
 }
 
-static locale_t plain_locale;
-
-static void make_plain_locale(void) {
-    plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
-locale_t call_use_plain_locale(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_plain_locale);
-    return uselocale(plain_locale);
-}
-
 void call_pause(struct call *call) {
     call->own_gpu_context = gpu_current_context();
     gpu_set_current_context(call->host_gpu_context);
-    uselocale(call->host_locale);
+    os_restore_locale(call->host_locale);
 }
 
 void call_resume(struct call *call) {
-    call->host_locale = call_use_plain_locale();
+    call->host_locale = os_use_plain_locale();
     call->host_gpu_context = gpu_current_context();
     gpu_set_current_context(call->own_gpu_context);
 }
@@ -78,7 +67,7 @@ static bool ask_to_cancel(void *user) {
 void call_begin(struct call *call, struct context *cx, const cudaica_options *options) {
     options = options_or_defaults(options);
     *call = (struct call){cx, options, options->values, .thread = pthread_self()};
-    call->host_locale = call_use_plain_locale();
+    call->host_locale = os_use_plain_locale();
     call->host_gpu_context = gpu_current_context();
     cx->messages.listener = (struct listener){options->on_message ? pass_on : NULL, call};
     cx->stop = (struct stop){options->on_cancel ? ask_to_cancel : NULL, call};

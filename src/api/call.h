@@ -5,7 +5,6 @@
 
 #include "api/options.h"
 
-#include <locale.h>
 #include <pthread.h>
 
 struct call {
@@ -15,7 +14,7 @@ struct call {
     const struct prepared_samples *samples; /* in a training */
 
     pthread_t thread;
-    locale_t host_locale;
+    void *host_locale;
     void *host_gpu_context, *own_gpu_context;
     bool holds_blas;
     _Atomic bool is_cancelled;
@@ -41,9 +40,5 @@ void call_resume(struct call *call);
 
 /* For a function too small to need a call. */
 PRINTF_LIKE(2) cudaica_status call_refuse(enum status status, const char *format, ...);
-
-/* Makes this thread read and write numbers with a decimal point. Returns what to give uselocale
- * afterwards. */
-locale_t call_use_plain_locale(void);
 
 #endif

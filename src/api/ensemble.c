@@ -6,18 +6,20 @@
 #include "api/ensemble_run.h"
 #include "api/venues.h"
 #include "base/counts.h"
+#include "base/os/process.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* In nats per sample and component. A start that gains less has found the usual one's optimum. */
 #define LEAST_GAIN 1e-9
 
-enum { PAUSE_NANOSECONDS = 1000000, NO_RUN = -1 };
+#define PAUSE_SECONDS 1e-3
+
+enum { NO_RUN = -1 };
 enum ending { NOT_ENDED, ENDED_CONVERGED, ENDED_UNCONVERGED, ENDED_FAILED };
 
 /* Checkpoints hold this as it is. */
@@ -209,7 +211,7 @@ static void train_runs(void *shared, int64_t trainer, int worker) {
     const struct hooks hooks = {ensemble, .after_pass = is_caller ? after_own_pass : NULL};
     (void)worker;
     if (!is_caller)
-        (void)call_use_plain_locale();
+        (void)os_use_plain_locale();
     const struct dataset *dataset =
         has_runs_to_take(ensemble) ? venues_dataset(&ensemble->venues, (int)trainer) : NULL;
     for (int64_t index; dataset && (index = take_run(ensemble)) != NO_RUN;) {
@@ -218,7 +220,7 @@ static void train_runs(void *shared, int64_t trainer, int worker) {
             (void)show_news(ensemble);
     }
     while (is_caller && show_news(ensemble) && !must_stop(ensemble))
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+        os_sleep(PAUSE_SECONDS);
 }
 
 /* A checkpoint holds only a start's likelihood, so the best one is trained again, last. */

@@ -1,6 +1,7 @@
 #include "api/options.h"
 
 #include "api/call.h"
+#include "base/os/process.h"
 #include "core/prepare/prepare.h"
 #include "solvers/solver.h"
 
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/random.h>
 
 enum { MOST_OPTIONS = 64 };
 
@@ -20,12 +20,12 @@ static char phrases[MOST_OPTIONS][SETTING_PHRASE_BYTES];
 
 static void find_defaults(void) {
     struct context cx = {0};
-    locale_t host = call_use_plain_locale();
+    void *host = os_use_plain_locale();
     for (int k = 0; k < MOST_OPTIONS && option_rows[k].name; k++) {
         (void)options_set(&cx, &defaults.values, option_rows[k].name, option_rows[k].fallback);
         setting_describe(&option_rows[k].setting, phrases[k]);
     }
-    uselocale(host);
+    os_restore_locale(host);
     context_release(&cx); /* a default that is text is a literal */
 }
 
@@ -65,7 +65,7 @@ double options_number(const struct options *options, const char *name) {
 
 static enum status draw_seed(struct context *cx, struct options *options) {
     uint32_t drawn;
-    if (getrandom(&drawn, sizeof drawn, 0) != sizeof drawn)
+    if (!os_random_bytes(&drawn, sizeof drawn))
         return FAIL(cx, STATUS_SYSTEM, "cannot draw a random seed: %s", strerror(errno));
     options->seed = (int64_t)drawn + 1;
     return STATUS_OK;
@@ -118,10 +118,10 @@ cudaica_status cudaica_options_set(cudaica_options *options, const char *name, c
     if (!options)
         return call_refuse(STATUS_SYSTEM, "the options are null");
     struct context cx = {.arena.allocations = options->texts.allocations};
-    locale_t host = call_use_plain_locale();
+    void *host = os_use_plain_locale();
     enum status status = options_set(&cx, &options->values, name, value);
     options->texts = cx.arena;
-    uselocale(host);
+    os_restore_locale(host);
     options->was_checked = false;
     return status == STATUS_OK ? CUDAICA_OK : call_refuse(status, "%s", cx.messages.failure);
 }
@@ -129,9 +129,9 @@ cudaica_status cudaica_options_set(cudaica_options *options, const char *name, c
 cudaica_status cudaica_options_set_number(cudaica_options *options, const char *name,
                                           double value) {
     char text[SETTING_TEXT_BYTES];
-    locale_t host = call_use_plain_locale();
+    void *host = os_use_plain_locale();
     snprintf(text, sizeof text, "%.17g", value);
-    uselocale(host);
+    os_restore_locale(host);
     return cudaica_options_set(options, name, text);
 }
 
@@ -160,9 +160,9 @@ const char *cudaica_options_get(const cudaica_options *options, const char *name
     const struct option_row *row = option_find(name);
     if (!row)
         return NULL;
-    locale_t host = call_use_plain_locale();
+    void *host = os_use_plain_locale();
     const char *text = setting_text(&row->setting, &options_or_defaults(options)->values, buffer);
-    uselocale(host);
+    os_restore_locale(host);
     return text;
 }
 

@@ -2,11 +2,11 @@
 
 #include "base/counts.h"
 #include "base/linalg.h"
+#include "base/os/process.h"
 #include "base/parallel.h"
 #include "core/stability/clustering.h"
 
 #include <math.h>
-#include <unistd.h>
 
 enum status check_allotment(struct context *cx, double needed_bytes,
                             const struct memory_allotment *memory) {
@@ -85,7 +85,7 @@ double host_bytes_needed(const struct options *options, const struct data *shape
 enum status check_host_memory(struct context *cx, const struct options *options,
                               const struct data *shape, size_t copy_element_bytes) {
     double needed = host_bytes_needed(options, shape, copy_element_bytes);
-    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double installed = (double)os_installed_bytes();
     if (needed > installed)
         return FAIL(cx, STATUS_SYSTEM,
                     "the data need %.1f GB of host memory, and this machine has %.1f GB",

@@ -1,6 +1,7 @@
 #include "cuda/runtime/blas.h"
 
-#include <dlfcn.h>
+#include "base/os/process.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,16 +34,17 @@ static enum status load(struct context *cx, struct cublas *cublas) {
         {"cublasSgemmStridedBatched", &cublas->sgemm_batch},
     };
     char name[32];
-    snprintf(name, sizeof name, "libcublas.so.%d", CUBLAS_VER_MAJOR);
+    snprintf(name, sizeof name, OS_CUBLAS_OF_VERSION, CUBLAS_VER_MAJOR);
     cublas->cx = cx;
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    void *library = os_load_library(name);
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        void *function = library ? dlsym(library, functions[i].name) : NULL;
+        void *function = library ? os_find_function(library, functions[i].name) : NULL;
         if (!function)
             return FAIL(cx, STATUS_GPU,
                         "cannot load cuBLAS (%s); load the CUDA %d module, or add its library "
-                        "folder to LD_LIBRARY_PATH; in Python, install the extra cudaica[cublas]",
-                        dlerror(), CUBLAS_VER_MAJOR);
+                        "folder to " OS_LIBRARY_PATH
+                        "; in Python, install the extra cudaica[cublas]",
+                        os_library_error(), CUBLAS_VER_MAJOR);
         memcpy(functions[i].pointer, &function, sizeof function);
     }
     return STATUS_OK;

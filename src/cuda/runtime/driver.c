@@ -1,38 +1,19 @@
 #include "cuda/runtime/driver.h"
 
+#include "base/os/process.h"
 #include "core/gpu.h"
 
 #include <cuda.h>
-#include <dlfcn.h>
-#include <link.h>
 
 /* The driver is not linked, as a machine may lack it. Its header renames some functions to their
  * current versions, so each name is expanded before it is quoted. */
 #define QUOTED(name) #name
 #define DRIVER(function) ((__typeof__(&(function)))find(QUOTED(function)))
 
-static int note_loads(struct dl_phdr_info *info, size_t size, void *loads) {
-    (void)size;
-    *(unsigned long long *)loads = info->dlpi_adds;
-    return 1;
-}
-
-/* Null until the runtime, or the host, has loaded the driver. Looking for it in vain searches the
- * disk, and every callback asks, so we look again only after some library has been loaded. */
+/* Null until the runtime, or the host, has loaded the driver. */
 static void *find(const char *name) {
-    static void *_Atomic driver;
-    static _Atomic unsigned long long loads_at_last_look;
-    if (!driver) {
-        unsigned long long loads = 0;
-        dl_iterate_phdr(note_loads, &loads);
-        if (loads != loads_at_last_look) {
-            void *found = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-            if (found)
-                driver = found;
-            loads_at_last_look = loads;
-        }
-    }
-    return driver ? dlsym(driver, name) : NULL;
+    void *driver = os_cuda_driver_if_loaded();
+    return driver ? os_find_function(driver, name) : NULL;
 }
 
 void *gpu_current_context(void) {
