@@ -1,6 +1,7 @@
 #include "apply/results.h"
 
 #include "base/linalg.h"
+#include "base/os/files.h"
 #include "cudaica.h"
 #include "formats/raw_file.h"
 
@@ -8,7 +9,6 @@
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 struct loader {
@@ -181,7 +181,7 @@ static enum status read_maps(struct loader *loader) {
     const json_t *settings = json_object_get(loader->report, "settings");
     if (!path)
         return FAIL_MEMORY(loader->cx);
-    if (!json_is_string(json_object_get(settings, "MixingFile")) || access(path, F_OK) != 0)
+    if (!json_is_string(json_object_get(settings, "MixingFile")) || !os_exists(path))
         return STATUS_OK;
     return read_matrix(loader, "the maps", ".winv", results->channels, results->components,
                        &results->maps);

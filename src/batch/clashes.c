@@ -1,12 +1,12 @@
 /* Files that two parts of a batch would fight over. Each job checks its own when it starts. */
 #include "batch/parts.h"
 
+#include "base/os/files.h"
 #include "formats/staged_file.h"
 #include "job/keys.h"
 
 #include <search.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct use {
     const char *resolved;
@@ -20,7 +20,8 @@ struct ledger {
 };
 
 static int compare_uses(const void *one, const void *other) {
-    return strcmp(((const struct use *)one)->resolved, ((const struct use *)other)->resolved);
+    return os_compare_paths(((const struct use *)one)->resolved,
+                            ((const struct use *)other)->resolved);
 }
 
 static enum status fail_clash(struct context *cx, const struct use *one, const struct use *other,
@@ -34,10 +35,12 @@ static enum status fail_clash(struct context *cx, const struct use *one, const s
 
 static enum status add_use(struct ledger *ledger, const char *user, const char *path, bool writes) {
     struct context *cx = ledger->cx;
-    struct stat file;
     char *resolved;
+    if (!path || !*path)
+        return STATUS_OK;
     /* /dev/null can be shared, and a path that leads nowhere fails its own job. */
-    if (!path || !*path || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)) ||
+    enum os_kind kind = os_facts_of(path).kind;
+    if ((kind != OS_MISSING && kind != OS_FILE) ||
         staged_resolve(cx, "", path, &resolved) != STATUS_OK)
         return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
     struct use *use = context_alloc(cx, 1, sizeof *use);

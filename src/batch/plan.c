@@ -1,6 +1,7 @@
 /* From the command's files to complete jobs, without reading any recording. */
 #include "batch/parts.h"
 
+#include "base/os/files.h"
 #include "formats/staged_file.h"
 #include "job/keys.h"
 #include "job/script.h"
@@ -9,7 +10,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 const char *const job_state_names[JOB_STATE_COUNT] = {"pending", "done", "skipped", "failed",
@@ -20,12 +20,14 @@ static enum status make_folders(struct context *cx, const char *path) {
     char *partial = context_format(cx, "%s", path);
     if (!partial)
         return FAIL_MEMORY(cx);
-    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+    for (char *at = partial + os_root_length(partial); *at; at++) {
+        if (!os_is_separator(*at))
+            continue;
+        *at = '\0';
+        if (!os_make_folder(partial) && errno != EEXIST)
             return FAIL(cx, STATUS_OUTPUT, "cannot make the folder %s: %s", partial,
                         strerror(errno));
-        *slash = '/';
+        *at = '/';
     }
     return STATUS_OK;
 }
@@ -34,7 +36,7 @@ static enum status make_folders(struct context *cx, const char *path) {
 static const char *whole_path(struct context *cx, const char *path) {
     const char *name = basename(path);
     char real[PATH_MAX], *folder = context_format(cx, "%.*s.", (int)(name - path), path);
-    return folder ? context_format(cx, "%s/%s", realpath(folder, real) ? real : folder, name)
+    return folder ? context_format(cx, "%s/%s", os_real_path(folder, real) ? real : folder, name)
                   : NULL;
 }
 

@@ -2,15 +2,14 @@
  * A record that cannot be understood only makes its job run again. */
 #include "batch/parts.h"
 
+#include "base/os/files.h"
 #include "base/text.h"
 #include "formats/staged_file.h"
 #include "job/keys.h"
 #include "report/verdict.h"
 
-#include <dirent.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { RECORD_VERSION = 1 };
 
@@ -98,10 +97,7 @@ static bool outputs_are_whole(struct context *cx, const struct batch_entry *entr
 }
 
 static bool replaces_its_start(const struct job *job) {
-    struct stat in, out;
-    return job->weights_in_file && stat(job->weights_in_file, &in) == 0 &&
-           stat(job->weights_out_file, &out) == 0 && in.st_dev == out.st_dev &&
-           in.st_ino == out.st_ino;
+    return paths_are_one_file(job->weights_in_file, job->weights_out_file);
 }
 
 /* Starting weights that the job itself replaced are checked as one of its outputs. */
@@ -149,24 +145,23 @@ static bool is_same_recording(const json_t *record, const json_t *identity) {
 enum status record_check_namesakes(struct context *cx, const struct batch *batch,
                                    const struct batch_entry *entry, const json_t *identity) {
     json_t *weights = fingerprint_of_file(cx, entry->job.weights_out_file);
-    DIR *folder = json_is_string(weights) ? opendir(batch->records_folder) : NULL;
+    struct os_listing *folder = json_is_string(weights) ? os_list(batch->records_folder) : NULL;
     const char *own = basename(entry->record_file);
     size_t name_length = (size_t)(strrchr(own, '-') - own);
     bool are_ours = false, are_others = false;
-    for (struct dirent *file; folder && (file = readdir(folder));) {
-        if (strncasecmp(file->d_name, own, name_length + 1) != 0)
+    for (const char *name; (name = os_next_name(folder));) {
+        if (strncasecmp(name, own, name_length + 1) != 0)
             continue;
-        const char *path = context_format(cx, "%s%s", batch->records_folder, file->d_name);
+        const char *path = context_format(cx, "%s%s", batch->records_folder, name);
         json_t *record = path ? json_load_file(path, 0, NULL) : NULL;
         if (holds_weights(record, weights)) {
-            bool is_ours = strcmp(file->d_name, own) == 0 || is_same_recording(record, identity);
+            bool is_ours = strcmp(name, own) == 0 || is_same_recording(record, identity);
             are_ours |= is_ours;
             are_others |= !is_ours;
         }
         json_decref(record);
     }
-    if (folder)
-        closedir(folder);
+    os_end_listing(folder);
     json_decref(weights);
     if (are_others && !are_ours)
         return FAIL(cx, STATUS_OUTPUT,

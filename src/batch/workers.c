@@ -4,6 +4,7 @@
 
 #include "base/allotment.h"
 #include "base/counts.h"
+#include "base/os/files.h"
 #include "base/parallel.h"
 #include "job/preparing.h"
 #include "report/verdict.h"
@@ -11,7 +12,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 struct crew {
     struct batch *batch;
@@ -290,8 +290,8 @@ static void *work(void *argument) {
 static void forget_earlier_runs(const struct batch *batch) {
     for (int64_t i = 0; i < batch->count; i++)
         if (batch->share[i]->row.state != JOB_FAILED) {
-            (void)unlink(batch->share[i]->record_file);
-            (void)unlink(batch->share[i]->checkpoint_file);
+            (void)os_remove(batch->share[i]->record_file);
+            (void)os_remove(batch->share[i]->checkpoint_file);
         }
 }
 

@@ -1,12 +1,12 @@
 #include "compare/settings.h"
 
+#include "base/os/files.h"
 #include "compare/compare.h"
 #include "formats/labels.h"
 #include "job/keys.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char *const shape_keys[] = {"chans", "frames", "epochs", "datatype", "srate", NULL};
 static const char *const sample_keys[] = {"highpass", "reject", "exclude", "decimate", NULL};
@@ -34,7 +34,7 @@ static const char *locate(struct context *cx, const struct side *side, const cha
     const char *report = side->report_file;
     const char *beside =
         context_format(cx, "%.*s%s", (int)(basename(report) - report), report, basename(path));
-    bool has_moved = beside && access(path, F_OK) != 0 && access(beside, F_OK) == 0;
+    bool has_moved = beside && !os_exists(path) && os_exists(beside);
     return has_moved ? beside : context_format(cx, "%s", path);
 }
 

@@ -1,12 +1,12 @@
 #include "compare/side.h"
 
 #include "base/linalg.h"
+#include "base/os/files.h"
 #include "formats/raw_file.h"
 #include "formats/result_files.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A BIDS sidecar has a report's name too. */
 static json_t *load_our_report(const char *path) {
@@ -27,7 +27,7 @@ enum status side_find(struct context *cx, const char *name, struct side *side) {
     side->report_file = context_format(cx, "%s.json", stem);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    if (comma && access(side->weights_file, F_OK) != 0 && access(comma + 1, F_OK) == 0) {
+    if (comma && !os_exists(side->weights_file) && os_exists(comma + 1)) {
         side->weights_file = context_format(cx, "%.*s", (int)(comma - name), name);
         side->sphere_file = comma + 1;
         side->report_file = NULL;

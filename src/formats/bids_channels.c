@@ -1,10 +1,10 @@
 #include "formats/bids_channels.h"
 
+#include "base/os/files.h"
 #include "cudaica.h"
 #include "formats/labels.h"
 #include "formats/text_file.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -35,18 +35,17 @@ static int parts_shared(const char *table, const char *stem) {
 }
 
 static const char *find_in(struct context *cx, const char *folder, const char *stem) {
-    DIR *listing = opendir(*folder ? folder : ".");
+    struct os_listing *listing = os_list(*folder ? folder : ".");
     const char *best = NULL;
     int most = -1;
-    for (const struct dirent *file; listing && (file = readdir(listing));) {
-        int count = parts_shared(file->d_name, stem);
-        if (count > most || (best && count == most && strcmp(file->d_name, basename(best)) < 0)) {
+    for (const char *name; (name = os_next_name(listing));) {
+        int count = parts_shared(name, stem);
+        if (count > most || (best && count == most && strcmp(name, basename(best)) < 0)) {
             most = count;
-            best = context_format(cx, "%s%s", folder, file->d_name);
+            best = context_format(cx, "%s%s", folder, name);
         }
     }
-    if (listing)
-        closedir(listing);
+    os_end_listing(listing);
     return best;
 }
 
@@ -66,7 +65,7 @@ const char *bids_find_channels(struct context *cx, const char *recording) {
     if (!stem || !folder)
         return NULL;
     const char *found = find_in(cx, folder, stem);
-    if (found || !realpath(*folder ? folder : ".", real))
+    if (found || !os_real_path(*folder ? folder : ".", real))
         return found;
     for (int level = 1; !found && level < MOST_LEVELS && is_below_root(real); level++) {
         *strrchr(real, '/') = '\0';

@@ -5,8 +5,6 @@
 
 #include "formats/raw_file.h"
 
-#include <byteswap.h>
-
 enum { PIECE_PAIRS = 512, PIECES_PER_SWEEP = 64, ENOUGH_PAIRS = 256 };
 enum { FEWEST_WORDS = 32, FEWEST_DISTINCT = 16, MEMORY_BITS = 13 };
 
@@ -120,7 +118,7 @@ static enum status count_piece(struct context *cx, const char *path, int64_t fir
         if (is_new(&seen->memory, pairs[i])) {
             seen->pairs++;
             count_pair(&seen->as_stored, pairs[i]);
-            count_pair(&seen->swapped, bswap_64(pairs[i]));
+            count_pair(&seen->swapped, __builtin_bswap64(pairs[i]));
         }
     return STATUS_OK;
 }

@@ -1,8 +1,9 @@
 #include "formats/paths.h"
 
+#include "base/os/files.h"
+
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 void paths_add(struct context *cx, struct paths *paths, const char *path) {
     int64_t count = paths->count;
@@ -40,12 +41,13 @@ const char *path_beside(struct context *cx, const char *path, const char *name) 
 }
 
 bool path_is_listed(const char *path) {
-    struct stat entry;
-    return lstat(path, &entry) == 0;
+    return os_is_listed(path);
 }
 
 bool paths_are_one_file(const char *one, const char *other) {
-    struct stat a, b;
-    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    if (!one || !other)
+        return false;
+    struct os_facts a = os_facts_of(one), b = os_facts_of(other);
+    return a.kind != OS_MISSING && b.kind != OS_MISSING && a.volume == b.volume &&
+           a.number == b.number;
 }

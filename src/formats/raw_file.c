@@ -1,14 +1,12 @@
 #include "formats/raw_file.h"
 
 #include "base/counts.h"
+#include "base/os/files.h"
 #include "base/parallel.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define ANNEX_FOLDER "/annex/objects/"
 #define ANNEX_CURE "run 'datalad get' or 'git annex get' on it"
@@ -19,7 +17,7 @@ enum { POINTER_BYTES = 1024 }; /* more than a pointer file takes */
 static enum status fail_unreadable(struct context *cx, const char *key, const char *path) {
     int cause = errno;
     char target[PATH_MAX] = "";
-    if (cause != ENOENT || readlink(path, target, sizeof target - 1) < 0)
+    if (cause != ENOENT || !os_link_target(path, target))
         return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(cause));
     return FAIL(cx, STATUS_DATA,
                 "cannot read %s %s: it is a link to %s, which has not been fetched%s", key, path,
@@ -43,22 +41,22 @@ static enum status check_is_no_pointer(struct context *cx, const char *key, cons
 }
 
 enum status raw_file_size(struct context *cx, const char *key, const char *path, int64_t *bytes) {
-    struct stat file;
-    if (stat(path, &file) != 0 || access(path, R_OK) != 0)
+    struct os_facts file = os_facts_of(path);
+    if (file.kind == OS_MISSING || !os_may_read(path))
         return fail_unreadable(cx, key, path);
-    if (!S_ISREG(file.st_mode))
+    if (file.kind != OS_FILE)
         return FAIL(cx, STATUS_DATA, "%s %s is %s", key, path,
-                    S_ISDIR(file.st_mode) ? "a directory" : "not a regular file");
-    if (file.st_size == 0)
+                    file.kind == OS_FOLDER ? "a directory" : "not a regular file");
+    if (file.bytes == 0)
         return FAIL(cx, STATUS_DATA, "%s %s is empty", key, path);
-    *bytes = file.st_size;
+    *bytes = file.bytes;
     return check_is_no_pointer(cx, key, path, *bytes);
 }
 
 enum { PIECE_BYTES = 4 << 20, ENDS_EARLY = -1 };
 
 enum status raw_file_open(struct context *cx, const char *key, const char *path, int *descriptor) {
-    *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    *descriptor = os_open_to_read(path);
     if (*descriptor < 0)
         return FAIL(cx, STATUS_DATA, "cannot read %s %s: %s", key, path, strerror(errno));
     return STATUS_OK;
@@ -66,12 +64,10 @@ enum status raw_file_open(struct context *cx, const char *key, const char *path,
 
 int raw_file_read_at(int descriptor, int64_t offset, int64_t bytes, void *buffer) {
     for (int64_t done = 0; done < bytes;) {
-        ssize_t got =
-            pread(descriptor, (char *)buffer + done, (size_t)(bytes - done), offset + done);
-        if (got > 0)
-            done += got;
-        else if (got == 0 || errno != EINTR)
+        int64_t got = os_read_at(descriptor, offset + done, bytes - done, (char *)buffer + done);
+        if (got <= 0)
             return got ? errno : ENDS_EARLY;
+        done += got;
     }
     return 0;
 }
@@ -110,6 +106,6 @@ enum status raw_file_read(struct context *cx, const char *key, const char *path,
     TRY(raw_file_open(cx, key, path, &reading.descriptor));
     int64_t pieces = (bytes + PIECE_BYTES - 1) / PIECE_BYTES;
     parallel_for(pieces > 1 ? parallel_share(cx) : 1, pieces, read_piece, &reading);
-    close(reading.descriptor);
+    os_close(reading.descriptor);
     return raw_file_check_reading(cx, key, path, reading.failure);
 }

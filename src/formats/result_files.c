@@ -1,18 +1,18 @@
 #include "formats/result_files.h"
 
+#include "base/os/files.h"
 #include "formats/raw_file.h"
 #include "formats/recording.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 const char *const result_extensions[] = {".wts", ".sph", ".winv", ".json", ".html", NULL};
 
 const char *result_stem(struct context *cx, const char *name) {
     const char *dot = strrchr(name, '.'), *report = context_format(cx, "%s.json", name);
-    if (!dot || !report || access(report, F_OK) == 0)
+    if (!dot || !report || os_exists(report))
         return name;
     bool is_known = recording_describes_itself(name) || !dot[1]; /* a shell completes to "s01." */
     for (const char *const *extension = result_extensions; *extension; extension++)

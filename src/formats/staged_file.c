@@ -1,15 +1,13 @@
 #include "formats/staged_file.h"
 
+#include "base/os/files.h"
+#include "base/os/process.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_LINKS = 40 }; /* as in Linux */
 
@@ -21,16 +19,12 @@ static enum status fail_file(struct context *cx, const struct staged_file *file)
     return fail_writing(cx, file->key, file->path);
 }
 
-/* realpath does not follow a link to a file that is yet to be written. */
+/* os_real_path does not follow a link to a file that is yet to be written. */
 static enum status follow_dangling_links(struct context *cx, const char **path) {
     char target[PATH_MAX];
-    for (int links = 0; links < MAX_LINKS; links++) {
-        int length = (int)readlink(*path, target, sizeof target);
-        if (length <= 0)
-            break;
-        const char *slash = *target == '/' ? NULL : strrchr(*path, '/');
-        *path = context_format(cx, "%.*s%.*s", slash ? (int)(slash - *path) + 1 : 0, *path, length,
-                               target);
+    for (int links = 0; links < MAX_LINKS && os_link_target(*path, target); links++) {
+        int folder_length = os_root_length(target) ? 0 : (int)(basename(*path) - *path);
+        *path = context_format(cx, "%.*s%s", folder_length, *path, target);
         if (!*path)
             return FAIL_MEMORY(cx);
     }
@@ -45,27 +39,26 @@ void staged_guard_commits(void (*guard)(bool begins)) {
 
 enum status staged_resolve(struct context *cx, const char *key, const char *path, char **resolved) {
     char real[PATH_MAX];
-    if (realpath(path, real)) {
+    if (os_real_path(path, real)) {
         *resolved = context_format(cx, "%s", real);
         return *resolved ? STATUS_OK : FAIL_MEMORY(cx);
     }
-    if (errno != ENOENT || path[strlen(path) - 1] == '/')
+    if (errno != ENOENT || !*basename(path))
         return fail_writing(cx, key, path);
     TRY(follow_dangling_links(cx, &path));
-    char *folder = context_format(cx, "%s", path);
+    const char *folder = context_format(cx, "%.*s.", (int)(basename(path) - path), path);
     if (!folder)
         return FAIL_MEMORY(cx);
-    if (!realpath(dirname(folder), real))
+    if (!os_real_path(folder, real))
         return fail_writing(cx, key, path);
-    const char *slash = strrchr(path, '/');
-    *resolved = context_format(cx, "%s/%s", real, slash ? slash + 1 : path);
+    *resolved = context_format(cx, "%s/%s", real, basename(path));
     return *resolved ? STATUS_OK : FAIL_MEMORY(cx);
 }
 
 /* A nameless file leaves nothing behind if the process is killed. NFS and others lack them. */
-static enum status open_temporary(struct context *cx, struct staged_file *file, int *descriptor) {
+static enum status open_temporary(struct context *cx, struct staged_file *file) {
     uint64_t unique;
-    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+    if (!os_random_bytes(&unique, sizeof unique))
         return fail_file(cx, file);
     int folder_length = (int)(strrchr(file->destination, '/') - file->destination) + 1;
     char *folder = context_format(cx, "%.*s", folder_length, file->destination);
@@ -75,36 +68,30 @@ static enum status open_temporary(struct context *cx, struct staged_file *file, 
                                    file->destination, unique, file->destination + folder_length);
     if (!folder || !file->temporary || !file->earlier)
         return FAIL_MEMORY(cx);
-    *descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (*descriptor < 0) {
-        *descriptor = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-        file->temporary_exists = *descriptor >= 0;
+    file->stream = os_create_nameless(folder);
+    if (!file->stream) {
+        file->stream = os_create(file->temporary);
+        file->temporary_exists = file->stream != NULL;
     }
-    return *descriptor < 0 ? fail_file(cx, file) : STATUS_OK;
+    return file->stream ? STATUS_OK : fail_file(cx, file);
 }
 
 enum status staged_open(struct context *cx, struct staged_file *file, const char *key,
                         const char *path) {
     *file = (struct staged_file){.key = key, .path = path};
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) { /* renaming onto /dev/null would destroy it */
+    struct os_facts old = os_facts_of(path);
+    bool exists = old.kind != OS_MISSING;
+    if (exists && old.kind != OS_FILE) { /* renaming onto /dev/null would destroy it */
         file->stream = fopen(path, "wbe");
         return file->stream ? STATUS_OK : fail_file(cx, file);
     }
-    if (exists && access(path, W_OK) != 0 && errno != ENOENT) /* another run may be replacing it */
+    if (exists && !os_may_write(path) && errno != ENOENT) /* another run may be replacing it */
         return fail_file(cx, file);
 
-    int descriptor;
     TRY(staged_resolve(cx, key, path, &file->destination));
-    TRY(open_temporary(cx, file, &descriptor));
+    TRY(open_temporary(cx, file));
     if (exists)
-        (void)fchmod(descriptor, old.st_mode & 0777); /* some file systems have no modes */
-    file->stream = fdopen(descriptor, "wb");
-    if (!file->stream) {
-        close(descriptor);
-        return FAIL_MEMORY(cx);
-    }
+        os_set_permissions(file->stream, old.permissions);
     return STATUS_OK;
 }
 
@@ -122,26 +109,25 @@ enum status staged_write(struct context *cx, struct staged_file *file, const voi
 
 static enum status flush_to_disk(struct context *cx, struct staged_file *file) {
     if (fflush(file->stream) != 0 || ferror(file->stream) ||
-        (file->destination && fsync(fileno(file->stream)) != 0))
+        (file->destination && !os_sync(file->stream)))
         return fail_file(cx, file);
     return STATUS_OK;
 }
 
-static const char *descriptor_path(struct context *cx, const struct staged_file *file) {
-    return context_format(cx, "/proc/self/fd/%d", fileno(file->stream));
+static const char *nameless_path(struct context *cx, const struct staged_file *file) {
+    char path[PATH_MAX];
+    os_path_of_nameless(file->stream, path);
+    return context_format(cx, "%s", path);
 }
 
 enum status staged_contents(struct context *cx, struct staged_file *file, const char **path) {
     TRY(flush_to_disk(cx, file));
-    *path = file->temporary_exists ? file->temporary : descriptor_path(cx, file);
+    *path = file->temporary_exists ? file->temporary : nameless_path(cx, file);
     return *path ? STATUS_OK : FAIL_MEMORY(cx);
 }
 
 static enum status give_temporary_name(struct context *cx, struct staged_file *file) {
-    const char *nameless = descriptor_path(cx, file);
-    if (!nameless)
-        return FAIL_MEMORY(cx);
-    if (linkat(AT_FDCWD, nameless, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0)
+    if (!os_give_name(file->stream, file->temporary))
         return fail_file(cx, file);
     file->temporary_exists = true;
     return STATUS_OK;
@@ -164,7 +150,7 @@ enum status staged_lock(struct context *cx, struct staged_file *files, int count
 }
 
 static enum status move_earlier_aside(struct context *cx, struct staged_file *file) {
-    file->earlier_exists = rename(file->destination, file->earlier) == 0;
+    file->earlier_exists = os_rename(file->destination, file->earlier);
     return file->earlier_exists || errno == ENOENT ? STATUS_OK : fail_file(cx, file);
 }
 
@@ -176,7 +162,7 @@ static enum status put_in_place(struct context *cx, struct staged_file *files, i
         if (files[i].destination)
             TRY(move_earlier_aside(cx, &files[i]));
     for (struct staged_file *file = files; file < files + count; file++) {
-        if (file->destination && rename(file->temporary, file->destination) != 0)
+        if (file->destination && !os_rename(file->temporary, file->destination))
             return fail_file(cx, file);
         file->is_in_place = file->destination != NULL;
         file->temporary_exists = false;
@@ -187,17 +173,17 @@ static enum status put_in_place(struct context *cx, struct staged_file *files, i
 /* It stops at its first failure, since going on would mix the two runs. */
 static bool put_earlier_back(const struct staged_file *files, int count) {
     for (int i = count - 1; i >= 0; i--)
-        if (files[i].is_in_place && unlink(files[i].destination) != 0)
+        if (files[i].is_in_place && !os_remove(files[i].destination))
             return false;
     for (int i = 0; i < count; i++)
-        if (files[i].earlier_exists && rename(files[i].earlier, files[i].destination) != 0)
+        if (files[i].earlier_exists && !os_rename(files[i].earlier, files[i].destination))
             return false;
     return true;
 }
 
 static void drop_hidden_files(struct staged_file *file) {
     if (file->temporary_exists)
-        unlink(file->temporary);
+        os_remove(file->temporary);
     file->temporary_exists = false;
     file_lock_release(&file->lock);
 }
@@ -209,7 +195,7 @@ static enum status replace(struct context *cx, struct staged_file *files, int co
                             cx->messages.failure);
     for (struct staged_file *file = files; file < files + count; file++) {
         if (status == STATUS_OK && file->earlier_exists)
-            unlink(file->earlier);
+            os_remove(file->earlier);
         drop_hidden_files(file);
     }
     return status;

@@ -1,12 +1,12 @@
 /* The files have no headers, and are column-major float64 whatever the type of the data. */
 #include "job/amica_folder.h"
 
+#include "base/os/files.h"
 #include "job/keys.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define KEY "AmicaFolder"
 
@@ -131,7 +131,7 @@ enum status amica_folder_stage(struct context *cx, const struct job *job, const 
         context_note(cx, KEY " is not written: it needs 'algorithm amica'");
         return STATUS_OK;
     }
-    *made_folder = mkdir(folder, 0777) == 0;
+    *made_folder = os_make_folder(folder);
     if (!*made_folder && errno != EEXIST)
         return FAIL(cx, STATUS_OUTPUT, "cannot make " KEY " %s: %s", folder, strerror(errno));
     for (int i = 0; i < AMICA_FILES; i++) {

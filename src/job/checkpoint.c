@@ -1,6 +1,7 @@
 /* Whether a checkpoint belongs to a job, and when it is saved. */
 #include "job/checkpoint_file.h"
 
+#include "base/os/files.h"
 #include "formats/staged_file.h"
 #include "job/fingerprint.h"
 #include "job/library.h"
@@ -10,7 +11,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_PARTS = 32 };
 
@@ -50,7 +50,7 @@ static enum status reject(struct context *cx, struct checkpoint *checkpoint, con
     context_note(cx, "starting afresh, because the batch's checkpoint %s", reason);
     json_decref(checkpoint->found.header);
     checkpoint->found = (struct checkpoint_file){0};
-    (void)unlink(checkpoint->path);
+    (void)os_remove(checkpoint->path);
     return STATUS_OK;
 }
 
@@ -207,7 +207,7 @@ enum status checkpoint_after_pass(struct checkpoint *checkpoint, const cudaica_s
 static void remove_file(struct context *cx, const char *path) {
     char *resolved; /* saving wrote through any link */
     if (staged_resolve(cx, "CheckpointFile", path, &resolved) == STATUS_OK &&
-        unlink(resolved) != 0 && errno != ENOENT)
+        !os_remove(resolved) && errno != ENOENT)
         context_note(cx, "cannot remove CheckpointFile %s: %s", path, strerror(errno));
 }
 
@@ -223,7 +223,7 @@ static enum status conclude(struct context *cx, struct checkpoint *checkpoint, e
         return status;
     if (checkpoint->unsaved)
         TRY(save(cx, checkpoint));
-    if (access(checkpoint->path, F_OK) != 0)
+    if (!os_exists(checkpoint->path))
         return FAIL(cx, status, "interrupted before the first %s ended", unit(checkpoint));
     return FAIL(cx, status, "interrupted; run the same command to resume from %s",
                 checkpoint->path);

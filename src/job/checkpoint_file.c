@@ -1,12 +1,12 @@
 #include "job/checkpoint_file.h"
 
+#include "base/os/files.h"
 #include "formats/raw_file.h"
 #include "formats/staged_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #define KEY "CheckpointFile"
@@ -44,7 +44,7 @@ enum status checkpoint_file_read(struct context *cx, const char *path,
                                  struct checkpoint_file *file) {
     int64_t bytes;
     *file = (struct checkpoint_file){0};
-    if (access(path, F_OK) != 0 && errno == ENOENT)
+    if (!os_exists(path) && errno == ENOENT)
         return STATUS_OK;
     TRY(raw_file_size(cx, KEY, path, &bytes));
     TRY(check_is_checkpoint(cx, path, bytes));

@@ -1,9 +1,10 @@
 #include "job/keys.h"
 
+#include "base/os/files.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 const struct key *key_find(const char *name) {
     for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
@@ -63,7 +64,7 @@ static struct output_folder *folder_of(const struct job *job, const struct key *
 static enum status settle_folder(struct context *cx, const struct key *key,
                                  struct output_folder *folder) {
     int length = (int)strlen(folder->path);
-    while (length > 1 && folder->path[length - 1] == '/')
+    while (length > 1 && os_is_separator(folder->path[length - 1]))
         length--;
     folder->mark = context_format(cx, "%.*s/%s", length, folder->path, key->folder_mark);
     folder->path = context_format(cx, "%.*s", length, folder->path);
@@ -91,7 +92,7 @@ const char *key_path(const struct job *job, const struct key *key) {
     const char *path = is_path(key) ? setting_text(&key->setting, job, NULL) : NULL;
     if (!path || !key_applies(job, key))
         return NULL;
-    return key->folder_mark && access(path, F_OK) == 0 ? folder_of(job, key)->mark : path;
+    return key->folder_mark && os_exists(path) ? folder_of(job, key)->mark : path;
 }
 
 bool key_applies(const struct job *job, const struct key *key) {

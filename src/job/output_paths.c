@@ -1,14 +1,13 @@
 #include "job/outputs.h"
 
+#include "base/os/files.h"
 #include "formats/staged_file.h"
 #include "job/keys.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 static bool is_device_or_pipe(const char *path) {
-    struct stat file;
-    return stat(path, &file) == 0 && (S_ISCHR(file.st_mode) || S_ISFIFO(file.st_mode));
+    return os_facts_of(path).kind == OS_DEVICE_OR_PIPE;
 }
 
 static enum status fail_clash(struct context *cx, const char *key, const char *path,

@@ -1,5 +1,6 @@
 #include "job/outputs.h"
 
+#include "base/os/files.h"
 #include "formats/staged_file.h"
 #include "job/amica_folder.h"
 #include "job/fingerprint.h"
@@ -9,7 +10,6 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { CHUNK_VALUES = 1 << 18 };
 
@@ -204,6 +204,6 @@ enum status outputs_write(struct context *cx, const struct job *job,
     for (int i = 0; i < AMICA_FILES + COUNT; i++)
         staged_close(&staged[i]);
     if (status != STATUS_OK && made_folder)
-        (void)rmdir(job->amica_folder.path);
+        (void)os_remove_folder(job->amica_folder.path);
     return status;
 }

@@ -1,20 +1,20 @@
 /* The job that recordings make without a script. */
 #include "job/job.h"
 
+#include "base/os/files.h"
 #include "job/keys.h"
 
 #include <fnmatch.h>
 #include <jansson.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static bool is_given(const struct job *job, const struct key *key) {
     return job->given[key - job_keys] != NOT_GIVEN;
 }
 
 static bool is_anothers_file(const char *path) {
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
+    struct os_facts file = os_facts_of(path);
+    if (file.kind != OS_FILE || file.bytes == 0)
         return false;
     json_t *root = json_load_file(path, 0, NULL);
     const char *program = json_string_value(json_object_get(root, "program"));
@@ -44,15 +44,14 @@ bool job_is_sidecar(const char *path) {
 }
 
 enum status job_check_namesake(struct context *cx, const struct job *job) {
-    struct stat file;
-    if (!job->spares_namesakes || stat(job->weights_out_file, &file) != 0 ||
-        stat(job->report_file, &file) != 0 || !S_ISREG(file.st_mode))
+    if (!job->spares_namesakes || !os_exists(job->weights_out_file) ||
+        os_facts_of(job->report_file).kind != OS_FILE)
         return STATUS_OK;
     json_t *report = json_load_file(job->report_file, 0, NULL);
     const char *source =
         json_string_value(json_object_get(json_object_get(report, "settings"), "DataFile"));
     enum status status = STATUS_OK;
-    if (source && stat(source, &file) == 0 && stat(job->data_file, &file) == 0 &&
+    if (source && os_exists(source) && os_exists(job->data_file) &&
         !paths_are_one_file(source, job->data_file))
         status = FAIL(cx, STATUS_OUTPUT,
                       "%s is the result of another recording, %s; give each its own -o, or remove "

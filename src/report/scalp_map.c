@@ -2,7 +2,6 @@
 
 #include "base/linalg.h"
 
-#include <arpa/inet.h>
 #include <cblas.h>
 #include <inttypes.h>
 #include <math.h>
@@ -150,8 +149,9 @@ static void put_in_url(FILE *page, const void *bytes, size_t count) {
 }
 
 static void put_png_chunk(FILE *page, const char *name, const void *data, size_t bytes) {
-    uint32_t length = htonl((uint32_t)bytes);
-    uint32_t check = htonl((uint32_t)crc32_z(crc32_z(0, (const Bytef *)name, 4), data, bytes));
+    uint32_t length = __builtin_bswap32((uint32_t)bytes);
+    uint32_t check =
+        __builtin_bswap32((uint32_t)crc32_z(crc32_z(0, (const Bytef *)name, 4), data, bytes));
     put_in_url(page, &length, sizeof length);
     put_in_url(page, name, 4);
     put_in_url(page, data, bytes);

@@ -4,6 +4,7 @@
 #include "formats/edf/edf.h"
 
 #include "base/counts.h"
+#include "base/os/files.h"
 #include "formats/events.h"
 #include "formats/packed.h"
 #include "formats/raw_file.h"
@@ -12,7 +13,6 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define TEXT_END "\024"
 #define ONSET_END "\025"
@@ -175,6 +175,6 @@ enum status edf_read_events(const struct edf *edf, struct input *input) {
     enum status status = has_annotations ? take_annotations(&scan) : STATUS_OK;
     if (status == STATUS_OK && triggers)
         status = take_status(&scan, triggers);
-    close(scan.descriptor);
+    os_close(scan.descriptor);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "formats/eeglab/eeglab_set.h"
 
+#include "base/os/files.h"
 #include "formats/eeglab/mat_hdf5.h"
 #include "formats/eeglab/mat_value.h"
 #include "formats/eeglab/set_events.h"
@@ -7,15 +8,12 @@
 #include "formats/raw_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <matio.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 /* From DATA on, the fields are variables of their own, or members of EEG or ALLEEG. */
 enum field {
@@ -103,11 +101,7 @@ static enum status list_variables(struct set *set) {
 /* HDF5 locks the file unless told not to. Old releases cannot be told, and matio does not tell it.
  */
 static enum status check_can_lock(const struct set *set) {
-    int descriptor = open(set->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return STATUS_OK;
-    int cause = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
-    close(descriptor);
+    int cause = os_obstacle_to_locking(set->path);
     if (cause)
         return FAIL(
             set->cx, STATUS_DATA,

@@ -4,7 +4,6 @@
 
 #include "formats/raw_file.h"
 
-#include <byteswap.h>
 #include <zlib.h>
 
 enum { COMPRESSED_TYPE = 15, PIECE_BYTES = 1 << 18 };
@@ -58,9 +57,9 @@ enum status mat_level5_check(struct context *cx, const char *path, int64_t bytes
     for (int64_t end = MAT_HEADER_BYTES; *sound && end + (int64_t)sizeof tag <= bytes;) {
         TRY(raw_file_read(cx, "DataFile", path, end, sizeof tag, tag));
         int64_t start = end + (int64_t)sizeof tag;
-        end = start + (swapped ? bswap_32(tag[1]) : tag[1]);
+        end = start + (swapped ? __builtin_bswap32(tag[1]) : tag[1]);
         *sound = end <= bytes;
-        if (*sound && (swapped ? bswap_32(tag[0]) : tag[0]) == COMPRESSED_TYPE)
+        if (*sound && (swapped ? __builtin_bswap32(tag[0]) : tag[0]) == COMPRESSED_TYPE)
             TRY(check_compressed(&file, start, end));
     }
     return STATUS_OK;

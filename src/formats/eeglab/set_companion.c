@@ -1,8 +1,9 @@
 /* The file beside a set that holds its samples. The name stored in the set is often stale. */
 #include "formats/eeglab/eeglab_set.h"
 
+#include "base/os/files.h"
+
 #include <string.h>
-#include <unistd.h>
 
 static const char *extension_of(const char *name) {
     const char *dot = strrchr(name, '.');
@@ -18,7 +19,7 @@ static const char *without_folders(const char *name) {
 }
 
 static bool exists(const char *path) {
-    return access(path, F_OK) == 0;
+    return os_exists(path);
 }
 
 const char *set_usual_companion(struct context *cx, const char *path) {
