@@ -26,11 +26,19 @@ BELOW = {
 LIBRARY = ["base", "core", "solvers", "cpu", "cuda", "api"]
 
 
-def includes(folder, brackets):
-    """Pairs of a file and what it includes."""
-    pattern = re.compile(f"^#include {brackets[0]}([^{brackets[1]}]+)", re.MULTILINE)
+SYSTEM = SOURCES / "base" / "os"
+
+
+def sources(folder, skipped=None):
     paths = [p for p in (SOURCES / folder).rglob("*") if p.suffix in (".c", ".h", ".cu", ".cuh")]
     assert paths
+    return [p for p in paths if skipped not in p.parents]
+
+
+def includes(folder, brackets, skipped=None):
+    """Pairs of a file and what it includes."""
+    pattern = re.compile(f"^#include {brackets[0]}([^{brackets[1]}]+)", re.MULTILINE)
+    paths = sources(folder, skipped)
     return [(p.name, name) for p in paths for name in pattern.findall(p.read_text("utf-8"))]
 
 
@@ -53,3 +61,25 @@ def test_only_src_cuda_sees_cuda(folder):
 def test_the_library_knows_no_file_format(folder):
     pattern = "jansson|matio|hdf5|zlib"
     assert [pair for pair in includes(folder, "<>") if re.match(pattern, pair[1])] == []
+
+
+# C11's headers, and the few beyond them that every system has, or gets from base/os.
+PORTABLE = re.compile(
+    r"(assert|complex|ctype|errno|float|inttypes|limits|math|std\w+|string|time"
+    r"|fnmatch|getopt|iconv|pthread|search|semaphore|strings)\.h|algorithm|cstring|c?std\w+|type_traits|utility"
+)
+OF_LIBRARIES = re.compile(
+    r"cu(da|blas|rand|b/)|cooperative_groups|mma|cblas|lapacke|jansson|matio|hdf5|zlib|kiss_fft"
+    r"|immintrin|arm_neon"
+)
+
+
+@pytest.mark.parametrize("folder", BELOW)
+def test_only_base_os_sees_the_system(folder):
+    assert [
+        (name, header)
+        for name, header in includes(folder, "<>", skipped=SYSTEM)
+        if not PORTABLE.fullmatch(header) and not OF_LIBRARIES.match(header)
+    ] == []
+    naming = re.compile(r"\b(_WIN32|_WIN64|__MINGW\w+|__linux__)\b")
+    assert [p.name for p in sources(folder, SYSTEM) if naming.search(p.read_text("utf-8"))] == []

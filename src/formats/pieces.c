@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum { PIECE_BYTES = 1 << 20 };
@@ -111,7 +110,7 @@ void pieces_close(struct pieces *pieces) {
     for (int64_t r = 0; pieces && r < pieces->run_count; r++) {
         struct run *run = &pieces->runs[r];
         if (run->is_open)
-            close(run->unpacking.descriptor);
+            os_close(run->unpacking.descriptor);
         free(run->unpacking.memory);
         *run = (struct run){0};
     }

@@ -2,6 +2,7 @@
 #ifndef CUDAICA_OS_PROCESS_H
 #define CUDAICA_OS_PROCESS_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -43,6 +44,9 @@ const char *os_library_error(void);
 
 /* With a null library, looks in all that the process has loaded. */
 void *os_find_function(void *library, const char *name);
+
+/* The folder of the program or shared library that holds this code, without a final separator. */
+bool os_own_folder(char folder[PATH_MAX]);
 
 /* Null until somebody has loaded it. Cheap enough to ask again and again. */
 void *os_cuda_driver_if_loaded(void);

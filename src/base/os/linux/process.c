@@ -5,6 +5,8 @@
 #include <locale.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -76,6 +78,17 @@ const char *os_library_error(void) {
 
 void *os_find_function(void *library, const char *name) {
     return dlsym(library ? library : RTLD_DEFAULT, name);
+}
+
+/* The loader gives the program itself no name. */
+bool os_own_folder(char folder[PATH_MAX]) {
+    Dl_info info;
+    struct link_map *module;
+    if (!dladdr1(&plain_locale, &info, (void **)&module, RTLD_DL_LINKMAP) ||
+        !realpath(*module->l_name ? module->l_name : "/proc/self/exe", folder))
+        return false;
+    *strrchr(folder, '/') = '\0';
+    return true;
 }
 
 static int note_loads(struct dl_phdr_info *info, size_t size, void *loads) {
