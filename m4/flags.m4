@@ -22,7 +22,9 @@ AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat the warnings of the C compiler and nvcc as errors])],
   [], [enable_werror=no])
 
-PROJECT_CFLAGS="-std=c11 -pthread -fopenmp-simd -fno-math-errno"
+# Nothing reads errno or the floating-point flags after arithmetic, and loops become vector code
+# only if the compiler knows it. No result changes.
+PROJECT_CFLAGS="-std=c11 -pthread -fopenmp-simd -fno-math-errno -fno-trapping-math"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -fPIC -fno-semantic-interposition"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wvla"

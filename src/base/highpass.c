@@ -75,8 +75,9 @@ static void find_level(const struct pass *pass, int64_t count, double *level) {
 }
 
 /* Transposed direct form II. */
-WIDEST_VECTORS static void run_pass(const struct highpass *filter, struct state *state,
-                                    const struct pass *pass) {
+static WIDEST_VECTORS(void, run_pass,
+                      (const struct highpass *filter, struct state *state, const struct pass *pass),
+                      (filter, state, pass)) {
     const int64_t width = pass->width;
     double values[LANES] = {0};
     for (int64_t t = 0; t < pass->count; t++) {

@@ -34,7 +34,8 @@ static inline uint64_t bits_of(double value) {
     return bits;
 }
 
-WIDEST_VECTORS static void scan_piece(void *shared, int64_t piece, int worker) {
+static WIDEST_VECTORS(void, scan_piece, (void *shared, int64_t piece, int worker),
+                      (shared, piece, worker)) {
     struct scan *scan = shared;
     const struct data *data = scan->data;
     int64_t count = data->channels, first = piece * scan->piece_samples;

@@ -27,8 +27,10 @@ enum { STRIP_SAMPLES = 16, AHEAD_SAMPLES = 2 * STRIP_SAMPLES };
             sample[i] - mean[i];                                                                   \
     }
 
-WIDEST_VECTORS void fetch_centred(const struct data *data, const double *mean, int64_t first,
-                                  int64_t count, double *restrict centred) {
+WIDEST_VECTORS(void, fetch_centred,
+               (const struct data *data, const double *mean, int64_t first, int64_t count,
+                double *restrict centred),
+               (data, mean, first, count, centred)) {
     const int64_t c = data->channels, across = data->channel_stride, along = data->sample_stride;
     bool narrow = data->element_bytes == sizeof(float);
     if (across == 1 && narrow) {

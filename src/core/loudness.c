@@ -38,8 +38,10 @@ struct sweep {
 };
 
 /* OpenBLAS takes a lock for each product on most processors, and these are many and small. */
-WIDEST_VECTORS static void apply_probes(const double *probes, int64_t channels, const double *rows,
-                                        int64_t count, double *values) {
+static WIDEST_VECTORS(void, apply_probes,
+                      (const double *probes, int64_t channels, const double *rows, int64_t count,
+                       double *values),
+                      (probes, channels, rows, count, values)) {
     enum { TOGETHER = 4, HALF = PROBES / 2 };
     typedef double half_probes __attribute__((vector_size(HALF * sizeof(double))));
     for (int64_t first = 0; first < count; first += TOGETHER) {

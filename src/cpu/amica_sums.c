@@ -107,8 +107,10 @@ static int64_t gather_kept(const struct cpu_trainer *cpu, const struct workspace
 }
 
 /* A component at a time, so that its counts stay in the first cache. */
-WIDEST_VECTORS static void count_component(const struct workspace *work, const float *values,
-                                           int pitch, int samples, uint64_t *counts) {
+static WIDEST_VECTORS(void, count_component,
+                      (const struct workspace *work, const float *values, int pitch, int samples,
+                       uint64_t *counts),
+                      (work, values, pitch, samples, counts)) {
     int *nodes = work->nodes, *belows = work->belows, *aboves = work->aboves;
     float column[DENSITY_ROWS];
     for (int64_t t = 0; t < samples; t++)
@@ -155,8 +157,10 @@ enum status cpu_histograms(struct trainer *self, const double *weights, uint64_t
     return STATUS_OK;
 }
 
-WIDEST_VECTORS static void look_up_sample(const struct derivative_pair *tables, int n,
-                                          const float *values, float *scores, float *slopes) {
+static WIDEST_VECTORS(void, look_up_sample,
+                      (const struct derivative_pair *tables, int n, const float *values,
+                       float *scores, float *slopes),
+                      (tables, n, values, scores, slopes)) {
     const float *entries = &tables->score; /* the compiler gathers only from a plain array */
 #pragma omp simd
     for (int i = 0; i < n; i++) {
@@ -169,7 +173,7 @@ WIDEST_VECTORS static void look_up_sample(const struct derivative_pair *tables, 
     }
 }
 
-WIDEST_VECTORS static void square(float *values, int64_t count) {
+static WIDEST_VECTORS(void, square, (float *values, int64_t count), (values, count)) {
 #pragma omp simd
     for (int64_t k = 0; k < count; k++)
         values[k] *= values[k];
@@ -222,9 +226,10 @@ enum status cpu_scores(struct trainer *self, const double *weights,
 
 #define FOR_EACH_SAMPLE _Pragma("omp simd") for (int t = 0; t < DENSITY_ROWS; t++)
 
-/* Each call of exp or log has a loop to itself, as it spills every register. */
-WIDEST_VECTORS static void add_log_density(const struct log_term *terms, int count,
-                                           const double *values, double *sums) {
+/* Each exp or log has a loop to itself, as its constants fill the registers. */
+static WIDEST_VECTORS(void, add_log_density,
+                      (const struct log_term *terms, int count, const double *values, double *sums),
+                      (terms, count, values, sums)) {
     double logs[MOST_TERMS][DENSITY_ROWS], largest[DENSITY_ROWS], total[DENSITY_ROWS];
     FOR_EACH_SAMPLE {
         largest[t] = -INFINITY;
@@ -233,10 +238,10 @@ WIDEST_VECTORS static void add_log_density(const struct log_term *terms, int cou
     for (int j = 0; j < count; j++) {
         struct log_term term = terms[j];
         FOR_EACH_SAMPLE {
-            logs[j][t] = log(fabs(term.beta * (values[t] - term.mu)) + 1e-100);
+            logs[j][t] = vector_log(fabs(term.beta * (values[t] - term.mu)) + 1e-100);
         }
         FOR_EACH_SAMPLE {
-            logs[j][t] = term.log_height - exp(term.rho * logs[j][t]);
+            logs[j][t] = term.log_height - vector_exp(term.rho * logs[j][t]);
         }
         FOR_EACH_SAMPLE {
             largest[t] = logs[j][t] > largest[t] ? logs[j][t] : largest[t];
@@ -248,11 +253,11 @@ WIDEST_VECTORS static void add_log_density(const struct log_term *terms, int cou
             logs[j][t] = exponent < -100 ? -100 : exponent;
         }
         FOR_EACH_SAMPLE {
-            total[t] += exp(logs[j][t]);
+            total[t] += vector_exp(logs[j][t]);
         }
     }
     FOR_EACH_SAMPLE {
-        sums[t] += largest[t] + log(total[t]);
+        sums[t] += largest[t] + vector_log(total[t]);
     }
 }
 

@@ -10,20 +10,20 @@
 
 #include "cpu/product_template.h"
 
-#define EXP BY_TYPE(exp, expf)
-
-/* Takes exp(2 v). The calls of exp get a loop to themselves, as each spills every register. */
+/* Takes exp(2 v). exp gets a loop to itself, as its constants fill the registers. */
 static inline real tanh_from_exp(real power) {
     return 1 - 2 / (power + 1);
 }
 
-WIDEST_VECTORS static void from_doubles(void *to, const double *from, int64_t count) {
+static WIDEST_VECTORS(void, from_doubles, (void *to, const double *from, int64_t count),
+                      (to, from, count)) {
 #pragma omp simd
     for (int64_t k = 0; k < count; k++)
         ((real *)to)[k] = (real)from[k];
 }
 
-WIDEST_VECTORS static void to_doubles(double *to, const void *from, int64_t count) {
+static WIDEST_VECTORS(void, to_doubles, (double *to, const void *from, int64_t count),
+                      (to, from, count)) {
 #pragma omp simd
     for (int64_t k = 0; k < count; k++)
         to[k] = ((const real *)from)[k];
@@ -33,7 +33,7 @@ WIDEST_VECTORS static void to_doubles(double *to, const void *from, int64_t coun
     for (int64_t start = 0; (start) < (extent).rows * (extent).pitch; (start) += (extent).pitch)
 
 /* A line of every term at a time: they lie in other cores' caches, and the misses then overlap. */
-WIDEST_VECTORS static void sum(const struct summing *summing) {
+static WIDEST_VECTORS(void, sum, (const struct summing *summing), (summing)) {
     enum { LINE = CACHE_LINE / sizeof(real) };
     static const real zeros[LINE];
     struct summing s = *summing;
@@ -52,7 +52,8 @@ WIDEST_VECTORS static void sum(const struct summing *summing) {
         }
 }
 
-WIDEST_VECTORS static void add_to_doubles(struct extent extent, double *sums, const void *terms) {
+static WIDEST_VECTORS(void, add_to_doubles, (struct extent extent, double *sums, const void *terms),
+                      (extent, sums, terms)) {
     FOR_EACH_ROW(extent, row) {
 #pragma omp simd
         for (int64_t i = 0; i < extent.columns; i++)
@@ -60,7 +61,7 @@ WIDEST_VECTORS static void add_to_doubles(struct extent extent, double *sums, co
     }
 }
 
-WIDEST_VECTORS static void score(const struct scoring *scoring) {
+static WIDEST_VECTORS(void, score, (const struct scoring *scoring), (scoring)) {
     struct extent extent = scoring->extent;
     const real *bias = scoring->bias, *signs = scoring->signs;
     real *tanh_sums = scoring->tanh_sums;
@@ -71,7 +72,7 @@ WIDEST_VECTORS static void score(const struct scoring *scoring) {
 #pragma omp simd
         for (int64_t i = 0; i < extent.columns; i++) {
             u[i] += bias[i];
-            z[i] = EXP(gain * u[i]);
+            z[i] = vector_exp(gain * u[i]);
         }
 #pragma omp simd
         for (int64_t i = 0; i < extent.columns; i++) {
@@ -82,7 +83,7 @@ WIDEST_VECTORS static void score(const struct scoring *scoring) {
     }
 }
 
-WIDEST_VECTORS static bool descend(const struct descent *descent) {
+static WIDEST_VECTORS(bool, descend, (const struct descent *descent), (descent)) {
     struct descent d = *descent;
     real *step = d.step;
     int64_t unsound = 0;
@@ -101,8 +102,10 @@ WIDEST_VECTORS static bool descend(const struct descent *descent) {
     return !unsound;
 }
 
-WIDEST_VECTORS static void add_powers(struct extent extent, const void *values, double *squares,
-                                      double *fourths, struct lookahead *ahead) {
+static WIDEST_VECTORS(void, add_powers,
+                      (struct extent extent, const void *values, double *squares, double *fourths,
+                       struct lookahead *ahead),
+                      (extent, values, squares, fourths, ahead)) {
     FOR_EACH_ROW(extent, row) {
         look_ahead(ahead);
 #pragma omp simd
@@ -114,7 +117,7 @@ WIDEST_VECTORS static void add_powers(struct extent extent, const void *values, 
     }
 }
 
-WIDEST_VECTORS static void find_density_terms(const struct density_terms *terms) {
+static WIDEST_VECTORS(void, find_density_terms, (const struct density_terms *terms), (terms)) {
     struct density_terms t = *terms;
     for (int64_t i = 0; i < t.extent.columns; i++) {
         t.size_sums[i] = t.slope_sums[i] = 0;
@@ -126,7 +129,7 @@ WIDEST_VECTORS static void find_density_terms(const struct density_terms *terms)
         real *slopes = (real *)t.slopes + row, *squares = (real *)t.squares + row;
 #pragma omp simd
         for (int64_t i = 0; i < t.extent.columns; i++)
-            y[i] = EXP(2 * v[i]);
+            y[i] = vector_exp(2 * v[i]);
 #pragma omp simd
         for (int64_t i = 0; i < t.extent.columns; i++) {
             real value = v[i], tangent = tanh_from_exp(y[i]), slope = 1 - tangent * tangent;

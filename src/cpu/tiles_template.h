@@ -4,9 +4,9 @@
 typedef __typeof__(VECTOR(setzero)()) NAMED(vector);
 enum { NAMED(LANES) = sizeof(NAMED(vector)) / sizeof(real) };
 
-TARGET static SPECIALISED void NAMED(multiply_tile)(const struct product *p, bool transposed,
-                                                    int rows, int vectors, int64_t row,
-                                                    int64_t column) {
+TARGET static ALWAYS_INLINE void NAMED(multiply_tile)(const struct product *p, bool transposed,
+                                                      int rows, int vectors, int64_t row,
+                                                      int64_t column) {
     int64_t pitch = p->extent.pitch, left_pitch = left_pitch_of(p), lanes = NAMED(LANES);
     int64_t down = transposed ? 1 : left_pitch, along = transposed ? left_pitch : 1;
     const real *left = (const real *)p->left + row * down;
@@ -42,8 +42,8 @@ TARGET static SPECIALISED void NAMED(multiply_tile)(const struct product *p, boo
 }
 
 /* Fewer than four rows leave the multipliers idle, so eight are split evenly. */
-TARGET static SPECIALISED void NAMED(multiply_band)(const struct product *p, bool transposed,
-                                                    int vectors, int64_t column) {
+TARGET static ALWAYS_INLINE void NAMED(multiply_band)(const struct product *p, bool transposed,
+                                                      int vectors, int64_t column) {
     int64_t row = 0, rows = p->extent.rows;
     for (; rows - row >= TILE_ROWS && rows - row != 8; row += TILE_ROWS) {
         look_ahead(p->ahead);
@@ -60,7 +60,7 @@ TARGET static SPECIALISED void NAMED(multiply_band)(const struct product *p, boo
 }
 
 /* The columns make whole cache lines, so only vectors of a whole line leave any over. */
-TARGET static SPECIALISED void NAMED(multiply_bands)(const struct product *p, bool transposed) {
+TARGET static ALWAYS_INLINE void NAMED(multiply_bands)(const struct product *p, bool transposed) {
     int64_t column = 0, columns = p->extent.columns, lanes = NAMED(LANES);
     for (; columns - column >= TILE_VECTORS * lanes; column += TILE_VECTORS * lanes)
         NAMED(multiply_band)(p, transposed, TILE_VECTORS, column);

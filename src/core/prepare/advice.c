@@ -33,8 +33,10 @@ static double median(double *values, int64_t count) {
 
 /* `means` and `variances` have a row of MOST_BLOCKS for each channel. `room` has three samples and
  * a strip. */
-WIDEST_VECTORS static void measure_block(const struct data *data, int64_t first, int64_t length,
-                                         double *room, double *means, double *variances) {
+static WIDEST_VECTORS(void, measure_block,
+                      (const struct data *data, int64_t first, int64_t length, double *room,
+                       double *means, double *variances),
+                      (data, first, length, room, means, variances)) {
     int64_t c = data->channels;
     double *level = room, *sums = room + c, *squares = room + 2 * c, *strip = room + 3 * c;
     memset(sums, 0, 2 * (size_t)c * sizeof *sums);

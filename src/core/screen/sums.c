@@ -69,7 +69,9 @@ static inline void add_row(double *sum, const double *row, int64_t c) {
 enum { LEAST, MOST, LEVEL, SUM, SQUARES, REPEATS, FINITE, BEFORE, CHANNEL_ROWS };
 
 /* Sums the differences from the first finite value, so that offsets cost no digits. */
-WIDEST_VECTORS static void sum_channels_of(const struct request *request, int64_t k, double *room) {
+static WIDEST_VECTORS(void, sum_channels_of,
+                      (const struct request *request, int64_t k, double *room),
+                      (request, k, room)) {
     const struct sample_span span = request->spans[k];
     const int64_t c = request->data->channels;
     double *least = room + LEAST * c, *most = room + MOST * c, *level = room + LEVEL * c;
@@ -133,9 +135,10 @@ static bool is_uniform(const double *scale, const double *sample, int64_t c) {
 }
 
 /* Returns the channel that is stuck, or -1. */
-WIDEST_VECTORS static int32_t mark_samples(const struct yardstick *yardstick, int64_t c,
-                                           struct sample_span span, const double *rows,
-                                           uint8_t *marks) {
+static WIDEST_VECTORS(int32_t, mark_samples,
+                      (const struct yardstick *yardstick, int64_t c, struct sample_span span,
+                       const double *rows, uint8_t *marks),
+                      (yardstick, c, span, rows, marks)) {
     const double *scale = yardstick->scale, *least = yardstick->least, *most = yardstick->most;
     for (int64_t t = 0; marks && t < span.count; t++) {
         const double *before = rows + t * c, *sample = before + c;
@@ -164,8 +167,10 @@ WIDEST_VECTORS static int32_t mark_samples(const struct yardstick *yardstick, in
 }
 
 /* A channel with a value that is not finite has no mean, and so counts as 0 throughout. */
-WIDEST_VECTORS static void scale_rows(const double *scale, int64_t c, int64_t count,
-                                      const double *rows, double *mean, float *scaled) {
+static WIDEST_VECTORS(void, scale_rows,
+                      (const double *scale, int64_t c, int64_t count, const double *rows,
+                       double *mean, float *scaled),
+                      (scale, c, count, rows, mean, scaled)) {
     memset(mean, 0, (size_t)c * sizeof *mean);
     for (int64_t t = 1; t <= count; t++)
         add_row(mean, rows + t * c, c);
@@ -182,8 +187,10 @@ WIDEST_VECTORS static void scale_rows(const double *scale, int64_t c, int64_t co
 }
 
 /* OpenBLAS takes a lock for each product on most processors, and these are many and small. */
-WIDEST_VECTORS static void apply_probes(const float *probes, int64_t c, const float *scaled,
-                                        int64_t count, float (*y)[PROBES]) {
+static WIDEST_VECTORS(void, apply_probes,
+                      (const float *probes, int64_t c, const float *scaled, int64_t count,
+                       float (*y)[PROBES]),
+                      (probes, c, scaled, count, y)) {
     enum { LANES = 8, VECTORS = 2 };
     typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(4)));
     for (int64_t first = 0; first < count; first += TOGETHER)
@@ -223,8 +230,9 @@ static inline int32_t find_energies(float (*y)[PROBES], int count, float *energi
     return most;
 }
 
-WIDEST_VECTORS static void measure_window(float (*y)[PROBES], int count, float quiet,
-                                          struct window_sums *sums) {
+static WIDEST_VECTORS(void, measure_window,
+                      (float (*y)[PROBES], int count, float quiet, struct window_sums *sums),
+                      (y, count, quiet, sums)) {
     float energies[LONGEST_WINDOW] = {0}, step[PROBES];
     int32_t top = sums->peak_at = find_energies(y, count, energies, sums->left);
     sums->peak = energies[top];
@@ -290,7 +298,9 @@ static enum status sum_windows(const struct summer *summer, struct context *cx,
 /* ---- Products ---- */
 
 /* Adds to the upper triangle of its part. */
-WIDEST_VECTORS static void sum_products_of(const struct request *request, int64_t k, double *room) {
+static WIDEST_VECTORS(void, sum_products_of,
+                      (const struct request *request, int64_t k, double *room),
+                      (request, k, room)) {
     const struct sample_span span = request->spans[k];
     const int64_t c = request->data->channels, box = request->box, boxes = span.count / box;
     double *mean = room, *rows = room + c;

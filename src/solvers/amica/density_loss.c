@@ -55,8 +55,9 @@ static struct term expand_term(const double *parameters) {
 
 /* A node stands for the values around it, so a squared distance from it gains the squared spacing.
  * That rounds the cusp at rho = 1, and keeps a term from shrinking onto one node. */
-WIDEST_VECTORS static void load_block(const struct fit_target *target, int first, int count,
-                                      struct block *block) {
+static WIDEST_VECTORS(void, load_block,
+                      (const struct fit_target *target, int first, int count, struct block *block),
+                      (target, first, count, block)) {
     float smoothing = (float)target->smoothing;
     memset(block->shares, 0, sizeof block->shares);
     memcpy(block->shares, target->histogram->shares + first, (size_t)count * sizeof(float));
@@ -68,8 +69,9 @@ WIDEST_VECTORS static void load_block(const struct fit_target *target, int first
     }
 }
 
-/* Each call of exp or log has a loop to itself, as it spills every register. */
-WIDEST_VECTORS static void find_losses(const struct term *terms, int count, struct block *block) {
+/* Each exp or log has a loop to itself, as its constants fill the registers. */
+static WIDEST_VECTORS(void, find_losses, (const struct term *terms, int count, struct block *block),
+                      (terms, count, block)) {
     float least[BLOCK];
     FOR_EACH_NODE {
         least[k] = INFINITY;
@@ -83,10 +85,10 @@ WIDEST_VECTORS static void find_losses(const struct term *terms, int count, stru
             y->squares[k] = term.beta * term.beta * (distance * distance + block->blurs[k]);
         }
         FOR_EACH_NODE {
-            y->log_sizes[k] = logf(y->squares[k]) / 2;
+            y->log_sizes[k] = vector_log(y->squares[k]) / 2;
         }
         FOR_EACH_NODE {
-            y->powers[k] = expf(term.rho * y->log_sizes[k]);
+            y->powers[k] = vector_exp(term.rho * y->log_sizes[k]);
         }
         FOR_EACH_NODE {
             float loss = y->heights[k] = y->powers[k] - term.log_height;
@@ -99,7 +101,7 @@ WIDEST_VECTORS static void find_losses(const struct term *terms, int count, stru
             y->heights[k] = exponent > -60 ? exponent : -60;
         }
         FOR_EACH_NODE {
-            y->heights[k] = expf(y->heights[k]);
+            y->heights[k] = vector_exp(y->heights[k]);
         }
         FOR_EACH_NODE {
             y->heights[k] = y->heights[k] > 1e-10F ? y->heights[k] : 0;
@@ -107,11 +109,12 @@ WIDEST_VECTORS static void find_losses(const struct term *terms, int count, stru
         }
     }
     FOR_EACH_NODE {
-        block->losses[k] = least[k] - logf(block->total_heights[k]);
+        block->losses[k] = least[k] - vector_log(block->total_heights[k]);
     }
 }
 
-WIDEST_VECTORS static void find_scores(const struct term *terms, int count, struct block *block) {
+static WIDEST_VECTORS(void, find_scores, (const struct term *terms, int count, struct block *block),
+                      (terms, count, block)) {
     for (int j = 0; j < count; j++) {
         struct term term = terms[j];
         const struct term_values *y = &block->terms[j];
@@ -127,8 +130,9 @@ WIDEST_VECTORS static void find_scores(const struct term *terms, int count, stru
 }
 
 /* A row takes a whole term's columns at once, so that four sums hide each other's latency. */
-WIDEST_VECTORS static void add_derivatives(const struct block *block, int parameters,
-                                           struct density_derivatives *sums) {
+static WIDEST_VECTORS(void, add_derivatives,
+                      (const struct block *block, int parameters, struct density_derivatives *sums),
+                      (block, parameters, sums)) {
     for (int p = 0; p < parameters; p++) {
         float weighted[BLOCK], sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -154,7 +158,7 @@ WIDEST_VECTORS static void add_derivatives(const struct block *block, int parame
     }
 }
 
-WIDEST_VECTORS static double sum_losses(const struct block *block) {
+static WIDEST_VECTORS(double, sum_losses, (const struct block *block), (block)) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int k = 0; k < BLOCK; k++)

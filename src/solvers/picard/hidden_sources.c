@@ -36,7 +36,9 @@ static double clear_kurtosis(struct excerpt excerpt) {
 }
 
 /* Returns how many components are clearly sub-Gaussian. */
-WIDEST_VECTORS static int64_t measure(struct excerpt excerpt, double *variances, double *kurtosis) {
+static WIDEST_VECTORS(int64_t, measure,
+                      (struct excerpt excerpt, double *variances, double *kurtosis),
+                      (excerpt, variances, kurtosis)) {
     int64_t m = excerpt.width, count = 0;
     memset(variances, 0, (size_t)m * sizeof(double));
     memset(kurtosis, 0, (size_t)m * sizeof(double));
