@@ -16,11 +16,12 @@ BELOW = {
     "cuda": {"core", "solvers"},
     "api": {"core", "solvers"},
     "formats": set(),
-    "report": {"formats"},
-    "job": {"formats", "report"},
+    "results": {"formats"},
+    "report": {"formats", "results"},
+    "job": {"formats", "results", "report"},
     "batch": {"formats", "report", "job"},
-    "apply": {"formats"},
-    "compare": {"formats", "job"},
+    "apply": {"formats", "results"},
+    "compare": {"formats", "results", "job"},
     "cli": {"formats", "report", "job", "batch", "apply", "compare"},
 }
 LIBRARY = ["base", "core", "solvers", "cpu", "cuda", "api"]

@@ -2,11 +2,11 @@
 
 #include "apply/attachment.h"
 #include "apply/destination.h"
-#include "apply/identity.h"
-#include "apply/maps.h"
-#include "apply/matching.h"
+#include "apply/samples.h"
 #include "base/linalg.h"
 #include "formats/raw_file.h"
+#include "results/identity.h"
+#include "results/shared_paths.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,7 +18,8 @@ struct application {
     struct component_choice choice;
     struct destination destination;
     struct recording recording;
-    struct view view; /* the channels of the results */
+    struct selection selection; /* the channels of the results */
+    struct view view;
 };
 
 /* Raw floats are taken to be like the recording that was decomposed, and as long as their file. */
@@ -92,10 +93,14 @@ static enum status write_output(struct application *application) {
         .recording = &application->recording,
         .source = is_set_path(path) ? path : NULL,
         .companion = application->destination.floats,
-        .results = application->results.stem,
+        .results =
+            path_shared(application->cx, application->request->output, application->results.stem),
+        .stamp = application->destination.stamp,
         .removed = application->choice.removed,
         .removed_count = application->choice.removed_count,
     };
+    if (!contents.results)
+        return FAIL_MEMORY(application->cx);
     if (application->destination.set)
         TRY(attachment_make(application->cx, &application->results, &application->choice,
                             application->view.indices, &contents.decomposition));
@@ -124,19 +129,22 @@ static enum status run(struct application *application) {
     const char *path = request->declared.path;
     struct results *results = &application->results;
     struct recording *recording = &application->recording;
-    int64_t *indices;
-    bool is_same;
+    struct selection *selection = &application->selection;
     TRY(destination_name(cx, request->output, &application->destination));
     TRY(results_load(cx, request->stem, results));
+    TRY(results_check_use(cx, results, request->result, request->force));
     TRY(components_choose(cx, request->remove, results->components, &application->choice));
     TRY(describe(application));
     TRY(destination_plan(cx, results, path, recording, &application->destination));
-    TRY(channels_match(cx, results, path, &recording->input, &indices));
-    application->view = (struct view){recording, indices, results->channels};
+    *selection = (struct selection){recording, .path = path};
+    TRY(pieces_open(cx, recording, &selection->pieces));
+    TRY(results_bind(cx, results, selection, request->force));
+    if (!request->force)
+        TRY(destination_check_replacing(cx, results, selection, &application->destination));
+    pieces_close(selection->pieces);
+    application->view = (struct view){recording, selection->indices, results->channels};
 
     TRY(recording_read(cx, recording));
-    TRY(identity_check(cx, results, path, &application->view, request->force, &is_same));
-    TRY(maps_complete(cx, results, &application->view, is_same));
     TRY(remove_components(application));
     TRY(write_output(application));
     summarise(application);
@@ -148,6 +156,7 @@ enum status apply_run(struct context *cx, const struct apply_request *request) {
     TRY(linalg_enter(cx));
     enum status status = run(&application);
     linalg_leave();
+    pieces_close(application.selection.pieces);
     recording_release(&application.recording);
     return status;
 }

@@ -1,6 +1,5 @@
 #include "apply/attachment.h"
 
-#include "apply/maps.h"
 #include "base/linalg.h"
 
 #include <cblas.h>
@@ -32,7 +31,7 @@ static enum status find_protective_gain(struct context *cx, const struct matrice
     if (!unmixing)
         return FAIL_MEMORY(cx);
     linalg_multiply(unmixing, ica->weights, ica->sphere, n, c, c);
-    TRY(pseudo_inverse_of(cx, unmixing, n, c, &inverse));
+    TRY(linalg_pseudo_invert(cx, unmixing, n, c, &inverse));
     for (int64_t i = 0; i < c; i++) {
         double error = 0, size = 0;
         for (int64_t k = 0; k < n; k++) {

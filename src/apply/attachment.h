@@ -3,8 +3,8 @@
 #define CUDAICA_APPLY_ATTACHMENT_H
 
 #include "apply/component_list.h"
-#include "apply/results.h"
 #include "formats/eeglab/set_writer.h"
+#include "results/results.h"
 
 /* `indices` are the recording's for the channels of the results. */
 enum status attachment_make(struct context *cx, const struct results *results,

@@ -61,7 +61,16 @@ enum status destination_plan(struct context *cx, const struct results *results, 
     if (destination->floats && destination->float_bytes < recording->element_bytes)
         context_note(cx, "the samples are doubles, and are rounded to float32 in %s",
                      destination->floats);
-    return STATUS_OK;
+    return stamp_of(cx, &recording->input, &destination->stamp);
+}
+
+enum status destination_check_replacing(struct context *cx, const struct results *results,
+                                        const struct selection *selection,
+                                        const struct destination *destination) {
+    const char *floats = destination->floats;
+    if (!destination->set)
+        return replacing_check_floats(cx, results, selection, floats, destination->float_bytes);
+    return replacing_check(cx, destination->stamp, destination->set, (struct paths){&floats, 1});
 }
 
 /* The set comes last, so that where there is one, the samples are its own. */
@@ -70,10 +79,12 @@ static enum status write_staged(struct context *cx, const struct destination *de
     int count = 0;
     if (destination->floats) {
         TRY(staged_open(cx, &files[count], OUTPUT, destination->floats));
+        staged_keep_private(&files[count], contents->recording->input.files);
         TRY(floats_write(cx, contents->recording, destination->float_bytes, &files[count++]));
     }
     if (destination->set) {
         TRY(staged_open(cx, &files[count], OUTPUT, destination->set));
+        staged_keep_private(&files[count], contents->recording->input.files);
         TRY(set_write(cx, contents, &files[count++]));
     }
     return staged_commit(cx, files, count);

@@ -5,7 +5,6 @@
 #include <cblas.h>
 #include <inttypes.h>
 #include <math.h>
-#include <zlib.h>
 
 enum { WINDOW = 128 }; /* samples: at most a second at the usual rates */
 
@@ -52,100 +51,6 @@ static bool window_advance(struct window *window) {
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)window->count, n, c, 1,
                     window->samples, c, window->unmixing, c, 0, window->rows, n);
     return true;
-}
-
-static double window_power(const struct window *window) {
-    return cblas_ddot((int)(window->count * window->columns), window->rows, 1, window->rows, 1);
-}
-
-static void window_add_rows(const struct window *window, double *sums) {
-    for (int64_t t = 0; t < window->count; t++)
-        for (int64_t k = 0; k < window->columns; k++)
-            sums[k] += window->rows[t * window->columns + k];
-}
-
-static void window_centre(struct window *window, const double *means) {
-    for (int64_t t = 0; t < window->count; t++)
-        for (int64_t k = 0; k < window->columns; k++)
-            window->rows[t * window->columns + k] -= means[k];
-}
-
-static void find_own_means(const struct window *window, double *means) {
-    for (int64_t k = 0; k < window->columns; k++)
-        means[k] = 0;
-    window_add_rows(window, means);
-    cblas_dscal((int)window->columns, 1 / (double)window->count, means, 1);
-}
-
-static void find_overall_means(struct window *window, double *means) {
-    int64_t count = 0;
-    while (window_advance(window))
-        if (isfinite(window_power(window))) {
-            window_add_rows(window, means);
-            count += window->count;
-        }
-    cblas_dscal((int)window->columns, 1 / (double)larger(count, 1), means, 1);
-}
-
-enum status view_checksum(struct context *cx, const struct view *view, uint32_t *checksum) {
-    struct window window = window_start(cx, view, NULL, 0);
-    float *narrowed = context_alloc(cx, WINDOW * view->channels, sizeof *narrowed);
-    size_t size = view->recording->element_bytes;
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
-    for (*checksum = 0; window_advance(&window);) {
-        int64_t values = window.count * view->channels;
-        for (int64_t i = 0; size == sizeof(float) && i < values; i++)
-            narrowed[i] = (float)window.rows[i];
-        const void *bytes = size == sizeof(float) ? (void *)narrowed : window.rows;
-        *checksum = (uint32_t)crc32_z(*checksum, bytes, (size_t)values * size);
-    }
-    return STATUS_OK;
-}
-
-enum status view_covariance(struct context *cx, const struct view *view, const double *unmixing,
-                            int64_t components, bool locally, double **covariance) {
-    struct window window = window_start(cx, view, unmixing, components);
-    int n = (int)window.columns;
-    double *means = context_doubles(cx, n), *sums = context_doubles(cx, (int64_t)n * n);
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
-    if (!locally)
-        find_overall_means(&window, means);
-    while (window_advance(&window)) {
-        if (locally)
-            find_own_means(&window, means);
-        window_centre(&window, means);
-        double power = window_power(&window);
-        if (isnormal(power))
-            cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, n, n, (int)window.count,
-                        locally ? (double)window.count / power : 1, window.rows, n, window.rows, n,
-                        1, sums, n);
-    }
-    *covariance = sums;
-    return STATUS_OK;
-}
-
-enum status view_kurtosis(struct context *cx, const struct view *view, const double *unmixing,
-                          int64_t components, double **kurtosis) {
-    struct window window = window_start(cx, view, unmixing, components);
-    double *means = context_doubles(cx, components), *second = context_doubles(cx, components);
-    double *fourth = *kurtosis = context_doubles(cx, components);
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
-    find_overall_means(&window, means);
-    while (window_advance(&window)) {
-        window_centre(&window, means);
-        for (int64_t t = 0; t < window.count; t++)
-            for (int64_t k = 0; k < components; k++) {
-                double value = window.rows[t * components + k], square = value * value;
-                second[k] += square;
-                fourth[k] += square * square;
-            }
-    }
-    for (int64_t k = 0; k < components; k++)
-        fourth[k] = (double)view->recording->samples * fourth[k] / (second[k] * second[k]) - 3;
-    return STATUS_OK;
 }
 
 /* Returns how many of the samples are not finite. */

@@ -11,19 +11,6 @@ struct view {
     int64_t channels;
 };
 
-/* That which recording_checksum gives for these channels alone, in this order. */
-enum status view_checksum(struct context *cx, const struct view *view, uint32_t *checksum);
-
-/* The covariance, to within a factor, of the components, or of the channels if `unmixing` is null.
- * Windows that are not finite are left out. If `locally`, each short window is centred by itself
- * and counts alike, so that drift and bursts do not matter. */
-enum status view_covariance(struct context *cx, const struct view *view, const double *unmixing,
-                            int64_t components, bool locally, double **covariance);
-
-/* The excess kurtosis of each component. */
-enum status view_kurtosis(struct context *cx, const struct view *view, const double *unmixing,
-                          int64_t components, double **kurtosis);
-
 /* Subtracts maps x unmixing x sample from each sample. `maps` has a row for each component. */
 enum status view_subtract(struct context *cx, const struct view *view, const double *unmixing,
                           const double *maps, int64_t components);

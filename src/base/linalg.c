@@ -100,6 +100,25 @@ enum status linalg_invert(struct context *cx, double *matrix, int64_t size, bool
     return STATUS_OK;
 }
 
+/* To LAPACK the matrix is its transpose, whose pseudo-inverse by columns is ours by rows. */
+enum status linalg_pseudo_invert(struct context *cx, const double *matrix, int64_t rows,
+                                 int64_t columns, double **inverse) {
+    int n = (int)rows, c = (int)columns, rank;
+    double *copy = arena_copy(&cx->arena, matrix, rows * columns, sizeof *copy);
+    double *solution = *inverse = context_doubles(cx, columns * columns);
+    double *singular_values = context_doubles(cx, rows);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    linalg_identity(solution, c);
+    int info = LAPACKE_dgelsd(LAPACK_COL_MAJOR, c, n, c, copy, c, solution, c, singular_values,
+                              c * DBL_EPSILON, &rank);
+    if (info != 0)
+        return FAIL(cx, STATUS_SYSTEM, "LAPACK's dgelsd failed with status %d", info);
+    for (int64_t i = 1; i < columns; i++)
+        memmove(solution + i * rows, solution + i * columns, (size_t)rows * sizeof *solution);
+    return STATUS_OK;
+}
+
 enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t size, int *pivots,
                                    double *logarithm) {
     int n = (int)size;

@@ -26,6 +26,10 @@ enum status linalg_eigen(struct context *cx, double *matrix, double *values, int
 /* In place. Sets `singular`, and leaves the matrix undefined, if it has no usable inverse. */
 enum status linalg_invert(struct context *cx, double *matrix, int64_t size, bool *singular);
 
+/* As MATLAB's pinv does it, for at most as many rows as columns. The context owns the result. */
+enum status linalg_pseudo_invert(struct context *cx, const double *matrix, int64_t rows,
+                                 int64_t columns, double **inverse);
+
 /* log |det|, which is -infinity for a singular matrix. Overwrites the matrix and `size` pivots. */
 enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t size, int *pivots,
                                    double *logarithm);

@@ -19,9 +19,8 @@ json_t *record_identity(struct context *cx, const struct job *asked, const struc
 /* Takes the entry's row from its record, if that has this identity and its outputs are whole. */
 bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity);
 
-/* Refuses to replace weights that, by the folder's records, came from another set of this name. */
-enum status record_check_namesakes(struct context *cx, const struct batch *batch,
-                                   const struct batch_entry *entry, const json_t *identity);
+/* Whether the entry's last run left results, whatever its settings were. */
+bool record_has_result(const struct batch_entry *entry);
 
 /* `outputs` holds the digests of what the job wrote. */
 enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity,

@@ -129,46 +129,11 @@ bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *
     return holds;
 }
 
-static bool holds_weights(const json_t *record, const json_t *weights) {
-    return json_is_string(weights) &&
-           json_equal(weights,
-                      json_object_get(json_object_get(record, "outputs"), "WeightsOutFile"));
-}
-
-/* The same contents under another path are the same recording, in a study that was moved. */
-static bool is_same_recording(const json_t *record, const json_t *identity) {
-    const json_t *stored = json_object_get(record, "identity");
-    return json_equal(json_object_get(stored, "inputs"), json_object_get(identity, "inputs")) &&
-           json_equal(json_object_get(stored, "samples"), json_object_get(identity, "samples"));
-}
-
-enum status record_check_namesakes(struct context *cx, const struct batch *batch,
-                                   const struct batch_entry *entry, const json_t *identity) {
-    json_t *weights = fingerprint_of_file(cx, entry->job.weights_out_file);
-    struct os_listing *folder = json_is_string(weights) ? os_list(batch->records_folder) : NULL;
-    const char *own = basename(entry->record_file);
-    size_t name_length = (size_t)(strrchr(own, '-') - own);
-    bool are_ours = false, are_others = false;
-    for (const char *name; (name = os_next_name(folder));) {
-        if (strncasecmp(name, own, name_length + 1) != 0)
-            continue;
-        const char *path = context_format(cx, "%s%s", batch->records_folder, name);
-        json_t *record = path ? json_load_file(path, 0, NULL) : NULL;
-        if (holds_weights(record, weights)) {
-            bool is_ours = strcmp(name, own) == 0 || is_same_recording(record, identity);
-            are_ours |= is_ours;
-            are_others |= !is_ours;
-        }
-        json_decref(record);
-    }
-    os_end_listing(folder);
-    json_decref(weights);
-    if (are_others && !are_ours)
-        return FAIL(cx, STATUS_OUTPUT,
-                    "%s is the result of another recording of the same name; give each its own -o, "
-                    "or remove that file",
-                    entry->job.weights_out_file);
-    return STATUS_OK;
+bool record_has_result(const struct batch_entry *entry) {
+    json_t *record = json_load_file(entry->record_file, 0, NULL);
+    bool has = json_is_object(json_object_get(record, "outputs"));
+    json_decref(record);
+    return has;
 }
 
 enum status record_write(struct context *cx, const struct batch_entry *entry, json_t *identity,

@@ -202,22 +202,6 @@ static void pass_on_warnings(struct task *task, const struct context *earlier) {
         context_say(&task->cx, warning_kind(warning), "%s", warning->text);
 }
 
-static enum status spare_namesakes(struct task *task, struct context *quiet,
-                                   const json_t *identity) {
-    const struct batch *batch = task->crew->batch;
-    if (!task->job.spares_namesakes)
-        return STATUS_OK;
-    task->job.spares_namesakes = !batch->request->force;
-    if (job_check_namesake(quiet, &task->entry->job) == STATUS_OK &&
-        record_check_namesakes(quiet, batch, task->entry, identity) == STATUS_OK)
-        return STATUS_OK;
-    if (!batch->request->force)
-        return FAIL(&task->cx, STATUS_OUTPUT, "%s", quiet->messages.failure);
-    context_note(&task->cx, "--force replaces %s, the result of another recording of this name",
-                 task->job.weights_out_file);
-    return STATUS_OK;
-}
-
 /* `quiet` has no listener, since the run itself will warn of the same things. */
 static enum status settle(struct task *task, struct context *quiet, json_t **identity) {
     struct batch_entry *entry = task->entry;
@@ -241,11 +225,8 @@ static enum status settle(struct task *task, struct context *quiet, json_t **ide
     entry->row = (struct batch_row){.state = JOB_PENDING};
     TRY(find_demand(task, quiet, &fitted, &shape, need, &demand));
     pass_on_warnings(task, &entry->cx);
-    enum status status = spare_namesakes(task, quiet, *identity);
-    if (status == STATUS_OK)
-        train(task, &shape, need, &demand);
-    else
-        note_failure(task, status);
+    task->job.has_run_before = record_has_result(entry);
+    train(task, &shape, need, &demand);
     if (entry->row.state != JOB_PENDING &&
         record_write(quiet, entry, *identity, task->job.output_digests) != STATUS_OK)
         context_warn(&task->cx, "%s, so a rerun will repeat this job", quiet->messages.failure);

@@ -15,10 +15,11 @@ enum {
     OPTION_JSON,
     OPTION_BENCH,
     OPTION_REMOVE,
+    OPTION_RESULT,
+    OPTION_FORCE,
     OPTION_LIST, /* this and the rest are a batch's */
     OPTION_JOBS,
     OPTION_SHARD,
-    OPTION_FORCE,
     OPTION_CHECKPOINT,
     OPTION_MERGE,
     OPTION_DRY_RUN,
@@ -30,6 +31,7 @@ static const struct option fixed_options[] = {
     {"json", no_argument, NULL, OPTION_JSON},
     {"bench", no_argument, NULL, OPTION_BENCH},
     {"remove", required_argument, NULL, OPTION_REMOVE},
+    {"result", required_argument, NULL, OPTION_RESULT},
     {"list", required_argument, NULL, OPTION_LIST},
     {"jobs", required_argument, NULL, OPTION_JOBS},
     {"shard", required_argument, NULL, OPTION_SHARD},
@@ -94,7 +96,6 @@ static bool read_count(const char *text, char end, int64_t *count) {
 static enum status take_batch_option(struct context *cx, int code, const char *value,
                                      struct arguments *arguments) {
     struct batch_request *batch = &arguments->batch;
-    batch->force |= code == OPTION_FORCE;
     batch->checkpoint |= code == OPTION_CHECKPOINT;
     batch->merge |= code == OPTION_MERGE;
     arguments->dry_run |= code == OPTION_DRY_RUN;
@@ -164,10 +165,6 @@ static enum status take_operand(struct context *cx, const char *operand,
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
                                struct arguments *arguments) {
-    if (code == OPTION_FORCE && arguments->action == ACTION_APPLY) {
-        arguments->apply.force = true;
-        return STATUS_OK;
-    }
     if (code >= OPTION_LIST) {
         arguments->batch_option = typed;
         return take_batch_option(cx, code, optarg, arguments);
@@ -198,6 +195,12 @@ static enum status take_option(struct context *cx, int code, const char *name, c
         return STATUS_OK;
     case OPTION_REMOVE:
         return apply_take_list(cx, optarg, &arguments->apply);
+    case OPTION_RESULT:
+        arguments->apply.result = optarg;
+        return STATUS_OK;
+    case OPTION_FORCE:
+        arguments->job.force = arguments->batch.force = arguments->apply.force = true;
+        return STATUS_OK;
     case 'd':
         return key_set(cx, &arguments->job, key_find("device"), optarg, GIVEN_AS_OPTION);
     case OPTION_KEY:
@@ -240,8 +243,9 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
         return FAIL(cx, STATUS_SCRIPT, "--bench goes with 'cudaica doctor'");
     if (arguments->action == ACTION_APPLY)
         return STATUS_OK;
-    if (arguments->apply.remove)
-        return FAIL(cx, STATUS_SCRIPT, "--remove goes with 'cudaica apply'");
+    if (arguments->apply.remove || arguments->apply.result)
+        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica apply'",
+                    arguments->apply.remove ? "--remove" : "--result");
     if (arguments->action == ACTION_COMPARE)
         return STATUS_OK;
     if (arguments->action == ACTION_BATCH)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <math.h>
 
 #define MATCH 0.95 /* a pair that correlates more counts as the same component */
@@ -57,7 +58,7 @@ static json_t *number(double value) {
 }
 
 static json_t *describe_side(struct context *cx, const struct findings *findings, int k) {
-    const struct side *side = &findings->sides[k];
+    const struct results *side = &findings->sides[k];
     return json_pack("{s:s, s:s, s:I, s:o, s:o}", "weights", text_as_utf8(cx, side->weights_file),
                      "sphere", text_as_utf8(cx, side->sphere_file), "components",
                      (json_int_t)side->components, "mir",

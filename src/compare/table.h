@@ -2,13 +2,13 @@
 #ifndef CUDAICA_COMPARE_TABLE_H
 #define CUDAICA_COMPARE_TABLE_H
 
-#include "compare/side.h"
 #include "cudaica.h"
+#include "results/results.h"
 
 #include <stdio.h>
 
 struct findings {
-    const struct side *sides;
+    const struct results *sides;
     const char *data_file;
     const cudaica_result *result; /* of cudaica_compare */
 };

@@ -90,9 +90,15 @@ enum status staged_open(struct context *cx, struct staged_file *file, const char
 
     TRY(staged_resolve(cx, key, path, &file->destination));
     TRY(open_temporary(cx, file));
+    file->replaces = exists;
     if (exists)
         os_set_permissions(file->stream, old.permissions);
     return STATUS_OK;
+}
+
+void staged_keep_private(struct staged_file *file, struct paths sources) {
+    for (int64_t i = 0; file->destination && i < sources.count; i++)
+        os_keep_as_private_as(file->stream, sources.items[i], !file->replaces);
 }
 
 enum status staged_check(struct context *cx, const char *key, const char *path) {

@@ -3,6 +3,7 @@
 #define CUDAICA_STAGED_FILE_H
 
 #include "formats/file_lock.h"
+#include "formats/paths.h"
 
 #include <stdio.h>
 
@@ -13,7 +14,7 @@ struct staged_file {
     char *destination;      /* with links resolved; null for a device or pipe, written directly */
     char *temporary;
     char *earlier; /* where the file that is replaced waits, until all the new ones are in place */
-    bool temporary_exists, earlier_exists, is_in_place;
+    bool replaces, temporary_exists, earlier_exists, is_in_place;
     struct file_lock lock;
 };
 
@@ -25,6 +26,10 @@ enum status staged_check(struct context *cx, const char *key, const char *path);
 
 enum status staged_open(struct context *cx, struct staged_file *file, const char *key,
                         const char *path);
+
+/* Nobody may then read the file who may not read each of its `sources`. */
+void staged_keep_private(struct staged_file *file, struct paths sources);
+
 enum status staged_write(struct context *cx, struct staged_file *file, const void *data,
                          size_t bytes);
 

@@ -34,20 +34,23 @@ struct job {
 
     enum dialect dialect;
     bool seed_was_drawn;
-    bool checkpoint_is_hidden; /* a batch chose it, so one that does not fit is discarded */
-    bool spares_namesakes; /* the outputs are named after the set, in a folder that others share */
-    bool in_batch;         /* so its keys are meant for other recordings too */
+    bool checkpoint_is_hidden;     /* a batch chose it, so one that does not fit is discarded */
+    bool force;                    /* it may replace any file but its inputs */
+    bool has_run_before;           /* as a batch's record shows, so damaged outputs are its own */
+    const char *stem;              /* of the outputs that nobody named; null if there are none */
+    bool in_batch;                 /* so its keys are meant for other recordings too */
     struct json_t *output_digests; /* null, or an object that gets one for each output written */
     const char *script_file, *log_file; /* no output may replace these, */
     struct paths input_files;           /* nor those that the described recording reads */
     struct paths later_runs;            /* recordings to join to DataFile */
     bool spares_sidecars; /* even an output named by its key may not replace a BIDS sidecar */
     int given[MAX_KEYS];
+    bool is_named_by_stem[MAX_KEYS];
 };
 
 /* Makes one or more recordings the job's input, and gives each of STEM.wts, .sph, .winv, .json and
  * .html to its key unless that is given. A null stem puts them beside the first; one that ends in a
- * slash is their folder. */
+ * slash, or names a folder that exists, is their folder. */
 enum status job_take_recordings(struct context *cx, struct job *job, struct paths recordings,
                                 const char *stem);
 
@@ -56,9 +59,6 @@ bool job_is_sidecar(const char *path);
 
 /* The files that DataFile and the later runs are likely to read, before they are described. */
 struct paths job_likely_inputs(struct context *cx, const struct job *job);
-
-/* Refuses to replace the results of another set of the same name, if the job spares those. */
-enum status job_check_namesake(struct context *cx, const struct job *job);
 
 /* The name of the first required key that is not set, or null. */
 const char *job_missing_key(const struct job *job);

@@ -3,8 +3,12 @@
 #include "base/os/files.h"
 #include "formats/staged_file.h"
 #include "job/keys.h"
+#include "results/replacing.h"
 
 #include <string.h>
+
+/* The largest error, relative to a channel's size, at which maps still count as right. */
+#define MAP_ERROR_LIMIT 1e-5
 
 static bool is_device_or_pipe(const char *path) {
     return os_facts_of(path).kind == OS_DEVICE_OR_PIPE;
@@ -39,7 +43,7 @@ static enum status check_spares_inputs(struct context *cx, const struct job *job
     return STATUS_OK;
 }
 
-enum status outputs_check(struct context *cx, const struct job *job) {
+static enum status check_paths(struct context *cx, const struct job *job) {
     char *resolved[MAX_KEYS] = {0};
     for (int k = 0; k < job_key_count; k++) {
         const char *name = job_keys[k].names[0], *path = key_path(job, &job_keys[k]);
@@ -52,5 +56,69 @@ enum status outputs_check(struct context *cx, const struct job *job) {
             if (resolved[earlier] && strcmp(resolved[earlier], resolved[k]) == 0)
                 return fail_clash(cx, name, path, job_keys[earlier].names[0]);
     }
-    return job_check_namesake(cx, job);
+    return STATUS_OK;
+}
+
+static const char *path_by_stem(const struct job *job, const char *name) {
+    const struct key *key = key_find(name);
+    return job->is_named_by_stem[key - job_keys] ? key_path(job, key) : NULL;
+}
+
+enum status outputs_check_replacing(struct context *cx, const struct job *job,
+                                    const struct recording *recording) {
+    if (!job->stem)
+        return STATUS_OK;
+    const char *witness = context_format(cx, "%s.json", job->stem);
+    struct result_files files = {path_by_stem(job, "WeightsOutFile"),
+                                 path_by_stem(job, "SphereFile"), path_by_stem(job, "MixingFile"),
+                                 path_by_stem(job, "ReportFile"), path_by_stem(job, "HtmlFile")};
+    if (!witness)
+        return FAIL_MEMORY(cx);
+    if (!files.report && results_is_report(job->report_file))
+        witness = job->report_file;
+    if (job->has_run_before)
+        files = (struct result_files){.report = results_is_report(witness) ? witness : NULL};
+    return replacing_check_results(cx, recording, &files, witness);
+}
+
+enum status outputs_check(struct context *cx, const struct job *job,
+                          const struct recording *recording) {
+    TRY(check_paths(cx, job));
+    enum status status = outputs_check_replacing(cx, job, recording);
+    if (status != STATUS_OUTPUT || !job->force)
+        return status;
+    context_log(cx, "--force replaces files under %s that are not this recording's results",
+                job->stem);
+    return STATUS_OK;
+}
+
+/* A script must not fail over a file that it never asked for. */
+static bool may_write_maps(const struct job *job, const char *path, bool are_own) {
+    struct context quiet = {0};
+    struct job trial = *job;
+    trial.mixing_file = path;
+    bool may = (are_own || !os_is_listed(path)) && !is_device_or_pipe(job->weights_out_file) &&
+               check_paths(&quiet, &trial) == STATUS_OK;
+    context_release(&quiet);
+    return may;
+}
+
+const char *outputs_place_maps(struct context *cx, const struct job *job,
+                               const struct fit *result) {
+    double error = cudaica_number(result->all, "pseudo_inverse_error");
+    bool pinv_is_wrong = error > MAP_ERROR_LIMIT;
+    const char *path = job->mixing_file;
+    if (!path && (path = path_with_extension(cx, job->weights_out_file, ".winv"))) {
+        bool are_own = replacing_finds_own_maps(path, job->weights_out_file, job->sphere_file);
+        bool is_wanted = are_own || pinv_is_wrong || job->report_file;
+        path = is_wanted && may_write_maps(job, path, are_own) ? path : NULL;
+    }
+    if (pinv_is_wrong)
+        context_say(cx, job->mixing_file ? MESSAGE_NOTE : MESSAGE_WARNING,
+                    "the channels differ so much in scale that pinv(weights * sphere) is not the "
+                    "components' maps: it rebuilds a channel with an error of %.2g times its size; "
+                    "%s%s",
+                    error, path ? "take the maps from " : "write the maps with MixingFile",
+                    path ? path : ", and use those to remove components");
+    return path;
 }

@@ -4,12 +4,11 @@
 #include "formats/staged_file.h"
 #include "job/amica_folder.h"
 #include "job/fingerprint.h"
-#include "job/keys.h"
-#include "report/report.h"
+#include "job/library.h"
+#include "job/report_plan.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 enum { CHUNK_VALUES = 1 << 18 };
 
@@ -102,38 +101,6 @@ static enum status write_html(const struct writer *writer) {
     return report_write_html(writer->cx, &writer->report, writer->file->stream);
 }
 
-/* Null unless the outputs have the names under which `cudaica apply` looks for them. */
-static const char *shared_stem(struct context *cx, const struct job *job) {
-    const char *paths[] = {job->weights_out_file, job->sphere_file, job->report_file};
-    const char *extensions[] = {".wts", ".sph", ".json"}, *dot = strrchr(paths[0], '.');
-    size_t length = dot ? (size_t)(dot - paths[0]) : 0;
-    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
-        if (length == 0 || !paths[i] || strncmp(paths[i], paths[0], length) != 0 ||
-            strcmp(paths[i] + length, extensions[i]) != 0)
-            return NULL;
-    return context_format(cx, "%.*s", (int)length, paths[0]);
-}
-
-static struct report plan_report(struct context *cx, const struct job *job,
-                                 const struct recording *recording, const struct fit *result) {
-    struct reported_setting *settings = context_alloc(cx, job_key_count + 1, sizeof *settings),
-                            *next = settings;
-    for (const struct key *key = job_keys; next && key < job_keys + job_key_count; key++) {
-        char buffer[KEY_TEXT_BYTES];
-        const char *text = key_applies(job, key) ? key_text(job, key, buffer) : NULL;
-        if (!key->has_no_effect)
-            *next++ = (struct reported_setting){
-                key->names[0], text ? context_format(cx, "%s", text) : NULL, key_type(key)};
-    }
-    return (struct report){.data_file = job->data_file,
-                           .recording = recording,
-                           .checksum = recording_checksum(cx, recording),
-                           .settings = settings,
-                           .writes_doubles = job->doublewrite != 0,
-                           .result = result,
-                           .stem = shared_stem(cx, job)};
-}
-
 /* Before the commit, after which another run may replace the file. A stop must not cut this short:
  * the job is finished, and would be redone for nothing. */
 static enum status note_digest(struct context *cx, const struct job *job,
@@ -147,18 +114,21 @@ static enum status note_digest(struct context *cx, const struct job *job,
     return noted && !unstoppable.arena.exhausted ? STATUS_OK : FAIL_MEMORY(cx);
 }
 
-static enum status commit(struct context *cx, const struct job *job, struct staged_file *files,
-                          int count) {
-    if (job->spares_namesakes) { /* one may have finished while this job trained */
+static enum status commit(struct context *cx, const struct job *job,
+                          const struct recording *recording, struct staged_file *files, int count) {
+    if (job->stem && !job->force) { /* another recording's job may have finished meanwhile */
         TRY(staged_lock(cx, files, count));
-        TRY(job_check_namesake(cx, job));
+        TRY(outputs_check_replacing(cx, job, recording));
     }
     return staged_commit(cx, files, count);
 }
 
-enum status outputs_write(struct context *cx, const struct job *job,
+enum status outputs_write(struct context *cx, const struct job *asked,
                           const struct recording *recording, const struct fit *result,
                           const cudaica_dataset *dataset) {
+    struct job with_maps = *asked;
+    const struct job *job = &with_maps;
+    with_maps.mixing_file = outputs_place_maps(cx, asked, result);
     const struct {
         const char *key, *path;
         enum status (*write)(const struct writer *);
@@ -178,7 +148,7 @@ enum status outputs_write(struct context *cx, const struct job *job,
     bool made_folder = false;
     struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
     if (job->report_file || job->html_file) {
-        writer.report = plan_report(cx, job, recording, result);
+        TRY(report_plan(cx, job, recording, result, &writer.report));
         TRY(report_measure(cx, &writer.report));
     }
     writer.values = context_doubles(cx, CHUNK_VALUES);
@@ -187,6 +157,8 @@ enum status outputs_write(struct context *cx, const struct job *job,
     enum status status = cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
     if (status == STATUS_OK && job->amica_folder.path)
         status = amica_folder_stage(cx, job, result, staged, &made_folder);
+    for (int i = 0; i < AMICA_FILES && status == STATUS_OK; i++)
+        staged_keep_private(&staged[i], recording->input.files);
     if (status == STATUS_OK && job->output_digests && files[-1].stream)
         status = note_digest(cx, job, &files[-1]);
     for (int i = 0; i < COUNT && status == STATUS_OK; i++) {
@@ -195,12 +167,15 @@ enum status outputs_write(struct context *cx, const struct job *job,
         writer.file = &files[i];
         status = staged_open(cx, &files[i], outputs[i].key, outputs[i].path);
         if (status == STATUS_OK)
+            staged_keep_private(&files[i], recording->input.files);
+        if (status == STATUS_OK)
             status = outputs[i].write(&writer);
-        if (status == STATUS_OK && job->output_digests)
+        bool is_unasked = outputs[i].write == write_mixing && !asked->mixing_file;
+        if (status == STATUS_OK && job->output_digests && !is_unasked)
             status = note_digest(cx, job, &files[i]);
     }
     if (status == STATUS_OK)
-        status = commit(cx, job, staged, AMICA_FILES + COUNT);
+        status = commit(cx, job, recording, staged, AMICA_FILES + COUNT);
     for (int i = 0; i < AMICA_FILES + COUNT; i++)
         staged_close(&staged[i]);
     if (status != STATUS_OK && made_folder)

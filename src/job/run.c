@@ -10,9 +10,6 @@
 #include "job/outputs.h"
 #include "job/preparing.h"
 
-/* The largest error, relative to a channel's size, at which maps still count as right. */
-#define MAP_ERROR_LIMIT 1e-5
-
 struct run {
     struct context *cx;
     struct job *job;
@@ -73,7 +70,7 @@ static enum status check_files(struct run *run) {
         job->doublewrite = true;
     if (job->weights_in_file)
         TRY(raw_file_size(cx, "WeightsInFile", job->weights_in_file, &bytes));
-    TRY(outputs_check(cx, job));
+    TRY(outputs_check(cx, job, &run->recording));
     return checkpoint_open(cx, job, &run->checkpoint);
 }
 
@@ -116,18 +113,6 @@ static enum status train(struct run *run) {
     return from_library(run->cx, status);
 }
 
-static void warn_of_pseudo_inverse(struct context *cx, const struct job *job, double error) {
-    if (error <= MAP_ERROR_LIMIT)
-        return;
-    context_say(
-        cx, job->mixing_file ? MESSAGE_NOTE : MESSAGE_WARNING,
-        "the channels differ so much in scale that pinv(weights * sphere) is not the components' "
-        "maps: it rebuilds a channel with an error of %.2g times its size; %s",
-        error,
-        job->mixing_file ? "take the maps from MixingFile"
-                         : "write the maps with MixingFile, and use those to remove components");
-}
-
 static enum status run_stages(struct run *run) {
     struct context *cx = run->cx;
     struct fit *fit = &run->fit;
@@ -143,7 +128,6 @@ static enum status run_stages(struct run *run) {
 
     TRY(train(run));
     fit_read(run->result, fit);
-    warn_of_pseudo_inverse(cx, run->job, cudaica_number(run->result, "pseudo_inverse_error"));
 
     clock = monotonic_seconds();
     TRY(linalg_enter(cx)); /* for the scalp maps */

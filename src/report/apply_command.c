@@ -1,6 +1,7 @@
 #include "report/apply_command.h"
 
 #include "base/text.h"
+#include "results/shared_paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,16 +35,31 @@ static void put_quoted(FILE *line, const char *path) {
     fputc('\'', line);
 }
 
-static void put_path(struct context *cx, FILE *line, const char *path) {
+static void put_word(struct context *cx, FILE *line, const char *path) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
-    fputs(*path == '-' ? " ./" : " ", line);
     if (!path[strspn(path, plain)])
         fputs(path, line);
     else if (needs_escapes(cx, path))
         put_escaped(line, path);
     else
         put_quoted(line, path);
+}
+
+/* The marks of a shared path stay outside the quotes, for the shell to expand. */
+static void put_path(struct context *cx, FILE *line, const char *path) {
+    const char *user = strncmp(path, "../", 3) == 0 ? strstr(path, USER_MARK) : NULL;
+    fputs(*path == '-' ? " ./" : " ", line);
+    if (strncmp(path, HOME_MARK, strlen(HOME_MARK)) == 0) {
+        fputs(HOME_MARK, line);
+        path += strlen(HOME_MARK);
+    } else if (user) {
+        const char *before = context_format(cx, "%.*s", (int)(user - path), path);
+        put_word(cx, line, before ? before : "");
+        fputs(USER_MARK, line);
+        path = user + strlen(USER_MARK);
+    }
+    put_word(cx, line, path);
 }
 
 /* Beside the results, since the recording's folder may be read-only. */
@@ -59,7 +75,8 @@ static void put_line(struct context *cx, FILE *line, const struct report *report
     const char *cleaned = cleaned_name(cx, report, run), *before = " --remove ";
     fputs("cudaica apply", line);
     put_path(cx, line, report->stem);
-    put_path(cx, line, report->recording->input.run_files.items[run]);
+    put_path(cx, line, report->runs[run].file);
+    fprintf(line, " --result %08" PRIx32, report->output_checksum);
     for (int64_t k = 0; k < report->result->components; k++)
         if (report->hints[k].suggest_artefact) {
             fprintf(line, "%s%" PRId64, before, k + 1);

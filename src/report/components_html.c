@@ -33,24 +33,39 @@ static void put_hint_list(FILE *page, const struct report *report) {
     fputs(any ? "</ul>\n" : "<p>No component has a hint.</p>\n", page);
 }
 
+static void put_eeglab_command(FILE *page, const struct report *report) {
+    const char *before = "";
+    fputs("<p>In EEGLAB, once the dataset has these components:</p>\n"
+          "<p><code>EEG = pop_subcomp(EEG, [",
+          page);
+    for (int64_t k = 0; k < report->result->components; k++)
+        if (report->hints[k].suggest_artefact) {
+            fprintf(page, "%s%" PRId64, before, k + 1);
+            before = " ";
+        }
+    fputs("]);</code></p>\n", page);
+}
+
 static void put_command(struct context *cx, FILE *page, const struct report *report) {
-    if (!report->apply_command) {
-        fputs("<p class=\"note\">To remove components with <code>cudaica apply</code>, write the "
-              "results as STEM.wts, STEM.sph and STEM.json.</p>\n",
-              page);
-        return;
-    }
     bool any = false;
     for (int64_t k = 0; k < report->result->components; k++)
         any |= report->hints[k].suggest_artefact;
-    fprintf(page, "<p>%s Run it in the folder where this job ran.%s</p>\n<pre>",
-            any ? "This command removes every component with a hint of an artefact. Look at each "
+    fprintf(page, "<p>%s</p>\n",
+            any ? "What follows removes every component with a hint of an artefact. Look at each "
                   "one first, and edit the list."
-                : "This command removes nothing until you add a list, such as "
-                  "<code>--remove 1,4</code>.",
-            report->recording->input.runs > 1 ? " There is a line for each run." : "");
-    html_text(cx, page, report->apply_command);
-    fputs("</pre>\n", page);
+                : "What follows removes nothing until you add a list of components.");
+    if (report->apply_command) {
+        fprintf(page, "<p>In a shell, in the folder %s%s:</p>\n<pre>",
+                report->starts_in_working_folder ? "where this job ran" : "of the results",
+                any ? "" : ", adding such as <code>--remove 1,4</code>");
+        html_text(cx, page, report->apply_command);
+        fputs("</pre>\n", page);
+    }
+    put_eeglab_command(page, report);
+    if (!report->apply_command)
+        fputs("<p class=\"note\">Results that are written as STEM.wts, STEM.sph and STEM.json can "
+              "also be used in a shell, with <code>cudaica apply</code>.</p>\n",
+              page);
 }
 
 static void put_limits(FILE *page, const struct report *report, const struct scalp_maps *maps) {

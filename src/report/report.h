@@ -5,6 +5,7 @@
 #include "formats/recording.h"
 #include "report/fit.h"
 #include "report/hints.h"
+#include "results/selection.h"
 
 #include <stdio.h>
 
@@ -14,11 +15,22 @@ struct reported_setting {
     const char *type; /* as setting_type_name */
 };
 
+struct reported_run {
+    const char *file;
+    int64_t samples;
+    uint32_t checksum;
+    double probes[PROBE_COUNT];
+};
+
 /* The result's quality must have been measured. The warnings are the context's. */
 struct report {
-    const char *data_file;
-    const struct recording *recording;
-    uint32_t checksum;
+    const struct recording *recording; /* show the paths below, and not its own */
+    struct reported_run *runs;
+    const char *samples_file;
+    struct paths files;
+    bool starts_in_working_folder; /* paths do; or else in the report's own */
+    const char *stamp;
+    uint32_t checksum, output_checksum;
     const struct reported_setting *settings; /* ends with a null name */
     bool writes_doubles;
     const struct fit *result;

@@ -171,11 +171,10 @@ static void put_provenance(struct context *cx, FILE *page, const struct report *
     fputs("<h2 id=\"settings\">Input and settings</h2>\n<table class=\"rows\">\n", page);
     const struct input *input = &report->recording->input;
     if (input->runs == 1)
-        put_row(cx, page, "Samples", input->samples_file);
+        put_row(cx, page, "Samples", report->samples_file);
     else
         for (int64_t run = 0; run < input->runs; run++)
-            put_row(cx, page, context_format(cx, "Run %" PRId64, run + 1),
-                    input->run_files.items[run]);
+            put_row(cx, page, context_format(cx, "Run %" PRId64, run + 1), report->runs[run].file);
     fprintf(page, "<tr><th>Checksum</th><td>crc32:%08" PRIx32 "</td></tr>\n", report->checksum);
     put_channel_list(cx, page, report->recording, true);
     put_channel_list(cx, page, report->recording, false);
@@ -192,9 +191,8 @@ static void put_provenance(struct context *cx, FILE *page, const struct report *
 }
 
 enum status report_write_html(struct context *cx, const struct report *report, FILE *stream) {
-    const char *path = report->data_file, *slash = strrchr(path, '/');
     int64_t others = report->recording->input.runs - 1;
-    const char *title = context_format(cx, "ICA of %s", slash ? slash + 1 : path);
+    const char *title = context_format(cx, "ICA of %s", basename(report->runs[0].file));
     if (title && others > 0)
         title =
             context_format(cx, "%s and %" PRId64 " more run%s", title, others, plural(others, "s"));

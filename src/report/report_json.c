@@ -3,13 +3,13 @@
 
 #include "base/text.h"
 #include "report/verdict.h"
+#include "results/results.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 enum { SCHEMA_VERSION = 1 };
 
@@ -56,24 +56,21 @@ static json_t *list_paths(struct context *cx, struct paths paths) {
     return array;
 }
 
-static json_t *checksum_text(uLong checksum) {
-    return json_sprintf("crc32:%08lx", checksum);
+static json_t *list_runs(struct context *cx, const struct report *report) {
+    json_t *array = json_array();
+    for (int64_t r = 0; r < report->recording->input.runs; r++) {
+        const struct reported_run *run = &report->runs[r];
+        append(cx, array,
+               json_pack("{s:o, s:I, s:s}", "file", text(cx, run->file), "samples",
+                         (json_int_t)run->samples, "checksum", checksum_text(cx, run->checksum)));
+    }
+    return array;
 }
 
-static json_t *list_runs(struct context *cx, const struct report *report) {
-    const struct recording *recording = report->recording;
-    const struct input *input = &recording->input;
+static json_t *list_probes(struct context *cx, const struct report *report) {
     json_t *array = json_array();
-    for (int64_t r = 0; r < input->runs; r++) {
-        struct recording run = *recording;
-        int64_t start = input->run_starts[r];
-        run.samples = (r + 1 < input->runs ? input->run_starts[r + 1] : run.samples) - start;
-        run.values = (char *)run.values + (size_t)(start * run.channels) * run.element_bytes;
-        uint32_t checksum = input->runs > 1 ? recording_checksum(cx, &run) : report->checksum;
-        append(cx, array,
-               json_pack("{s:o, s:I, s:o}", "file", text(cx, input->run_files.items[r]), "samples",
-                         (json_int_t)run.samples, "checksum", checksum_text(checksum)));
-    }
+    for (int64_t r = 0; r < report->recording->input.runs; r++)
+        append(cx, array, numbers(cx, report->runs[r].probes, PROBE_COUNT));
     return array;
 }
 
@@ -81,36 +78,20 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
     const struct recording *recording = report->recording;
     const struct input *input = &recording->input;
     json_t *object = json_object();
-    put(cx, object, "file", text(cx, report->data_file));
+    put(cx, object, "file", text(cx, report->runs[0].file));
     put(cx, object, "runs", list_runs(cx, report));
-    put(cx, object, "files", list_paths(cx, input->files));
-    put(cx, object, "samples_file", text(cx, input->samples_file));
+    put(cx, object, "files", list_paths(cx, report->files));
+    put(cx, object, "samples_file", text(cx, report->samples_file));
     put(cx, object, "channels", json_integer(input->channels));
     put(cx, object, "frames", json_integer(input->frames));
     put(cx, object, "epochs", json_integer(input->epochs));
     put(cx, object, "samples", json_integer(recording->samples));
     put(cx, object, "sample_rate", number(input->sample_rate > 0 ? input->sample_rate : NAN));
     put(cx, object, "datatype", datatype(recording->element_bytes == sizeof(double)));
-    put(cx, object, "checksum", checksum_text(report->checksum));
+    put(cx, object, "checksum", text(cx, checksum_text(cx, report->checksum)));
+    put(cx, object, "stamp", text(cx, report->stamp));
+    put(cx, object, "probes", list_probes(cx, report));
     return object;
-}
-
-/* Goes on from `checksum` with the bytes of a matrix as its file holds them. */
-static uLong add_to_checksum(uLong checksum, const struct report *report, const char *name) {
-    int64_t rows, columns;
-    const double *values = cudaica_array(report->result->all, name, &rows, &columns);
-    for (int64_t at = 0; at < rows * columns; at++) {
-        double wide = values[at % rows * columns + at / rows];
-        float narrow = (float)wide;
-        checksum = report->writes_doubles ? crc32(checksum, (Bytef *)&wide, sizeof wide)
-                                          : crc32(checksum, (Bytef *)&narrow, sizeof narrow);
-    }
-    return checksum;
-}
-
-static json_t *output_checksum(const struct report *report) {
-    uLong of_weights = add_to_checksum(0, report, "weights");
-    return checksum_text(add_to_checksum(of_weights, report, "sphere"));
 }
 
 static json_t *describe_gap(struct context *cx, const double *row, double rate) {
@@ -328,7 +309,7 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "on_gpu", json_boolean(cudaica_number(result->all, "on_gpu") != 0));
     put(cx, root, "engine", text(cx, result->engine));
     put(cx, root, "output_datatype", datatype(report->writes_doubles));
-    put(cx, root, "output_checksum", output_checksum(report));
+    put(cx, root, "output_checksum", text(cx, checksum_text(cx, report->output_checksum)));
     put(cx, root, "input", describe_input(cx, report));
     put_preparation(cx, root, report);
     put(cx, root, "settings", list_settings(cx, report->settings));

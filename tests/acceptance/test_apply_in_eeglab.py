@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from apply.applying import LABELS, QUICK, SAMPLES, apply
 from matlab.octave import Octave, literal
 from support import cudaica, shared_file
+from support.applying import LABELS, QUICK, SAMPLES, apply
 from support.sets import EMPTY, chanlocs, need_matio, write_set
 
 # By channel, since those of small values would hide among the others.

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from apply.applying import LABELS, QUICK, SAMPLES, apply, load_set, without
 from support import Exit, assert_close, cudaica, shared_file
+from support.applying import LABELS, QUICK, SAMPLES, apply, load_set, without
 from support.sets import need_matio
 
 mne = pytest.importorskip("mne")
@@ -58,7 +58,7 @@ def test_an_epoched_set(tmp_path, name):
 
 def test_from_the_amplifiers_files_in_two_commands(tmp_path):
     runs = [shared_file(f"data/eegmmidb/S001R0{number}.edf") for number in (3, 4, 5)]
-    cudaica(*runs[:2], "-o", tmp_path / "s", *QUICK, "--maxsteps", 15).succeeded()
+    cudaica(*runs[:2], "-o", tmp_path / "s", *QUICK, "--tolerance", 1e-2).succeeded()
     run = apply(tmp_path, "s", runs[1], "--remove", "1,4", "-o", "o.set").succeeded()
     assert run.warnings == [] and "other samples" not in run.stderr
     original = mne.io.read_raw_edf(runs[1], preload=True)
@@ -105,7 +105,9 @@ def test_another_subject_with_the_same_channels_is_refused(tmp_path):
     theirs = shared_file("data/eegmmidb/S001R03.edf")
     ours = shared_file("data/eeglab/eeglab_data.set")
     cudaica(ours, "-o", tmp_path / "s", "--channels", "-EOG1,-EOG2", *QUICK).succeeded()
-    apply(tmp_path, "s", theirs, "-o", "o.set").failed(Exit.DATA, "another recording", "correlated")
+    apply(tmp_path, "s", theirs, "-o", "o.set").failed(
+        Exit.DATA, "another recording", "does not separate"
+    )
 
 
 def test_text_and_other_kinds_of_field_as_scipy_saves_them(tmp_path):
@@ -120,7 +122,7 @@ def test_text_and_other_kinds_of_field_as_scipy_saves_them(tmp_path):
     }
     fields = {"nbchan": 6, "pnts": 3000, "trials": 1, "srate": 250, "data": SAMPLES, "etc": odd}
     scipy.io.savemat(tmp_path / "s.set", {"EEG": fields}, do_compression=True)
-    cudaica(tmp_path / "s.set", "--maxsteps", 2).succeeded()
+    cudaica(tmp_path / "s.set", *QUICK).succeeded()
     assert apply(tmp_path, "s", "s.set", "-o", "o.set").succeeded().stderr == ""
     before, after = load_set(tmp_path / "s.set")["EEG"]["etc"], load_set(tmp_path / "o.set")["etc"]
     for name in odd:

@@ -45,6 +45,7 @@ def edit_report(folder, edit):
 
 def as_in_first_release(report):
     del report["output_checksum"], report["channel_means"], report["settings"]["MixingFile"]
+    del report["input"]["probes"], report["input"]["stamp"]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -106,13 +107,13 @@ def test_results_without_maps_get_the_true_ones(tmp_path, small, components):
     assert_close(cleaned(tmp_path, "s", "s.fdt", "--remove", 1) / sizes, expected, 1e-5)
 
     write_matrix(tmp_path / "copy.fdt", 2 * SAMPLES * sizes)
-    run = apply(tmp_path, "s", "copy.fdt", "--remove", 1, "-o", "out.fdt").succeeded()
-    assert any("estimates" in text for text in run.warnings) == (small < 1 and components < 6)
-    assert_close(read_matrix(tmp_path / "out.fdt", 6) / sizes, 2 * expected, 1e-5)
+    run = apply(tmp_path, "s", "copy.fdt", "--remove", 1, "-o", "twice.fdt").succeeded()
+    assert any("estimates" in text for text in run.warnings) == (components < 6)
+    assert_close(read_matrix(tmp_path / "twice.fdt", 6) / sizes, 2 * expected, 1e-5)
 
 
 def test_another_head_is_refused_unless_forced(folder):
-    phrases = ("another recording, s.fdt", "correlated in t.fdt", "--force")
+    phrases = ("another recording, s.fdt", "the sources of t.fdt", "--force")
     assert_refused(folder, "s t.fdt -o out.fdt", Exit.DATA, *phrases)
     run = apply(folder, "s", "t.fdt", "--force", "--remove", 3, "-o", "out.fdt").succeeded()
     run.warned("another recording")
@@ -186,7 +187,8 @@ def test_a_failed_write_keeps_the_earlier_file(folder):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
 
-    apply(folder, "s", "s.fdt", "-o", "out.fdt", preexec_fn=limit).failed(Exit.OUTPUT, "too large")
+    run = apply(folder, "s", "s.fdt", "-o", "out.fdt", "--force", preexec_fn=limit)
+    run.failed(Exit.OUTPUT, "too large")
     assert contents(folder) == before
 
 

@@ -102,7 +102,7 @@ def test_a_few_seconds_of_epochs_are_known(tmp_path):
         shared_file(f"data/sets/bv_export_bv_txt_bin_multi{end}.set") for end in ("", "_epoched")
     )
     need_matio()
-    cudaica(whole, "-o", tmp_path / "s", *QUICK, "--maxsteps", 20).succeeded()
+    cudaica(whole, "-o", tmp_path / "s", *QUICK, "--tolerance", 1e-2).succeeded()
     assert apply(tmp_path, "s", epochs, "-o", "o.fdt").succeeded().warnings == []
 
 
@@ -112,8 +112,8 @@ def test_each_run_of_a_session_is_known_though_training_was_filtered(tmp_path):
     labelled_set(tmp_path / "b.set", SAMPLES[order, 1800:] + 50, LABELS[::-1])
     cudaica("a.set", "b.set", "-o", "s", "--highpass", 1, *QUICK, cwd=tmp_path).succeeded()
     (tmp_path / "b.set").rename(tmp_path / "moved.set")
-    for run in "a.set", "moved.set":
-        assert apply(tmp_path, "s", run, "--remove", 1, "-o", "o.fdt").succeeded().stderr == ""
+    for run, output in ("a.set", "first.fdt"), ("moved.set", "o.fdt"):
+        assert apply(tmp_path, "s", run, "--remove", 1, "-o", output).succeeded().stderr == ""
     expected = without(tmp_path, [1], SAMPLES[:, 1800:] + 50)[order]
     assert_close(read_matrix(tmp_path / "o.fdt", 6), expected, 1e-6)
     apply(tmp_path, "s", "moved.set", "-o", "a.set").failed(Exit.OUTPUT, "would overwrite")

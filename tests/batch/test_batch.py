@@ -195,7 +195,7 @@ def test_a_terminal_gets_a_bar_and_a_log_does_not(tmp_path):
         (["batch", "a.sc", "--merge", "--force"], "--merge"),
         (["batch", "a.sc", "-o", ""], "-o"),
         (["batch", "-f", "a.sc"], "without -f"),
-        (["-f", "a.sc", "--force"], "--force goes with 'cudaica batch'"),
+        (["-f", "a.sc", "--merge"], "--merge goes with 'cudaica batch'"),
     ],
 )
 def test_bad_options_are_refused(tmp_path, arguments, phrase):

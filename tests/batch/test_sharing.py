@@ -39,9 +39,9 @@ def test_nor_does_it_when_each_runs_from_its_own_folder(subjects):
 
     batch("s1").succeeded()
     first = subjects.results()
-    assert "another recording of the same name" in batch("s2", "--seed", 2).stderr
+    assert "another recording, ../s1/eeg.set" in batch("s2", "--seed", 2).stderr
     assert subjects.results() == first
-    batch("s2", "--seed", 2, "--force").succeeded().noted("--force replaces")
+    batch("s2", "--seed", 2, "--force").succeeded()
     assert subjects.results() != first
 
 

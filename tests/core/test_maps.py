@@ -60,7 +60,7 @@ def test_maps_rebuild_every_channel_and_a_wrong_pinv_is_warned_of(make_job, data
     assert any("pinv" in note for note in run.notes) != pinv_is_right
 
     warnings = job.run(**QUICK).succeeded().warnings
-    assert ["MixingFile" in warning for warning in warnings] == [True] * (not pinv_is_right)
+    assert ["out.winv" in warning for warning in warnings] == [True] * (not pinv_is_right)
     pinv = np.linalg.pinv(job.unmixing(), 8 * np.finfo(float).eps)
     assert (worst_rebuilt(job, pinv) < 1e-5) == pinv_is_right
 

@@ -34,7 +34,12 @@ def test_set_alone_recovers_the_sources_and_leaves_its_input(path):
 
 @pytest.mark.parametrize(
     ("stem", "written"),
-    [("out/a.b", "out/a.b"), ("out/", "out/s 01.v2"), ("out/.", "out/s 01.v2"), ("out", "out")],
+    [
+        ("out/a.b", "out/a.b"),
+        ("out/", "out/s 01.v2"),
+        ("out/.", "out/s 01.v2"),
+        ("out", "out/s 01.v2"),
+    ],
 )
 def test_stem_names_the_outputs(path, stem, written):
     (path.parent / "out").mkdir()
@@ -48,7 +53,7 @@ def test_options_override_the_stem_and_a_script_gives_settings(path):
     cudaica("-f", "lab.sc", "--reportfile", "r.json", path, cwd=path.parent).succeeded()
     report = read_report(path.parent / "r.json")
     assert (report["passes"], report["seed"]) == (2, 9)
-    assert report["settings"]["WeightsOutFile"] == str(path.with_suffix(".wts"))
+    assert report["settings"]["WeightsOutFile"] == "s 01.v2.wts"
     assert not path.with_suffix(".json").exists()
 
 
@@ -83,7 +88,7 @@ def test_no_output_replaces_the_input(path, key, suffix):
 def test_bids_sidecar_survives_but_an_earlier_report_is_replaced(path):
     path.with_suffix(".json").write_text('{"TaskName": "rest", "SamplingFrequency": 250}')
     before = contents(path.parent)
-    cudaica(path).failed(Exit.OUTPUT, "s 01.v2.json", "-o STEM")
+    cudaica(path).failed(Exit.OUTPUT, "s 01.v2.json", "give -o")
     assert contents(path.parent) == before
     path.with_suffix(".json").unlink()
     assert [decompose(path, maxsteps=steps)["passes"] for steps in (1, 2)] == [1, 2]

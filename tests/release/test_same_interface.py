@@ -59,7 +59,7 @@ def test_report_fields(tmp_path, algorithm):
     path = write_set(tmp_path / "s.set", known_mixture()[0], chanlocs=labels)
 
     def report():
-        cudaica(path, "--algorithm", algorithm, "--maxsteps", 2).succeeded()
+        cudaica(path.name, "--algorithm", algorithm, "--maxsteps", 2, cwd=tmp_path).succeeded()
         return read_json(tmp_path / "s.json")
 
     then, now = on_both(report)

@@ -246,7 +246,8 @@ def test_a_shell_gets_the_names_back_from_the_page(tmp_path, name):
     script = "cudaica() { printf '%s\\0' \"$@\"; }; " + line
     words = subprocess.check_output(["bash", "-c", script.encode()], cwd=tmp_path).split(b"\0")
     stem = f"./{name}" if name.startswith("-") else name
-    expected = ["apply", stem, f"{stem}.set", "-o", f"{stem}_clean.set", ""]
+    result = read_report(tmp_path / f"{name}.json")["output_checksum"].removeprefix("crc32:")
+    expected = ["apply", stem, f"{stem}.set", "--result", result, "-o", f"{stem}_clean.set", ""]
     assert list(map(os.fsdecode, words)) == expected
 
 
@@ -260,7 +261,7 @@ def test_the_pages_command_cleans_each_run(tmp_path):
     lines = [shlex.split(line) for line in report["apply_command"].split("\n")]
     assert [Path(line[3]).name for line in lines] == ["a 1.set", "a 2.set"]
     for line in lines:
-        cudaica(*line[1:], device=None).succeeded()
+        cudaica(*line[1:], "--force", cwd=tmp_path, device=None).succeeded()
     assert len(list(tmp_path.glob("a 1_run?_clean.set"))) == 2
 
 

@@ -96,6 +96,9 @@ def test_fields_are_those_promised_and_agree_with_the_log(job):
     assert f"cudaica {report['version']}," in run.stdout
     summary = "Done on {device}, engine {engine}: {stop_reason} after {passes} passes, seed {seed}"
     assert summary.format(**report) in run.stdout
+    places = (2 * np.arange(32) + 1) * 2000 // 64
+    assert_close(report["input"].pop("probes"), [np.arange(1, 5) @ abs(job.data[:, places])], 1e-12)
+    assert report["input"].pop("stamp").startswith("written by cudaica from recording ")
     assert report["input"] == {
         "runs": [{"file": "data.fdt", "samples": 2000, "checksum": checksum(job.data)}],
         "files": ["data.fdt"],
@@ -110,6 +113,7 @@ def test_fields_are_those_promised_and_agree_with_the_log(job):
         "checksum": checksum(job.data),
     }
     settings = {name: value for name, value in report["settings"].items() if value is not None}
+    assert settings.pop("MixingFile") == "out.winv"  # written unasked
     assert settings == {name: type(settings[name])(text) for name, text in run.settings.items()}
     assert (settings["blocksize"], settings["lrate"]) == (25, 0.015 / np.log(4))
 

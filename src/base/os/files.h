@@ -67,6 +67,10 @@ bool os_give_name(FILE *nameless, const char *path);
 
 void os_set_permissions(FILE *file, unsigned permissions);
 
+/* Takes all access from those who may not read the file `model`. A file that `is_new` also gives
+ * nobody else more than the model does. */
+void os_keep_as_private_as(FILE *file, const char *model, bool is_new);
+
 /* Waits until what was flushed is on the disk. */
 bool os_sync(FILE *file);
 

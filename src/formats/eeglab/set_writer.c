@@ -123,12 +123,14 @@ static int write_failure(void) {
     return is_of_writing ? errno : 0;
 }
 
-static enum status save(struct context *cx, matvar_t *set, struct staged_file *file) {
-    const char *staged;
+static enum status save(struct context *cx, matvar_t *set, const char *stamp,
+                        struct staged_file *file) {
+    const char *staged, *header = context_format(cx, "MATLAB 5.0 MAT-file, %s", stamp);
+    if (!header)
+        return FAIL_MEMORY(cx);
     TRY(staged_contents(cx, file, &staged));
     errno = 0;
-    mat_t *mat =
-        Mat_CreateVer(staged, "MATLAB 5.0 MAT-file, written by " PACKAGE_NAME, MAT_FT_MAT5);
+    mat_t *mat = Mat_CreateVer(staged, header, MAT_FT_MAT5);
     if (!mat)
         return FAIL(cx, STATUS_OUTPUT, "cannot write %s %s: %s", file->key, file->path,
                     strerror(errno));
@@ -165,7 +167,7 @@ static enum status fill_and_save(struct context *cx, const struct set_contents *
         set_fields_make(cx, &contents->recording->input, name, set);
     put_decomposition(cx, contents, set);
     put_samples(cx, contents, file->path, set);
-    return cx->arena.exhausted ? FAIL_MEMORY(cx) : save(cx, set, file);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : save(cx, set, contents->stamp, file);
 }
 
 enum status set_write(struct context *cx, const struct set_contents *contents,

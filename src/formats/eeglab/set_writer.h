@@ -17,6 +17,7 @@ struct set_contents {
     const char *source;    /* the set whose other fields are kept; null to make them anew */
     const char *companion; /* the path of the samples' file; null to hold them in the set */
     struct set_decomposition decomposition;
+    const char *stamp;      /* ends the text of the file's header */
     const char *results;    /* where the decomposition came from */
     const int64_t *removed; /* the indices of the components that were taken out of it */
     int64_t removed_count;

@@ -132,6 +132,18 @@ void os_set_permissions(FILE *file, unsigned permissions) {
     (void)fchmod(fileno(file), permissions); /* some file systems have none */
 }
 
+void os_keep_as_private_as(FILE *file, const char *model, bool is_new) {
+    struct stat own, theirs;
+    if (fstat(fileno(file), &own) != 0 || stat(model, &theirs) != 0)
+        return;
+    bool all_may_read = theirs.st_mode & S_IROTH;
+    bool group_may_read =
+        (theirs.st_mode & S_IRGRP) && (all_may_read || own.st_gid == theirs.st_gid ||
+                                       fchown(fileno(file), (uid_t)-1, theirs.st_gid) == 0);
+    mode_t others = (group_may_read ? S_IRWXG : 0) | (all_may_read ? S_IRWXO : 0);
+    os_set_permissions(file, own.st_mode & (S_IRWXU | (is_new ? others & theirs.st_mode : others)));
+}
+
 bool os_sync(FILE *file) {
     return fsync(fileno(file)) == 0;
 }

@@ -1,8 +1,8 @@
 /* Which of a recording's channels are those of the results. */
-#ifndef CUDAICA_APPLY_MATCHING_H
-#define CUDAICA_APPLY_MATCHING_H
+#ifndef CUDAICA_RESULTS_MATCHING_H
+#define CUDAICA_RESULTS_MATCHING_H
 
-#include "apply/results.h"
+#include "results/results.h"
 
 /* Gives the recording's index for each channel of the results. */
 enum status channels_match(struct context *cx, const struct results *results, const char *path,

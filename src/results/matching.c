@@ -1,4 +1,4 @@
-#include "apply/matching.h"
+#include "results/matching.h"
 
 #include "formats/labels.h"
 
@@ -32,9 +32,12 @@ static bool both_have_labels(const struct results *results, const struct input *
 }
 
 /* Whether a channel that was passed over has as good a claim as the one that was matched. */
-static bool has_rival(const struct input *input, const bool *taken, int64_t matched) {
+static bool has_rival(const struct input *input, const bool *taken, int64_t matched,
+                      const char *wanted) {
+    bool is_exact = strcmp(label_at(input, matched), wanted) == 0;
     for (int64_t i = 0; i < input->channels; i++)
-        if (!taken[i] && strcmp(label_at(input, i), label_at(input, matched)) == 0)
+        if (!taken[i] && (is_exact ? strcmp(label_at(input, i), wanted) == 0
+                                   : labels_match(label_at(input, i), wanted)))
             return true;
     return false;
 }
@@ -58,7 +61,7 @@ static enum status match_labels(struct context *cx, const struct results *result
                     " channels that %s was trained on, first '%s'; the components need them all",
                     path, missing, results->channels, results->stem, first_missing);
     for (int64_t i = 0; i < results->channels; i++)
-        if (has_rival(input, taken, indices[i]))
+        if (has_rival(input, taken, indices[i], results->labels[i]))
             return FAIL(cx, STATUS_DATA,
                         "the channels of %s cannot be matched to those of %s, since several have "
                         "the label '%s'",
