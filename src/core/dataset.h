@@ -36,6 +36,7 @@ struct score_rule {
     bool extended;
 };
 
+struct algebra;
 struct dataset;
 struct trainer;
 struct infomax_plan;
@@ -102,9 +103,20 @@ struct trainer_ops {
     enum status (*infomax_pass)(struct trainer *self, const struct infomax_pass *pass,
                                 struct infomax_state *state);
     enum status (*plan_density)(struct trainer *self);
-    /* A pair, between which the host can work while a GPU does. */
+    /* A pair, between which the host can work while a GPU does. Their matrices may also lie in the
+     * memory of the trainer's algebra. */
     enum status (*begin_density)(struct trainer *self, const double *weights);
     enum status (*end_density)(struct trainer *self, struct density_sums *sums);
+
+    /* Rough sums are in a lower precision, which suits sphered samples alone. The first tells the
+     * gradient down to which they hold, or 0 if they would be no faster. Their plan may be
+     * repeated, and follows plan_density and any open_algebra; end_density ends them. */
+    double (*rough_resolution)(const struct trainer *self);
+    enum status (*plan_rough_density)(struct trainer *self);
+    enum status (*begin_rough_density)(struct trainer *self, const double *weights);
+    /* The device's solvers/algebra.h, or null where the host's is as fast. The operation may be
+     * null too. Matrices that were placed for an earlier caller are given out again. */
+    enum status (*open_algebra)(struct trainer *self, struct algebra **algebra);
 
     /* AMICA's, which are of u = weights * sample and follow plan_density too. solvers/amica/grid.h
      * has the types; counts and tables are width x GRID_NODES. */

@@ -5,10 +5,21 @@
 #include <math.h>
 #include <string.h>
 
-/* The line search compares sums of log cosh that differ in their last digits, hence long double. */
+/* The line search compares sums of log cosh that differ in their last digits, so what each addition
+ * rounds off is kept (Knuth's two-sum). */
+struct long_sum {
+    double rounded, lost;
+};
+
+static void add_exactly(struct long_sum *sum, double term) {
+    double rounded = sum->rounded + term, taken = rounded - sum->rounded;
+    sum->lost += (sum->rounded - (rounded - taken)) + (term - taken);
+    sum->rounded = rounded;
+}
+
 struct part_sums {
     double *tanh_by_value, *slope_by_square; /* laid out like a working matrix */
-    long double *log_cosh;
+    struct long_sum *log_cosh;
     double *slope;
 };
 
@@ -18,33 +29,43 @@ struct workspace {
     double *size_sums, *slope_sums, *tanh_products;
 };
 
-struct cpu_density {
+/* The sums in one type. */
+struct precision {
+    struct cpu_trainer cpu; /* a copy, with the arithmetic of that type */
     struct cpu_weights weights;
     struct part_sums *parts;
     struct workspace workspaces[MAX_WORKERS];
+    const struct cpu_samples *held; /* in their own type */
 };
 
-enum status cpu_plan_density(struct trainer *self) {
-    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
-    if (cpu->density)
-        return STATUS_OK;
-    struct context *cx = self->cx;
-    int64_t n = self->width, pitch = cpu_extent(cpu, n).pitch;
-    struct cpu_density *density = cpu->density = context_alloc(cx, 1, sizeof *density);
-    struct part_sums *parts = context_alloc(cx, cpu->held.parts, sizeof *parts);
-    if (!density || !parts)
-        return FAIL_MEMORY(cx);
-    density->weights = cpu_weights_alloc(cpu);
-    density->parts = parts;
-    for (int part = 0; part < cpu->held.parts; part++)
-        parts[part] = (struct part_sums){
+struct cpu_density {
+    struct precision exact, rough;
+    struct precision *begun;
+};
+
+/* Fewer values than this are summed too soon for a saving to show. */
+enum { LEAST_ROUGH_VALUES = 1 << 21 };
+#define FLOAT_RESOLUTION 1e-7
+
+static enum status plan(const struct cpu_trainer *trainer, const struct arithmetic *arithmetic,
+                        struct precision *sums) {
+    struct context *cx = trainer->base.cx;
+    const struct cpu_trainer *cpu = &sums->cpu;
+    sums->cpu = *trainer;
+    sums->cpu.held.arithmetic = arithmetic;
+    sums->held = &trainer->held;
+    int64_t n = cpu->base.width, pitch = cpu_extent(cpu, n).pitch;
+    sums->weights = cpu_weights_alloc(cpu);
+    sums->parts = context_alloc(cx, cpu->held.parts, sizeof *sums->parts);
+    for (int part = 0; sums->parts && part < cpu->held.parts; part++)
+        sums->parts[part] = (struct part_sums){
             .tanh_by_value = cpu_alloc(cx, n * pitch, sizeof(double)),
             .slope_by_square = cpu_alloc(cx, n * pitch, sizeof(double)),
-            .log_cosh = cpu_alloc(cx, n, sizeof(long double)),
+            .log_cosh = cpu_alloc(cx, n, sizeof(struct long_sum)),
             .slope = cpu_alloc(cx, n, sizeof(double)),
         };
     for (int worker = 0; worker < cpu_count_workers(cpu); worker++)
-        density->workspaces[worker] = (struct workspace){
+        sums->workspaces[worker] = (struct workspace){
             .values = cpu_matrix(cpu, DENSITY_ROWS),
             .tanhs = cpu_matrix(cpu, DENSITY_ROWS),
             .slopes = cpu_matrix(cpu, DENSITY_ROWS),
@@ -57,6 +78,44 @@ enum status cpu_plan_density(struct trainer *self) {
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
+enum status cpu_plan_density(struct trainer *self) {
+    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
+    if (cpu->density)
+        return STATUS_OK;
+    cpu->density = context_alloc(self->cx, 1, sizeof *cpu->density);
+    return cpu->density ? plan(cpu, cpu->held.arithmetic, &cpu->density->exact)
+                        : FAIL_MEMORY(self->cx);
+}
+
+double cpu_rough_resolution(const struct trainer *self) {
+    bool is_double = ((const struct cpu_trainer *)self)->held.arithmetic->bytes == sizeof(double);
+    return is_double && self->width * self->samples >= LEAST_ROUGH_VALUES ? FLOAT_RESOLUTION : 0;
+}
+
+enum status cpu_plan_rough_density(struct trainer *self) {
+    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
+    struct precision *rough = &cpu->density->rough;
+    return rough->parts ? STATUS_OK : plan(cpu, &arithmetic_in_float, rough);
+}
+
+/* The tanhs are not made yet, so their room is free. Rough sums round the samples as they go, which
+ * costs little beside the products, and no memory. */
+static void project(const struct precision *sums, const struct workspace *work, struct span strip) {
+    const struct cpu_trainer *cpu = &sums->cpu;
+    const struct arithmetic *arithmetic = cpu->held.arithmetic;
+    struct extent extent = cpu_extent(cpu, strip.count);
+    if (arithmetic == sums->held->arithmetic) {
+        cpu_project_strip(cpu, &sums->weights, strip, work->tanhs, work->values);
+        return;
+    }
+    for (int64_t t = 0; t < strip.count; t++)
+        arithmetic->from_doubles(cpu_element(cpu, work->tanhs, t * extent.pitch),
+                                 (const double *)cpu_sample(sums->held, strip.first + t),
+                                 cpu->base.width);
+    arithmetic->multiply(&(struct product){extent, cpu->base.width, work->values, work->tanhs,
+                                           sums->weights.transposed, .left_transposed = false});
+}
+
 static void add_outer_products(const struct cpu_trainer *cpu, const struct workspace *work,
                                const void *left, const void *right, int64_t count, double *sums) {
     struct extent square = cpu_extent(cpu, cpu->base.width);
@@ -65,13 +124,13 @@ static void add_outer_products(const struct cpu_trainer *cpu, const struct works
     cpu->held.arithmetic->add_to_doubles(square, sums, work->product);
 }
 
-static void add_strip(const struct cpu_trainer *cpu, const struct workspace *work,
+static void add_strip(const struct precision *precision, const struct workspace *work,
                       struct span strip, const struct part_sums *sums) {
+    const struct cpu_trainer *cpu = &precision->cpu;
     const struct arithmetic *arithmetic = cpu->held.arithmetic;
     struct extent extent = cpu_extent(cpu, strip.count);
     int64_t n = cpu->base.width;
-    /* The tanhs are not made yet, so their room is free. */
-    cpu_project_strip(cpu, &cpu->density->weights, strip, work->tanhs, work->values);
+    project(precision, work, strip);
     arithmetic->find_density_terms(
         &(struct density_terms){extent, work->values, work->tanhs, work->slopes, work->squares,
                                 work->size_sums, work->slope_sums, work->tanh_products});
@@ -80,58 +139,74 @@ static void add_strip(const struct cpu_trainer *cpu, const struct workspace *wor
 
     /* log cosh v = |v| - log(1 + |tanh v|), so a strip needs one logarithm, of a product. */
     for (int64_t i = 0; i < n; i++) {
-        sums->log_cosh[i] += (long double)work->size_sums[i] - log(work->tanh_products[i]);
+        add_exactly(&sums->log_cosh[i], work->size_sums[i]);
+        add_exactly(&sums->log_cosh[i], -log(work->tanh_products[i]));
         sums->slope[i] += work->slope_sums[i];
     }
 }
 
 static void sum_part(void *shared, int64_t part, int worker) {
-    const struct cpu_trainer *cpu = shared;
-    const struct part_sums *sums = &cpu->density->parts[part];
+    const struct precision *precision = shared;
+    const struct cpu_trainer *cpu = &precision->cpu;
+    const struct part_sums *sums = &precision->parts[part];
     size_t n = (size_t)cpu->base.width, pitch = (size_t)cpu_extent(cpu, 1).pitch;
     memset(sums->tanh_by_value, 0, n * pitch * sizeof(double));
     memset(sums->slope_by_square, 0, n * pitch * sizeof(double));
-    memset(sums->log_cosh, 0, n * sizeof(long double));
+    memset(sums->log_cosh, 0, n * sizeof(struct long_sum));
     memset(sums->slope, 0, n * sizeof(double));
     struct span samples = cpu_part(&cpu->held, part);
     for (int64_t done = 0; done < samples.count && !context_must_stop(cpu->base.cx);
          done += DENSITY_ROWS)
-        add_strip(cpu, &cpu->density->workspaces[worker], span_piece(samples, done, DENSITY_ROWS),
-                  sums);
+        add_strip(precision, &precision->workspaces[worker],
+                  span_piece(samples, done, DENSITY_ROWS), sums);
 }
 
-static void add_up_row(const struct cpu_trainer *cpu, int64_t i, const struct density_sums *sums) {
+static void add_up_row(const struct precision *precision, int64_t i,
+                       const struct density_sums *sums) {
+    const struct cpu_trainer *cpu = &precision->cpu;
     int64_t n = cpu->base.width, pitch = cpu_extent(cpu, n).pitch;
     double *tanh_by_value = sums->tanh_by_value + i * n;
     double *slope_by_square = sums->slope_by_square + i * n;
-    long double log_cosh = 0;
+    struct long_sum log_cosh = {0};
     memset(tanh_by_value, 0, (size_t)n * sizeof(double));
     memset(slope_by_square, 0, (size_t)n * sizeof(double));
     sums->slope[i] = 0;
     for (int number = 0; number < cpu->held.parts; number++) {
-        const struct part_sums *part = &cpu->density->parts[number];
+        const struct part_sums *part = &precision->parts[number];
 #pragma omp simd
         for (int64_t j = 0; j < n; j++) {
             tanh_by_value[j] += part->tanh_by_value[i * pitch + j];
             slope_by_square[j] += part->slope_by_square[i * pitch + j];
         }
-        log_cosh += part->log_cosh[i];
+        add_exactly(&log_cosh, part->log_cosh[i].rounded);
+        log_cosh.lost += part->log_cosh[i].lost;
         sums->slope[i] += part->slope[i];
     }
-    sums->log_cosh[i] = (double)log_cosh;
+    sums->log_cosh[i] = log_cosh.rounded + log_cosh.lost;
+}
+
+static enum status begin(struct cpu_density *density, struct precision *precision,
+                         const double *weights) {
+    density->begun = precision;
+    cpu_weights_set(&precision->cpu, &precision->weights, weights);
+    return STATUS_OK;
 }
 
 enum status cpu_begin_density(struct trainer *self, const double *weights) {
-    struct cpu_trainer *cpu = (struct cpu_trainer *)self;
-    cpu_weights_set(cpu, &cpu->density->weights, weights);
-    return STATUS_OK;
+    struct cpu_density *density = ((struct cpu_trainer *)self)->density;
+    return begin(density, &density->exact, weights);
+}
+
+enum status cpu_begin_rough_density(struct trainer *self, const double *weights) {
+    struct cpu_density *density = ((struct cpu_trainer *)self)->density;
+    return begin(density, &density->rough, weights);
 }
 
 enum status cpu_end_density(struct trainer *self, struct density_sums *sums) {
     struct cpu_trainer *cpu = (struct cpu_trainer *)self;
-    parallel_for(cpu_count_workers(cpu), cpu->held.parts, sum_part, cpu);
+    parallel_for(cpu_count_workers(cpu), cpu->held.parts, sum_part, cpu->density->begun);
     TRY(context_check_stop(self->cx));
     for (int64_t i = 0; i < self->width; i++)
-        add_up_row(cpu, i, sums);
+        add_up_row(cpu->density->begun, i, sums);
     return STATUS_OK;
 }

@@ -1,39 +1,12 @@
 #include "solvers/hessian.h"
 
-#include <math.h>
+#include "solvers/hessian_block.h"
 
-/* The least eigenvalue that a block of the approximation keeps. */
-#define LEAST_CURVATURE 0.01
+#include <math.h>
 
 /* In bits per sample. Well-trained EEG has a tenth of this left or less, and EEG that has lost a
  * bit per sample has several times as much. */
 #define MOST_GAIN_PER_COMPONENT 1e-3
-
-/* Of the block [a 1; 1 b]. */
-static double least_eigenvalue(double a, double b) {
-    return (a + b - sqrt((a - b) * (a - b) + 4)) / 2;
-}
-
-/* The first unknown of the block [a 1; 1 b]. Most blocks need no shift, and so no root. */
-static double solve_block(double a, double b, double own, double other) {
-    if (!(a > LEAST_CURVATURE && (a - LEAST_CURVATURE) * (b - LEAST_CURVATURE) >= 1)) {
-        double shift = LEAST_CURVATURE - least_eigenvalue(a, b);
-        a += shift;
-        b += shift;
-    }
-    return (b * own - other) / (a * b - 1);
-}
-
-void hessian_solve(const double *curvatures, const double *matrix, struct strip strip,
-                   double *solved) {
-    int64_t n = strip.n;
-    for (int64_t i = strip.first_row; i < strip.end_row; i++) {
-        for (int64_t j = 0; j < n; j++)
-            solved[i * n + j] = solve_block(curvatures[i * n + j], curvatures[j * n + i],
-                                            matrix[i * n + j], matrix[j * n + i]);
-        solved[i * n + i] = matrix[i * n + i] / (1 + curvatures[i * n + i]);
-    }
-}
 
 /* Each row is divided by its diagonal entry, so that a wrong scale, which mixes nothing, gains
  * nothing. At a saddle the curvature counts by its size. */
@@ -44,7 +17,7 @@ double hessian_newton_gain(const double *curvatures, const double *gradient, int
             double scale_i = 1 + gradient[i * n + i], scale_j = 1 + gradient[j * n + j];
             double below = gradient[i * n + j] / scale_i, above = gradient[j * n + i] / scale_j;
             double a = curvatures[i * n + j] / scale_i, b = curvatures[j * n + i] / scale_j;
-            double least = least_eigenvalue(a, b),
+            double least = hessian_least_eigenvalue(a, b),
                    shift = fmax(fabs(least), LEAST_CURVATURE) - least;
             a += shift;
             b += shift;

@@ -4,11 +4,6 @@
 #define CUDAICA_SOLVERS_HESSIAN_H
 
 #include "core/dataset.h"
-#include "solvers/strips.h"
-
-/* A strip of its inverse times a matrix. */
-void hessian_solve(const double *curvatures, const double *matrix, struct strip strip,
-                   double *solved);
 
 /* What a Newton step would take off the loss, in nats per sample. */
 double hessian_newton_gain(const double *curvatures, const double *gradient, int64_t n);

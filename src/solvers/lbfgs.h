@@ -1,16 +1,29 @@
 /* The optimiser of Picard and AMICA: L-BFGS around the approximation in hessian.h, with a
- * backtracking line search. Steps are relative: W becomes (I + step) W. */
+ * backtracking line search. Steps are relative: W becomes (I + step) W. Every matrix is in the
+ * algebra's memory. */
 #ifndef CUDAICA_SOLVERS_LBFGS_H
 #define CUDAICA_SOLVERS_LBFGS_H
 
-#include "solvers/strips.h"
+#include "solvers/algebra.h"
 #include "solvers/training.h"
 
+enum { LBFGS_PAIRS = 7 };
+
+/* Checkpoints hold this as it is. */
+struct lbfgs_memory {
+    int32_t count;
+    int32_t is_rough; /* Picard's: the gradients still come from rough sums */
+    int64_t newest;
+    double inverse_curvatures[LBFGS_PAIRS]; /* 1 / <step, change> */
+    double pairs[];                         /* the steps, then their changes of the gradient */
+};
+
 struct lbfgs {
-    struct strips strips;
-    struct lbfgs_memory *memory;
-    double *direction; /* n x n, as is the next */
-    double *factor;    /* I + step, after lbfgs_move; the caller may overwrite it */
+    struct algebra *algebra;
+    struct lbfgs_memory *memory; /* on the host */
+    bool is_saved;               /* so the pairs there must keep up with the algebra's */
+    double *pairs, *direction;
+    double *factor; /* I + step, after lbfgs_move; the caller may overwrite it */
 };
 
 /* A loss, as seen from the present weights. */
@@ -22,10 +35,14 @@ struct lbfgs_problem {
     void *user;
 };
 
-enum status lbfgs_start(struct context *cx, int64_t n, struct lbfgs *lbfgs);
+/* With `memory` it shares another's, which may be in another algebra. The two must not take turns
+ * without forgetting. */
+enum status lbfgs_start(struct context *cx, struct algebra *algebra, struct lbfgs_memory *memory,
+                        struct lbfgs *lbfgs);
 
-/* All that it hands from one iteration to the next. */
+/* All that it hands from one iteration to the next. After overwriting that, call lbfgs_take_up. */
 struct state_part lbfgs_state(const struct lbfgs *lbfgs);
+void lbfgs_take_up(struct lbfgs *lbfgs);
 
 /* For when the loss has become another function. */
 void lbfgs_forget(struct lbfgs *lbfgs);
@@ -41,8 +58,7 @@ double lbfgs_slope(const struct lbfgs *lbfgs, const double *gradient);
 /* Learns from a step that was taken, and from the gradients at its two ends. */
 void lbfgs_remember(struct lbfgs *lbfgs, double length, const double *before, const double *after);
 
-/* These two are of n x n matrices. A NaN counts as the largest entry. */
-double largest_entry(const double *matrix, int64_t n);
-double squared_distance(const double *from, const double *to, int64_t n);
+/* Overwrites the factor. */
+double lbfgs_squared_distance(struct lbfgs *lbfgs, const double *from, const double *to);
 
 #endif

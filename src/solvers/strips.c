@@ -54,6 +54,7 @@ double strips_largest(struct strips strips, strip_work *work, const void *shared
     struct round round = run(strips, work, shared);
     double largest = round.results[0];
     for (int number = 1; number < round.count; number++)
-        largest = fmax(largest, round.results[number]);
+        if (isnan(round.results[number]) || round.results[number] > largest)
+            largest = round.results[number];
     return largest;
 }

@@ -20,7 +20,8 @@ typedef double strip_work(const void *shared, struct strip strip);
 
 int strips_count(int64_t n);
 
-/* These run the work on every strip. They return the sum of its results, or the largest. */
+/* These run the work on every strip. They return the sum of its results, or the largest, which
+ * is NaN if any is. */
 double strips_sum(struct strips strips, strip_work *work, const void *shared);
 double strips_largest(struct strips strips, strip_work *work, const void *shared);
 

@@ -1,5 +1,7 @@
 #include "solvers/training.h"
 
+#include "solvers/picard/search.h"
+
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
@@ -40,7 +42,9 @@ enum status training_peak_device_bytes(const struct training *training, int64_t 
     *bytes = 0;
     if (!trainer->ops->device_bytes)
         return STATUS_OK;
-    TRY(trainer->ops->plan_density(trainer));
+    struct algebra *algebra;
+    double resolution;
+    TRY(picard_plan(training, &algebra, &resolution));
     *bytes = trainer->ops->device_bytes(trainer);
     return STATUS_OK;
 }

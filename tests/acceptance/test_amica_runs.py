@@ -21,7 +21,7 @@ def test_it_reaches_amicas_quality_on_real_eeg(make_job, real32):
 
 
 def test_an_interrupted_run_resumes_to_the_same_bytes(make_job):
-    """test_amica_resume.c resumes after every pass; this is the way through the file."""
+    """test_resume.c resumes after every pass; this is the way through the file."""
     job = make_job(known_mixture(12, 30000)[0])
     job.keys.update(AMICA, numrej=20, CheckpointFile="state")
     job.run().succeeded()

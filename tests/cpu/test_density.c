@@ -12,6 +12,9 @@ struct problem {
     double gain; /* of the weights; at 1000, exp overflows for most values */
 };
 
+enum way { DOUBLE, MIXED, ROUGH, WAYS };
+static const char *const way_names[] = {"double", "mixed", "rough"};
+
 static struct density_sums new_sums(struct context *cx, int64_t n) {
     return (struct density_sums){context_doubles(cx, n * n), context_doubles(cx, n * n),
                                  context_doubles(cx, n), context_doubles(cx, n)};
@@ -45,7 +48,7 @@ static void sum_plainly(const double *x, const double *weights, int64_t n, int64
     }
 }
 
-static enum status compare(struct context *cx, const struct problem *problem, bool mixed) {
+static enum status compare(struct context *cx, const struct problem *problem, enum way way) {
     int64_t c = problem->channels, n = problem->components, samples = problem->samples;
     struct mixture mixture;
     struct dataset *dataset;
@@ -61,7 +64,7 @@ static enum status compare(struct context *cx, const struct problem *problem, bo
         for (int64_t j = 0; j < n; j++)
             weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
     }
-    struct options options = {.precision = mixed ? PRECISION_MIXED : PRECISION_DOUBLE};
+    struct options options = {.precision = way == MIXED ? PRECISION_MIXED : PRECISION_DOUBLE};
     TRY(cpu_dataset_open(cx, &options, &mixture.data, &dataset));
     TRY(dataset->ops->load(dataset, &mixture.data, mean));
     TRY(dataset->ops->transform(dataset, project, n));
@@ -69,17 +72,19 @@ static enum status compare(struct context *cx, const struct problem *problem, bo
     linalg_identity(project, n);
     TRY(cpu->ops->project(cpu, project, 0, samples, x));
     TRY(cpu->ops->plan_density(cpu));
+    if (way == ROUGH)
+        TRY(cpu->ops->plan_rough_density(cpu));
     for (int repeat = 0; repeat < 2; repeat++) { /* nothing may be left from the first */
-        TRY(cpu->ops->begin_density(cpu, weights));
+        TRY((way == ROUGH ? cpu->ops->begin_rough_density : cpu->ops->begin_density)(cpu, weights));
         TRY(cpu->ops->end_density(cpu, &actual));
     }
     sum_plainly(x, weights, n, samples, values, totals, &expected);
 
     /* Where tanh saturates, only values near 0 have a slope, and their error grows with the gain.
      */
-    double bound = mixed ? 1e-6 : 1e-14, slope_bound = bound * problem->gain;
+    double bound = way == DOUBLE ? 1e-14 : 1e-6, slope_bound = bound * problem->gain;
     const double figures[][2] = {
-        {relative_difference(expected.log_cosh, actual.log_cosh, n), mixed ? 2e-7 : 5e-16},
+        {relative_difference(expected.log_cosh, actual.log_cosh, n), way == DOUBLE ? 5e-16 : 2e-7},
         {relative_difference(expected.tanh_by_value, actual.tanh_by_value, n * n), bound},
         {relative_difference(expected.slope, actual.slope, n), slope_bound},
         {relative_difference(expected.slope_by_square, actual.slope_by_square, n * n), slope_bound},
@@ -101,12 +106,11 @@ int main(void) {
     if (linalg_enter(&(struct context){0}) != STATUS_OK)
         return 1;
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
-        for (int mixed = 0; mixed <= 1; mixed++) {
+        for (enum way way = DOUBLE; way < WAYS; way++) {
             struct context cx = {0};
-            bool failed = compare(&cx, &problems[i], mixed) != STATUS_OK;
+            bool failed = compare(&cx, &problems[i], way) != STATUS_OK;
             printf("%" PRId64 " x %" PRId64 ", %s: %s\n", problems[i].components,
-                   problems[i].samples, mixed ? "mixed" : "double",
-                   failed ? cx.messages.failure : "agrees");
+                   problems[i].samples, way_names[way], failed ? cx.messages.failure : "agrees");
             failures += failed;
             context_release(&cx);
         }

@@ -89,17 +89,18 @@ static const struct trial {
     {65, 30000, "precision mixed\nextended 3\npca 50 # desktop", false},
     {129, 7000, "precision mixed # desktop", false},
     {306, 3000, "precision mixed\nblocksize 601 # desktop", false},
-    /* Picard */
+    /* Picard. Unsphered samples keep the larger ones from rough sums, which test_rough_sums.py has.
+     */
     {19, 7001, "algorithm picard", true},
     {19, 7001, "algorithm picard\nextended 0", false},
     {19, 7001, "algorithm picard\nextended -5\nsphering off", false},
     {2, 301, "algorithm picard", false},
-    {65, 50001, "algorithm picard\npca 63", false},
-    {306, 9000, "algorithm picard\nextended 0", false},
+    {65, 50001, "algorithm picard\nsphering off\npca 63", false},
+    {306, 9000, "algorithm picard\nsphering off\nextended 0", false},
     {390, 2001, "algorithm picard", false},
-    {64, 120001, "algorithm picard\npca 41", false},
+    {64, 120001, "algorithm picard\nsphering off\npca 41", false},
     {130, 1001, "algorithm picard", true},
-    {65, 50001, "algorithm picard\npca 63 # desktop", false},
+    {65, 50001, "algorithm picard\nsphering off\npca 63 # desktop", false},
     {34, 7001, "algorithm picard\nprecision mixed", true},
     {33, 7001, "algorithm picard\nprecision mixed", false},
     {2, 301, "algorithm picard\nprecision mixed", true},

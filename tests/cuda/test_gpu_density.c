@@ -1,9 +1,10 @@
-/* Picard's sums on the GPU against their twin on the CPU, which tests/cpu holds to plain loops.
+/* Picard's exact and rough sums on the GPU against their twin on the CPU, which tests/cpu holds to
+ * plain loops.
  * `--brief` runs the small cases that suit compute-sanitizer, and a number runs that case alone. */
+#include "../support/gpu_test.h"
 #include "api/device.h"
 #include "api/mixture.h"
 #include "base/linalg.h"
-#include "../support/gpu_test.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -15,12 +16,15 @@ static const struct problem {
     double gain;   /* of the weights; at 100, tanh saturates for most values */
     bool is_drawn; /* as a bootstrap is */
 } problems[] = {
-    {2, 2, 301, 1, false},       {19, 17, 2001, 1, true},     {5, 5, 3000, 100, false},
-    {41, 40, 1203, 1, true},     {66, 65, 801, 1, true},      {32, 32, 50001, 1, false},
-    {33, 33, 9001, 1, false},    {64, 64, 60001, 1, false},   {65, 63, 30011, 1, true},
-    {96, 96, 20001, 100, false}, {130, 130, 14001, 1, false}, {390, 390, 2001, 1, false},
+    {2, 2, 301, 1, false},      {19, 17, 2001, 1, true},     {5, 5, 3000, 100, false},
+    {41, 40, 1203, 1, true},    {66, 65, 801, 1, true},      {131, 129, 601, 1, false},
+    {32, 32, 50001, 1, false},  {33, 33, 9001, 1, false},    {64, 64, 60001, 1, false},
+    {65, 63, 30011, 1, true},   {96, 96, 20001, 100, false}, {130, 130, 14001, 1, false},
+    {390, 390, 2001, 1, false}, {250, 250, 36001, 1, false},
 };
-enum { BRIEF_PROBLEMS = 5 };
+enum { BRIEF_PROBLEMS = 6 };
+
+#define ON_GPU "algorithm picard\ndevice gpu"
 
 static enum status draw(struct trainer *trainer) {
     int64_t *drawn = context_alloc(trainer->cx, trainer->samples, sizeof *drawn);
@@ -32,7 +36,7 @@ static enum status draw(struct trainer *trainer) {
 }
 
 /* A second evaluation must give the bytes of the first. */
-static enum status sum_with(struct trainer *trainer, const struct problem *problem,
+static enum status sum_with(struct trainer *trainer, const struct problem *problem, bool is_rough,
                             const double *weights, struct density_sums *sums) {
     int64_t n = trainer->width, count = 2 * n * (n + 1);
     double *values = context_doubles(trainer->cx, 2 * count);
@@ -41,10 +45,13 @@ static enum status sum_with(struct trainer *trainer, const struct problem *probl
     if (problem->is_drawn)
         TRY(draw(trainer));
     TRY(trainer->ops->plan_density(trainer));
+    if (is_rough)
+        TRY(trainer->ops->plan_rough_density(trainer));
     for (int repeat = 0; repeat < 2; repeat++) {
         double *at = values + repeat * count;
         *sums = (struct density_sums){at, at + n * n, at + 2 * n * n, at + 2 * n * n + n};
-        TRY(trainer->ops->begin_density(trainer, weights));
+        TRY((is_rough ? trainer->ops->begin_rough_density : trainer->ops->begin_density)(trainer,
+                                                                                         weights));
         TRY(trainer->ops->end_density(trainer, sums));
     }
     if (!(relative_difference(values, values + count, count) == 0))
@@ -54,7 +61,7 @@ static enum status sum_with(struct trainer *trainer, const struct problem *probl
 
 static enum status sum_on(struct context *cx, struct dataset *dataset,
                           const struct options *options, const struct problem *problem,
-                          const struct data *data, struct density_sums *sums) {
+                          bool is_rough, const struct data *data, struct density_sums *sums) {
     int64_t c = problem->channels, n = problem->components;
     double *mean = context_doubles(cx, c), *project = context_doubles(cx, n * c);
     double *weights = context_doubles(cx, n * n);
@@ -69,13 +76,13 @@ static enum status sum_on(struct context *cx, struct dataset *dataset,
     TRY(dataset->ops->load(dataset, data, mean));
     TRY(dataset->ops->transform(dataset, project, n));
     TRY(dataset->ops->open_trainer(dataset, cx, options, &trainer));
-    enum status status = sum_with(trainer, problem, weights, sums);
+    enum status status = sum_with(trainer, problem, is_rough, weights, sums);
     trainer->ops->close(trainer);
     return status;
 }
 
 static enum status sum(struct context *cx, const struct problem *problem,
-                       const struct mixture *mixture, const char *settings,
+                       const struct mixture *mixture, const char *settings, bool is_rough,
                        struct density_sums *sums) {
     struct options options;
     struct device_choice choice;
@@ -83,46 +90,83 @@ static enum status sum(struct context *cx, const struct problem *problem,
     TRY(mixture_options(cx, mixture, settings, &options));
     TRY(device_choose(cx, &options, &mixture->data, false, &choice));
     TRY(device_open_dataset(cx, &choice, &options, &mixture->data, &dataset));
-    enum status status = sum_on(cx, dataset, &options, problem, &mixture->data, sums);
+    enum status status = sum_on(cx, dataset, &options, problem, is_rough, &mixture->data, sums);
     dataset->ops->close(dataset);
     return status;
 }
 
-/* In both precisions, with fast and with slow doubles, on the whole card and on a small one. */
-static enum status compare(struct context *cx, const struct problem *problem) {
+/* Where tanh saturates, only values near 0 have a slope, whose error grows with the gain. */
+static enum status expect_near(struct context *cx, const struct problem *problem,
+                               const struct density_sums *expected,
+                               const struct density_sums *actual, const double bounds[2],
+                               int path) {
     int64_t n = problem->components;
-    struct mixture mixture;
-    struct density_sums expected, actual;
-    TRY(mixture_make(cx, problem->channels, problem->samples, &mixture));
-    TRY(sum(cx, problem, &mixture, "algorithm picard\ndevice cpu", &expected));
+    const double differences[] = {
+        relative_difference(expected->log_cosh, actual->log_cosh, n),
+        relative_difference(expected->tanh_by_value, actual->tanh_by_value, n * n),
+        relative_difference(expected->slope, actual->slope, n) / problem->gain,
+        relative_difference(expected->slope_by_square, actual->slope_by_square, n * n) /
+            problem->gain,
+    };
+    for (int k = 0; k < 4; k++)
+        if (!(differences[k] <= bounds[k == 3]))
+            return FAIL(cx, STATUS_GPU, "figure %d differs by %.1e on path %d", k, differences[k],
+                        path);
+    printf("%8.1e", fmax(fmax(differences[0], differences[1]), differences[2]));
+    return STATUS_OK;
+}
+
+static void stand_in(bool desktop, bool small) {
+    setenv("CUDAICA_MOST_MULTIPROCESSORS", small ? "6" : "", 1);
+    setenv("CUDAICA_MOST_SHARED_BYTES", small ? "49152" : "", 1);
+    setenv("CUDAICA_DOUBLE_SLOWDOWN", desktop ? "64" : "", 1);
+}
+
+/* In both precisions, with fast and with slow doubles, on the whole card and on a small one. */
+static enum status compare_exact(struct context *cx, const struct problem *problem,
+                                 const struct mixture *mixture,
+                                 const struct density_sums *expected) {
+    struct density_sums actual;
     for (int path = 0; path < 8; path++) {
-        bool mixed = path & 1, desktop = path & 2, small = path & 4;
-        setenv("CUDAICA_MOST_MULTIPROCESSORS", small ? "6" : "", 1);
-        setenv("CUDAICA_MOST_SHARED_BYTES", small ? "49152" : "", 1);
-        setenv("CUDAICA_DOUBLE_SLOWDOWN", desktop ? "64" : "", 1);
-        TRY(sum(cx, problem, &mixture,
-                mixed ? "algorithm picard\ndevice gpu\nprecision mixed"
-                      : "algorithm picard\ndevice gpu",
-                &actual));
-        /* Where tanh saturates, only values near 0 have a slope, whose error grows with the gain.
-         */
-        const double differences[] = {
-            relative_difference(expected.log_cosh, actual.log_cosh, n),
-            relative_difference(expected.tanh_by_value, actual.tanh_by_value, n * n),
-            relative_difference(expected.slope, actual.slope, n) / problem->gain,
-            relative_difference(expected.slope_by_square, actual.slope_by_square, n * n) /
-                problem->gain,
-        };
-        double largest = 0;
-        for (int k = 0; k < 4; k++) {
-            if (!(differences[k] <= (mixed ? 1e-5 : 1e-13)))
-                return FAIL(cx, STATUS_GPU, "figure %d differs by %.1e on path %d", k,
-                            differences[k], path);
-            largest = fmax(largest, differences[k]);
-        }
-        printf("%8.1e", largest);
+        bool mixed = path & 1;
+        double bound = mixed ? 1e-5 : 1e-13;
+        stand_in(path & 2, path & 4);
+        TRY(sum(cx, problem, mixture, mixed ? ON_GPU "\nprecision mixed" : ON_GPU, false, &actual));
+        TRY(expect_near(cx, problem, expected, &actual, (double[]){bound, bound}, path));
     }
     return STATUS_OK;
+}
+
+/* Their errors must average out over the samples, but for the Hessian's. A gain multiplies
+ * the error of tanh, and divides the number of values that have one. Streamed samples have no
+ * copy in halves, and must give the same bytes. */
+static enum status compare_rough(struct context *cx, const struct problem *problem,
+                                 const struct mixture *mixture,
+                                 const struct density_sums *expected) {
+    const double bounds[] = {4e-3 * sqrt(problem->gain / (double)problem->samples), 1e-3};
+    struct density_sums actual, streamed;
+    for (int path = 8; path < 10; path++) {
+        bool small = path & 1;
+        stand_in(small, small);
+        TRY(sum(cx, problem, mixture, small ? ON_GPU "\nprecision mixed" : ON_GPU, true, &actual));
+        TRY(expect_near(cx, problem, expected, &actual, bounds, path));
+        TRY(sum(cx, problem, mixture,
+                small ? ON_GPU "\nmaxmemory 1K\nprecision mixed" : ON_GPU "\nmaxmemory 1K", true,
+                &streamed));
+        int64_t count = 2 * problem->components * (problem->components + 1);
+        if (!(relative_difference(actual.tanh_by_value, streamed.tanh_by_value, count) == 0))
+            return FAIL(cx, STATUS_GPU, "streaming changes the sums on path %d", path);
+    }
+    return STATUS_OK;
+}
+
+static enum status compare(struct context *cx, const struct problem *problem) {
+    struct mixture mixture;
+    struct density_sums expected;
+    TRY(mixture_make(cx, problem->channels, problem->samples, &mixture));
+    TRY(sum(cx, problem, &mixture, "algorithm picard\ndevice cpu", false, &expected));
+    TRY(compare_exact(cx, problem, &mixture, &expected));
+    return compare_rough(cx, problem, &mixture, &expected);
 }
 
 int main(int argc, char **argv) {

@@ -2,6 +2,7 @@
  * and the same bytes from any number of threads. */
 #include "api/mixture.h"
 #include "base/linalg.h"
+#include "base/parallel.h"
 #include "solvers/lbfgs.h"
 
 #include <math.h>
@@ -81,8 +82,11 @@ static enum status run(struct context *cx, int64_t n, struct team *team, struct 
                            &trial->step,       &trial->expected, &trial->moved};
     for (size_t k = 0; k < sizeof matrices / sizeof *matrices; k++)
         *matrices[k] = context_doubles(cx, n * n);
-    TRY(lbfgs_start(cx, n, &trial->lbfgs));
-    trial->lbfgs.strips.team = team;
+    struct algebra *algebra = algebra_on_host(cx, n);
+    if (!algebra)
+        return FAIL_MEMORY(cx);
+    algebra->team = team;
+    TRY(lbfgs_start(cx, algebra, NULL, &trial->lbfgs));
     for (int64_t k = 0; k < n * n; k++) {
         trial->curvatures[k] = 2 + 1.9 * sin((double)(k * k)); /* some blocks are indefinite */
         trial->gradient[k] = cos((double)(k * k)) / (double)n;

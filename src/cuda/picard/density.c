@@ -65,7 +65,7 @@ static size_t chunk_bytes(const struct density_chunk *chunk) {
 
 /* The kernels read each sample several times. */
 static bool reads_in_place(const struct gpu_trainer *gpu) {
-    return !gpu->memory.streams;
+    return !gpu->memory.streams && gpu->data.narrow == gpu->density->chunk.narrow;
 }
 
 static enum status start_bands(struct gpu_trainer *gpu) {
@@ -113,7 +113,7 @@ enum status density_plan_chunks(struct gpu_trainer *gpu) {
         return FAIL_MEMORY(self->cx);
     struct density_chunk *chunk = &density->chunk;
 
-    chunk->narrow = gpu->data.narrow;
+    chunk->narrow = gpu->data.narrow || gpu->works_narrow;
     chunk->in_float = gpu->works_narrow;
     if ((gpu->has_tensor_doubles || gpu->works_narrow) && self->width <= BAND_MOST_COMPONENTS &&
         gpu_band_grid(gpu).ranks > 0)
@@ -121,7 +121,8 @@ enum status density_plan_chunks(struct gpu_trainer *gpu) {
     TRY(density->in_bands ? start_bands(gpu) : start_cublas(gpu));
 
     density->column_places = context_alloc(self->cx, self->width, sizeof(int));
-    if (!density->column_places)
+    density->host_weights = context_doubles(self->cx, self->width * self->width);
+    if (self->cx->arena.exhausted)
         return FAIL_MEMORY(self->cx);
     for (int j = 0; j < self->width; j++)
         density->column_places[j] = weight_index(density, 0, j);
@@ -167,8 +168,9 @@ static enum status pack(struct gpu_trainer *gpu, struct device_samples *samples,
 }
 
 enum status density_reach(struct gpu_trainer *gpu, struct device_samples *samples) {
-    return reads_in_place(gpu) ? STATUS_OK
-                               : pack(gpu, samples, gpu->density->packed, samples->narrow);
+    return reads_in_place(gpu)
+               ? STATUS_OK
+               : pack(gpu, samples, gpu->density->packed, gpu->density->chunk.narrow);
 }
 
 /* The samples lie where the left factors will. */
@@ -205,8 +207,13 @@ static enum status send_sums_back(struct gpu_trainer *gpu, struct density_chunk 
 static enum status await_products(struct gpu_trainer *gpu, const double *mirror, int64_t padded,
                                   double *first, double *second) {
     int64_t n = gpu->base.width;
+    for (int64_t k = 0; k < 2 && gpu->algebra; k++)
+        CUDA_TRY(gpu->base.cx,
+                 cudaMemcpy2DAsync(k ? second : first, DOUBLES(n),
+                                   gpu->density->sums + k * padded * padded, DOUBLES(padded),
+                                   DOUBLES(n), (size_t)n, cudaMemcpyDefault, gpu->lane.stream));
     TRY(lane_finish(&gpu->lane));
-    for (int64_t i = 0; i < n; i++) {
+    for (int64_t i = 0; i < n && !gpu->algebra; i++) {
         memcpy(first + i * n, mirror + i * padded, DOUBLES(n));
         memcpy(second + i * n, mirror + (padded + i) * padded, DOUBLES(n));
     }
@@ -248,6 +255,12 @@ enum status gpu_begin_density(struct trainer *self, const double *weights) {
     const struct density *density = gpu->density;
     struct density_chunk chunk = density->chunk;
     int64_t padded = chunk.padded, first_pair = 2 * padded * padded;
+    if (gpu->algebra) {
+        TRY(lane_copy(&gpu->lane, density->host_weights, weights,
+                      DOUBLES(self->width * self->width)));
+        TRY(lane_finish(&gpu->lane));
+        weights = density->host_weights;
+    }
     TRY(density_send_weights(gpu, weights));
     for (int64_t first = 0; first < self->samples; first += chunk.samples)
         TRY(add_chunk(gpu, samples_from(gpu->data, first, chunk.samples), first > 0));
@@ -259,6 +272,8 @@ enum status gpu_begin_density(struct trainer *self, const double *weights) {
 
 enum status gpu_end_density(struct trainer *self, struct density_sums *sums) {
     struct gpu_trainer *gpu = (struct gpu_trainer *)self;
+    if (gpu->sums_are_rough)
+        return rough_density_end(gpu, sums);
     const struct fused_density *fused = gpu->fused_density;
     const double *mirror = fused ? fused->mirror : gpu->density->mirror;
     int64_t padded = fused ? fused->padded : gpu->density->chunk.padded;
@@ -272,6 +287,7 @@ enum status gpu_end_density(struct trainer *self, struct density_sums *sums) {
 }
 
 void density_stop(struct gpu_trainer *gpu) {
+    rough_density_stop(gpu);
     if (gpu->density)
         cublas_stop(&gpu->density->cublas);
 }

@@ -12,12 +12,16 @@ struct density {
     int *column_places; /* of the weights, from the place of their row's first */
     void *packed; /* a chunk of the samples, for those that our kernels cannot read in place */
     double *sums;
+    double *host_weights; /* room for those that come from the algebra */
     double *mirror; /* pinned copy of `sums`: two padded matrices, then a padded row of pairs */
 };
 
 /* Leaves the trainer without a fused_density if that kernel cannot serve. */
 enum status fused_density_plan(struct gpu_trainer *gpu);
 enum status fused_density_begin(struct gpu_trainer *gpu, const double *weights);
+
+enum status rough_density_end(struct gpu_trainer *gpu, struct density_sums *sums);
+void rough_density_stop(struct gpu_trainer *gpu);
 
 /* Gives the trainer a struct density, unless it has one. */
 enum status density_plan_chunks(struct gpu_trainer *gpu);

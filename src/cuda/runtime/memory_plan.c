@@ -30,6 +30,7 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
     bool narrow = options->precision == PRECISION_MIXED;
     int64_t data = whole_vectors(c, narrow) * shape->samples * (int64_t)real_bytes(narrow);
     int64_t fixed = 2 * chunk_samples(c, shape->samples) * (int64_t)DOUBLES(c);
+    fixed += rough_chunk_bytes(c, shape->samples);
     int64_t least_segment = 0, most_segment = 0;
     if (work->block == 0) {
         fixed += density_chunk_bytes(c, shape->samples);
@@ -45,7 +46,7 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
         least_segment = smaller(most_segment, larger(block, LEAST_SEGMENT_BYTES));
     }
     int64_t others = (10 + 2 * (int64_t)scatter_parts((int)c)) * padded * row +
-                     3 * (int64_t)CUBLAS_WORKSPACE_BYTES + HEADROOM_BYTES;
+                     3 * (int64_t)CUBLAS_WORKSPACE_BYTES + gpu_algebra_bytes(c) + HEADROOM_BYTES;
 
     int64_t room =
         smaller(free_bytes - others, options->maxmemory ? options->maxmemory : INT64_MAX) - fixed;
@@ -58,8 +59,12 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
         larger(least_segment, smaller(most_segment, (room - resident - least_sorting) / 2));
     if (sorts)
         plan.sorted_courses = count_sorted_courses(shape, room - resident - 2 * plan.segment_bytes);
-    plan.sample_bytes = resident + fixed + 2 * plan.segment_bytes +
-                        plan.sorted_courses * shape->samples * SORTED_VALUE_BYTES;
+    int64_t taken = resident + 2 * plan.segment_bytes +
+                    plan.sorted_courses * shape->samples * SORTED_VALUE_BYTES;
+    int64_t halves = rough_copy_bytes(c, shape->samples);
+    plan.keeps_halves =
+        work->block == 0 && options_runs(options) == 1 && halves > 0 && taken + halves <= room;
+    plan.sample_bytes = fixed + taken + (plan.keeps_halves ? halves : 0);
     plan.total_bytes = plan.sample_bytes + others;
     return plan;
 }

@@ -14,6 +14,7 @@ enum {
 /* No result depends on it. */
 struct memory_plan {
     bool streams;          /* the samples stay on the host */
+    bool keeps_halves;     /* a copy of them, for Picard's rough sums */
     int64_t segment_bytes; /* of each of the feed's buffers */
     int64_t
         sorted_courses; /* at once, for the measures of quality; 0 if there are too many samples */

@@ -63,6 +63,9 @@ struct gpu_trainer {
 
     struct fused_density *fused_density; /* for Picard, with few components */
     struct density *density;             /* for the rest of Picard, and for AMICA */
+    struct rough_density *rough;
+    bool sums_are_rough; /* those that were begun */
+    struct gpu_algebra *algebra;
     struct gpu_amica *amica;
 
     /* For Infomax. */
@@ -103,12 +106,21 @@ void feed_stop(struct gpu_trainer *gpu);
 
 /* The most that Picard's buffers of samples take, on any card. */
 int64_t density_chunk_bytes(int64_t width, int64_t samples);
+/* The same for its rough sums; for the copy of the samples that speeds those; and for its algebra.
+ */
+int64_t rough_chunk_bytes(int64_t width, int64_t samples);
+int64_t rough_copy_bytes(int64_t width, int64_t samples);
+int64_t gpu_algebra_bytes(int64_t width);
 void density_stop(struct gpu_trainer *gpu);
 
 /* The operations of core/dataset.h. */
 enum status gpu_plan_density(struct trainer *self);
 enum status gpu_begin_density(struct trainer *self, const double *weights);
 enum status gpu_end_density(struct trainer *self, struct density_sums *sums);
+double gpu_rough_resolution(const struct trainer *self);
+enum status gpu_plan_rough_density(struct trainer *self);
+enum status gpu_begin_rough_density(struct trainer *self, const double *weights);
+enum status gpu_open_algebra(struct trainer *self, struct algebra **algebra);
 enum status gpu_plan_infomax(struct trainer *self, const struct infomax_plan *plan);
 enum status gpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,
                              struct infomax_state *state);

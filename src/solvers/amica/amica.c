@@ -5,7 +5,7 @@
 #include "solvers/amica/summary.h"
 #include "solvers/hessian.h"
 #include "solvers/picard/first_stage.h"
-#include "solvers/picard/picard.h"
+#include "solvers/picard/search.h"
 #include "solvers/tanh_model.h"
 
 #include <inttypes.h>
@@ -34,7 +34,8 @@ struct course {
 
 struct search {
     const struct training *training;
-    struct picard_search picard; /* its optimiser serves the later stages too */
+    struct picard_search picard;
+    struct lbfgs lbfgs; /* for the later stages: on the host, with the memory of Picard's */
     struct amica_model model;
     struct amica_point here, trial;
     struct rejection rejection;
@@ -80,7 +81,7 @@ static enum status refit_here(struct search *search, enum stage stage, enum dens
 /* For new weights, or new samples. */
 static enum status begin_smooth_stage(struct search *search) {
     search->course.passes = 0;
-    lbfgs_forget(&search->picard.lbfgs);
+    lbfgs_forget(&search->lbfgs);
     amica_scale_rows(&search->model, search->here.weights);
     TRY(amica_count(&search->model, &search->here));
     return refit_here(search, SMOOTH_DENSITIES, START_DENSITIES);
@@ -124,7 +125,7 @@ static enum status move_on(struct search *search, bool is_stuck) {
     const struct course *course = &search->course;
     if (course->stage == FIXED_DENSITIES) {
         bool ends = is_stuck || course->passes >= options->maxsteps / 2 ||
-                    largest_entry(search->picard.gradient, search->model.n) < FIXED_GRADIENT;
+                    search->picard.largest < FIXED_GRADIENT;
         return ends ? begin_smooth_stage(search) : STATUS_OK;
     }
     if (course->stage == SHARP_DENSITIES) {
@@ -142,7 +143,7 @@ static enum status move_on(struct search *search, bool is_stuck) {
 
 static enum status find_fixed_loss(struct search *search, double *loss) {
     const struct picard_search *picard = &search->picard;
-    memcpy(search->here.weights, picard->here.weights, matrix_bytes(search));
+    memcpy(search->here.weights, picard->weights, matrix_bytes(search));
     TRY(amica_find_determinant(&search->model, &search->here));
     *loss = picard_extended_loss(&picard->model, &picard->here) - search->here.log_determinant;
     return STATUS_OK;
@@ -164,7 +165,7 @@ static enum status pass_with_fixed_densities(struct search *search,
 static enum status try_step(void *user, double length, double *rise) {
     struct search *search = user;
     struct amica_point *trial = &search->trial;
-    lbfgs_move(&search->picard.lbfgs, length, search->here.weights, trial->weights);
+    lbfgs_move(&search->lbfgs, length, search->here.weights, trial->weights);
     amica_scale_rows(&search->model, trial->weights);
     TRY(amica_count(&search->model, trial));
     memcpy(trial->densities, search->here.densities, density_bytes(search));
@@ -174,12 +175,12 @@ static enum status try_step(void *user, double length, double *rise) {
 }
 
 static void describe_here(const struct search *search, struct pass_progress *progress) {
-    progress->gradient = largest_entry(search->here.gradient, search->model.n);
+    progress->gradient = algebra_largest_on_host(search->here.gradient, search->model.n);
     progress->log_likelihood = log_likelihood(search, search->here.plain_loss);
 }
 
 static enum status pass_with_free_densities(struct search *search, struct pass_progress *progress) {
-    struct lbfgs *lbfgs = &search->picard.lbfgs;
+    struct lbfgs *lbfgs = &search->lbfgs;
     struct amica_point before = search->here;
     struct lbfgs_problem problem = {before.gradient, before.curvatures, LEAST_ENTRY, try_step,
                                     search};
@@ -192,7 +193,7 @@ static enum status pass_with_free_densities(struct search *search, struct pass_p
     TRY(amica_find_gradient(&search->model, here));
     lbfgs_remember(lbfgs, progress->rate, before.gradient, here->gradient);
     count_pass(&search->course, here->loss);
-    progress->change = squared_distance(before.weights, here->weights, search->model.n);
+    progress->change = lbfgs_squared_distance(lbfgs, before.weights, here->weights);
     describe_here(search, progress);
     return STATUS_OK;
 }
@@ -201,6 +202,7 @@ static enum status pass_with_free_densities(struct search *search, struct pass_p
 static enum status take_up(struct search *search, const double *weights) {
     TRY(rejection_apply(&search->rejection, &search->model));
     if (search->course.stage == FIXED_DENSITIES) {
+        lbfgs_take_up(&search->picard.lbfgs);
         TRY(picard_place(&search->picard, weights));
         return find_fixed_loss(search, &search->course.losses[0]);
     }
@@ -304,12 +306,13 @@ enum status amica_train(const struct training *training) {
     *training->outcome = (struct training_outcome){0};
     amica_point_alloc(cx, n, &search.here);
     amica_point_alloc(cx, n, &search.trial);
-    TRY(picard_start(trainer, 1, training->options->precision, trained->signs, &search.picard));
-    TRY(rejection_start(trainer, search.picard.model.covariance, training->options->numrej > 0,
-                        &search.rejection));
-    TRY(training_log_volume(training, &search.log_volume));
     const double *start;
     TRY(first_stage_run(training, &start));
+    TRY(picard_start(training, 1, trained->signs, &search.picard));
+    TRY(lbfgs_start(cx, search.picard.on_host, search.picard.lbfgs.memory, &search.lbfgs));
+    TRY(rejection_start(trainer, search.picard.model.host_covariance, training->options->numrej > 0,
+                        &search.rejection));
+    TRY(training_log_volume(training, &search.log_volume));
     memcpy(trained->weights, start, (size_t)(n * n) * sizeof(double));
     tanh_model_first_signs(1, n, trained->signs);
 

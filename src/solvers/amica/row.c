@@ -13,7 +13,7 @@ static void complete(struct options *options) {
 static struct workload workload(const struct options *options) {
     (void)options;
     return (struct workload){
-        .matrices = 75, .matrices_per_part = 5, .component_bytes = 170 << 10, .sample_bytes = 18};
+        .matrices = 75, .matrices_per_part = 7, .component_bytes = 170 << 10, .sample_bytes = 18};
 }
 
 /* Its first stage is Picard's. */

@@ -1,6 +1,6 @@
 #include "solvers/amica/summary.h"
 
-#include "solvers/lbfgs.h"
+#include "solvers/algebra.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -80,8 +80,8 @@ enum status amica_summarise(const struct training *training, const struct amica_
         trained->signs[i] = histogram_kurtosis(&point->histograms[i]) < 0 ? -1 : 1;
     }
     memcpy(trained->weights, point->weights, (size_t)(n * n) * sizeof(double));
-    trained->model = (struct source_model){.learned = learned,
-                                           .learned_gradient = largest_entry(point->gradient, n)};
+    trained->model = (struct source_model){
+        .learned = learned, .learned_gradient = algebra_largest_on_host(point->gradient, n)};
 
     if (rejection->rejected)
         tell_of_rejection(cx, learned);

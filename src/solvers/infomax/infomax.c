@@ -176,12 +176,8 @@ static enum status check_optimum(const struct descent *descent) {
     const struct options *options = descent->options;
     struct picard_model model;
     struct picard_point point;
-    TRY(descent->trainer->ops->plan_density(descent->trainer));
-    picard_point_alloc(descent->cx, descent->plan->components, &point);
-    TRY(picard_model_start(descent->cx, descent->trainer, options->extended != 0,
-                           descent->state->signs, &model));
-    point.weights = descent->state->weights;
-    TRY(picard_evaluate(&model, &point));
+    TRY(picard_evaluate_once(descent->trainer, options->extended != 0, descent->state->signs,
+                             descent->state->weights, &model, &point));
     descent->outcome->far_from_optimum = picard_warn_if_far(
         &model, &point,
         options->sphering != SPHERING_ON

@@ -1,37 +1,46 @@
-/* Picard's loss, relative gradient and Hessian approximation; doc/dev/algorithm.md has the symbols. */
+/* Picard's loss, relative gradient and Hessian approximation; doc/dev/algorithm.md has the symbols.
+ * Matrices are in the algebra's memory, and rows of n values on the host. */
 #ifndef CUDAICA_PICARD_MODEL_H
 #define CUDAICA_PICARD_MODEL_H
 
-#include "solvers/strips.h"
+#include "solvers/algebra.h"
 #include "solvers/training.h"
 
 struct picard_model {
     struct trainer *trainer;
     int64_t n;
-    struct strips strips;
+    struct algebra *algebra;
     bool extended;
     double *signs;
-    double *covariance, *curvatures, *scratch; /* n x n */
-    double *variances;                         /* room for the diagonal of E[u u'] */
+    double *covariance, *curvatures, *scratch;
+    double *host_covariance, *host_curvatures, *host_scratch; /* their homes */
 };
 
 /* The means at one W. They do not depend on the signs, which can change without a new pass. */
 struct picard_point {
     double *weights;
-    struct density_sums means; /* of v = u, or of v = u / 2 in the logistic model */
-    double *products;          /* E[u u'] */
+    struct density_sums means;       /* of v = u, or of v = u / 2 in the logistic model */
+    double *products;                /* E[u u'] */
+    double *variances, *tanh_by_own; /* the diagonals of that and of the means' tanh_by_value */
 };
 
-enum status picard_model_start(struct context *cx, struct trainer *trainer, bool extended,
+enum status picard_model_start(struct trainer *trainer, struct algebra *algebra, bool extended,
                                double *signs, struct picard_model *model);
-void picard_point_alloc(struct context *cx, int64_t n, struct picard_point *point);
 
-/* Reads the data once, to fill in the point from its weights. */
-enum status picard_evaluate(const struct picard_model *model, struct picard_point *point);
+/* `weights` is the home of its own. */
+enum status picard_point_start(const struct picard_model *model, double *weights,
+                               struct picard_point *point);
 
-/* The same in two halves, between which the caller can work while a GPU does. */
-enum status picard_begin_evaluation(const struct picard_model *model, struct picard_point *point);
+/* These read the data once, to fill in the point from its weights. Between them the caller can work
+ * while a GPU does. */
+enum status picard_begin_evaluation(const struct picard_model *model, struct picard_point *point,
+                                    bool is_rough);
 enum status picard_end_evaluation(const struct picard_model *model, struct picard_point *point);
+
+/* A model on the host, and its exact evaluation at these weights. */
+enum status picard_evaluate_once(struct trainer *trainer, bool extended, double *signs,
+                                 double *weights, struct picard_model *model,
+                                 struct picard_point *point);
 
 /* Returns whether any sign changed. */
 bool picard_choose_signs(const struct picard_model *model, const struct picard_point *point);

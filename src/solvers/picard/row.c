@@ -11,7 +11,7 @@ static void complete(struct options *options) {
 
 static struct workload workload(const struct options *options) {
     (void)options;
-    return (struct workload){.matrices = 60, .matrices_per_part = 3};
+    return (struct workload){.matrices = 60, .matrices_per_part = 5};
 }
 
 static enum status plan(const struct training *training) {
