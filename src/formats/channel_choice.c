@@ -15,7 +15,8 @@ struct choice {
     const struct input *input;
     int *marks; /* for each channel of the input, then for each unread signal */
     bool includes_some;
-    bool may_lack; /* what the list leaves out */
+    bool may_lack;  /* what the list leaves out */
+    bool takes_all; /* bad and auxiliary channels too */
 };
 
 static const char *after_prefix(const char *text, const char *prefix) {
@@ -49,11 +50,19 @@ static bool has_type(const struct input *input, int64_t channel, const char *nam
 }
 
 /* How a channel that the list takes in wholesale is marked. A type takes auxiliary ones too. */
-static int mark_unnamed(const struct input *input, int64_t channel, bool by_type) {
-    const struct sensor *sensor = input->sensors ? &input->sensors[channel] : NULL;
-    if (!sensor || !(sensor->is_bad || (sensor->is_auxiliary && !by_type)))
-        return by_type ? INCLUDED | NAMED : INCLUDED;
-    return input->from_amplifier ? PASSED_OVER : INCLUDED;
+static int mark_unnamed(const struct choice *choice, int64_t channel, bool by_type) {
+    const struct sensor *sensors = choice->input->sensors;
+    bool is_unfit =
+        sensors && (sensors[channel].is_bad || (sensors[channel].is_auxiliary && !by_type));
+    return is_unfit && !choice->takes_all ? PASSED_OVER : INCLUDED;
+}
+
+/* A set of muscles' signals has nothing else to decompose. */
+static bool takes_all_of_set(const struct declaration *declared, const struct input *input) {
+    int64_t brain = 0;
+    for (int64_t i = 0; input->sensors && i < input->channels; i++)
+        brain += !input->sensors[i].is_auxiliary;
+    return !input->from_amplifier && (declared->sets_as_given || brain == 0);
 }
 
 /* Returns whether the item stands for any channel. Without `marks` it only tells that. */
@@ -76,8 +85,8 @@ static bool apply(struct choice *choice, const char *item) {
             continue;
         if (choice->marks)
             choice->marks[i] |= mark == EXCLUDED ? EXCLUDED
-                                : is_named       ? INCLUDED | NAMED
-                                                 : mark_unnamed(input, i, !all);
+                                : is_named       ? INCLUDED
+                                                 : mark_unnamed(choice, i, !all);
         found = true;
     }
     const char *label = after_prefix(name, "label:");
@@ -166,12 +175,16 @@ enum status channels_choose(struct context *cx, const struct declaration *declar
                             struct recording *recording) {
     const struct input *input = &recording->input;
     int64_t all = input->channels, count = 0;
-    struct choice choice = {cx, input, context_alloc(cx, all + input->unread_count, sizeof(int)),
-                            false, declared->may_lack_channels};
+    struct choice choice = {cx,
+                            input,
+                            context_alloc(cx, all + input->unread_count, sizeof(int)),
+                            false,
+                            declared->may_lack_channels,
+                            takes_all_of_set(declared, input)};
     const char *list = declared->channels;
     if (!list) {
         recording->channels = all;
-        return choice.marks ? channels_explain(cx, "", input, choice.marks) : FAIL_MEMORY(cx);
+        return choice.marks ? channels_explain(cx, input, choice.marks) : FAIL_MEMORY(cx);
     }
     int64_t *used = context_alloc(cx, all, sizeof *used);
     char *copy = context_format(cx, "%s", list), *rest;
@@ -185,11 +198,11 @@ enum status channels_choose(struct context *cx, const struct declaration *declar
                         input->unread[i].label, input->unread[i].reason);
     for (int64_t i = 0; i < all; i++) {
         if (!choice.includes_some)
-            choice.marks[i] |= mark_unnamed(input, i, false);
+            choice.marks[i] |= mark_unnamed(&choice, i, false);
         if (mark_is_used(choice.marks[i]))
             used[count++] = i;
     }
-    TRY(channels_explain(cx, list, input, choice.marks));
+    TRY(channels_explain(cx, input, choice.marks));
     if (count < 2)
         return FAIL(cx, all < 2 ? STATUS_DATA : STATUS_SCRIPT,
                     "channels '%.200s' leaves %" PRId64 " of the %" PRId64

@@ -1,4 +1,4 @@
-/* Tells the user of the channels that were left out unasked, and of those that should have been. */
+/* Tells the user of the channels that were left out unasked. */
 #ifndef CUDAICA_CHANNEL_NOTES_H
 #define CUDAICA_CHANNEL_NOTES_H
 
@@ -8,8 +8,7 @@
 enum mark {
     INCLUDED = 1,
     EXCLUDED = 2,
-    NAMED = 4,       /* the user meant this one */
-    PASSED_OVER = 8, /* by `all` or by its type, as it is bad or auxiliary */
+    PASSED_OVER = 4, /* by `all` or by its type, as it is bad or auxiliary */
 };
 
 static inline bool mark_is_used(int marks) {
@@ -17,7 +16,6 @@ static inline bool mark_is_used(int marks) {
 }
 
 /* There are marks for each channel of the input, then for each unread signal. */
-enum status channels_explain(struct context *cx, const char *list, const struct input *input,
-                             const int *marks);
+enum status channels_explain(struct context *cx, const struct input *input, const int *marks);
 
 #endif

@@ -119,6 +119,15 @@ static const struct reader joined_reader = {
     .describes_itself = true,
 };
 
+/* -1 for a channel that only this run has. */
+static int64_t number_in_whole(const struct joined_run *run, const struct input *whole,
+                               int64_t number) {
+    for (int64_t i = 0; i < whole->channels; i++)
+        if (run->channels[i] == number - 1)
+            return i + 1;
+    return -1;
+}
+
 static enum status add_run(struct context *cx, struct joined_run *run, int64_t start,
                            struct recording *whole) {
     struct input *input = &whole->input;
@@ -133,10 +142,17 @@ static enum status add_run(struct context *cx, struct joined_run *run, int64_t s
     paths_add(cx, &input->run_files, run->path);
     for (int64_t i = 0; i < own->files.count; i++)
         paths_add(cx, &input->files, own->files.items[i]);
+    for (int64_t i = 0; i < own->sidecars.count; i++)
+        paths_add(cx, &input->sidecars, own->sidecars.items[i]);
     for (int64_t i = 0; i < own->event_count; i++) {
         struct event event = own->events[i];
         event.first += start;
-        events_add(cx, input, event);
+        event.onset += (double)start;
+        event.row = 0;
+        if (event.channel)
+            event.channel = number_in_whole(run, input, event.channel);
+        if (event.channel >= 0)
+            events_add(cx, input, event);
     }
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
@@ -161,6 +177,9 @@ enum status joined_describe(struct context *cx, struct joined_run *runs, int64_t
                   .runs = count,
                   .run_starts = run_starts,
                   .unread = context_alloc(cx, signals, sizeof(struct unread_signal)),
+                  .date = first->date,
+                  .line_frequency = first->line_frequency,
+                  .epoch_start = first->epoch_start,
                   .joined = runs}};
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);

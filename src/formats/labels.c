@@ -1,7 +1,6 @@
 #include "formats/labels.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -49,79 +48,4 @@ enum status labels_find(struct context *cx, const struct input *input, const cha
                 }
         }
     return STATUS_OK;
-}
-
-double unit_microvolts(const char *unit) {
-    static const struct {
-        const char *pattern;
-        double microvolts;
-    } units[] = {
-        {"V", 1e6},
-        {"volt*", 1e6},
-        {"mV", 1e3},
-        {"milliV*", 1e3},
-        {"nV", 1e-3},
-        {"uV", 1},
-        {"uVolt*", 1},
-        {"microV*", 1},
-        /* The micro sign and the Greek letter, in the encodings that recorders use. */
-        {"\xC2\xB5V", 1},
-        {"\xCE\xBCV", 1},
-        {"\xB5V", 1},
-        {"\x83\xCAV", 1},
-        {"\xA6\xCCV", 1},
-        {"\xE6V", 1},
-        {"\xC3\x82\xC2\xB5V", 1},
-        {"\xC3\x8E\xC2\xBCV", 1},
-        {"\xEF\xBF\xBDV", 1},
-        {"\\?V", 1},
-    };
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
-        if (fnmatch(units[i].pattern, unit, FNM_CASEFOLD) == 0)
-            return units[i].microvolts;
-    return 0;
-}
-
-/* The types are those of BIDS. EDF+ starts a label with its type, and people do much the same. */
-static const char *type_by_label(const char *label) {
-    enum { MOST_PATTERNS = 24 };
-    static const struct {
-        const char *type, *patterns[MOST_PATTERNS];
-    } kinds[] = {
-        {"EOG", {"*EOG*", "[LR]OC", "[LR]OC[- ]*"}},
-        {"ECG", {"*E[CK]G*"}},
-        {"EMG", {"*EMG*", "CHIN*"}},
-        {"TRIG",
-         {"STATUS", "TRIG*", "TRG*", "STI", "STI[ 0-9]*", "STIM", "EVENT*", "MARKER*", "MKR*",
-          "DIG *", "PHOTIC*"}},
-        {"RESP", {"RESP*", "*FLOW", "THOR*", "ABDO*"}},
-        {"GSR", {"GSR*", "EDA"}},
-        {"TEMP", {"TEMP", "TEMP[ 0-9]*", "TEMPERATURE*"}},
-        {"MISC",
-         {"S[AP]O2*",  "PLET*",        "PPG*",   "PULSE*",  "ERG[O0-9]*", "ACC*",   "GYRO*",
-          "[XYZ]_DIR", "AUX*",         "MISC*",  "SOUND*",  "AUDIO*",     "LIGHT*", "SNORE*",
-          "DC[0-9]*",  "POL DC[0-9]*", "POL $*", "COUNTER", "BATTERY",    "CQ_*"}},
-    };
-    char core[LABEL_BYTES];
-    label_core(label, core);
-    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
-        for (const char *const *pattern = kinds[k].patterns; *pattern; pattern++)
-            if (fnmatch(*pattern, core, 0) == 0)
-                return kinds[k].type;
-    return "EEG";
-}
-
-void sensor_guess_type(struct sensor *sensor, const char *unit) {
-    sensor->type = type_by_label(sensor->label);
-    if (*unit && unit_microvolts(unit) == 0 && !type_is_auxiliary(sensor->type))
-        sensor->type = "MISC";
-    sensor->is_auxiliary = type_is_auxiliary(sensor->type);
-}
-
-bool type_is_auxiliary(const char *type) {
-    static const char *const brain[] = {"EEG", "ECOG", "SEEG", "DBS", "MEGMAG", "MEGGRAD*"};
-    for (size_t i = 0; i < sizeof brain / sizeof *brain; i++)
-        if (fnmatch(brain[i], type, FNM_CASEFOLD) == 0)
-            return false;
-    return true;
 }

@@ -15,13 +15,4 @@ bool labels_match(const char *one, const char *other);
 enum status labels_find(struct context *cx, const struct input *input, const char *const *wanted,
                         int64_t count, int64_t *found);
 
-/* The microvolts in one unit, or 0 if it is no voltage. */
-double unit_microvolts(const char *unit);
-
-/* Gives the sensor a type, by its label and its unit, which is empty if unknown. */
-void sensor_guess_type(struct sensor *sensor, const char *unit);
-
-/* Whether channels of this BIDS type record something else than the brain. */
-bool type_is_auxiliary(const char *type);
-
 #endif

@@ -1,5 +1,7 @@
 #include "formats/packed.h"
 
+#include "formats/recording.h"
+
 enum { LONGEST_DAYS = 60 };
 
 int64_t packed_size(enum packed_type type) {

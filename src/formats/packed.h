@@ -2,7 +2,9 @@
 #ifndef CUDAICA_PACKED_H
 #define CUDAICA_PACKED_H
 
-#include "formats/recording.h"
+#include "base/context.h"
+
+struct input;
 
 enum packed_type {
     PACKED_INT16,

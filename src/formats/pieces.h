@@ -2,7 +2,7 @@
 #ifndef CUDAICA_PIECES_H
 #define CUDAICA_PIECES_H
 
-#include "formats/packed.h"
+#include "formats/recording.h"
 
 struct pieces;
 

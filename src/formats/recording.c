@@ -1,12 +1,14 @@
 #include "formats/recording.h"
 
 #include "base/counts.h"
-#include "formats/bids_channels.h"
+#include "formats/bids/names.h"
+#include "formats/bids/sidecars.h"
 #include "formats/channel_choice.h"
-#include "formats/electrodes.h"
 #include "formats/events.h"
 #include "formats/joined.h"
 #include "formats/labels.h"
+#include "formats/positions/head.h"
+#include "formats/positions/montage.h"
 #include "formats/raw_file.h"
 #include "formats/reader.h"
 
@@ -33,8 +35,11 @@ void recording_list_companions(struct context *cx, const char *path, struct path
     const struct reader *reader = reader_for(path);
     if (reader->list_companions)
         reader->list_companions(cx, path, paths);
-    if (reader->describes_itself)
-        paths_add(cx, paths, bids_find_channels(cx, path));
+    if (!reader->describes_itself)
+        return;
+    paths_add(cx, paths, bids_find(cx, path, "channels.tsv"));
+    paths_add(cx, paths, bids_find(cx, path, "electrodes.tsv"));
+    paths_add(cx, paths, bids_find_events(cx, path));
 }
 
 const struct unread_signal *recording_unread_signal(const struct input *input, const char *label) {
@@ -96,7 +101,13 @@ static enum status describe_run(struct context *cx, const struct reader *reader,
         paths_add(cx, &input->files, input->samples_file);
     for (int64_t i = 0; i < others.count; i++)
         paths_add(cx, &input->files, others.items[i]);
-    TRY(bids_take_channels(cx, declared->path, input));
+    if (reader->describes_itself) {
+        TRY(bids_take_channels(cx, declared->path, input));
+        TRY(bids_take_events(cx, declared->path, input));
+        if (!declared->locations)
+            TRY(bids_take_positions(cx, declared->path, input));
+        bids_take_facts(cx, declared->path, input);
+    }
     return events_finish(cx, input);
 }
 
@@ -110,7 +121,8 @@ static enum status describe_runs(struct context *cx, const struct declaration *d
         const char *path = runs[r].path = r ? declared->later_runs.items[r - 1] : declared->path;
         if (!recording_describes_itself(path))
             return FAIL(cx, STATUS_SCRIPT, "%s is raw floats, which cannot be joined", path);
-        TRY(describe_run(cx, reader_for(path), &(struct declaration){.path = path},
+        TRY(describe_run(cx, reader_for(path),
+                         &(struct declaration){.path = path, .locations = declared->locations},
                          &runs[r].recording));
     }
     return joined_describe(cx, runs, count, recording);
@@ -124,6 +136,30 @@ static enum status explain_misfit(struct context *cx, const char *path) {
     return advice ? FAIL(cx, STATUS_DATA, "%s; %s", cx->messages.failure, advice) : STATUS_DATA;
 }
 
+static enum status locate(struct context *cx, const char *locations, struct input *input) {
+    struct montage montage;
+    if (locations) {
+        TRY(montage_read(cx, locations, &montage));
+        TRY(montage_apply(cx, &montage, true, input));
+        paths_add(cx, &input->sidecars, locations);
+    }
+    head_locate(input);
+    return STATUS_OK;
+}
+
+/* Training needs all its channels at each sample, so a mark on any that is used costs the sample.
+ */
+static void forget_marks_on_unused(struct recording *recording) {
+    const struct input *input = &recording->input;
+    for (int64_t e = 0; recording->used && e < input->event_count; e++) {
+        struct event *event = &input->events[e];
+        bool is_used = event->channel == 0;
+        for (int64_t i = 0; event->is_bad && !is_used && i < recording->channels; i++)
+            is_used = recording->used[i] + 1 == event->channel;
+        event->is_bad &= is_used;
+    }
+}
+
 enum status recording_describe(struct context *cx, const struct declaration *declared,
                                struct recording *recording) {
     bool is_joined = declared->later_runs.count > 0;
@@ -135,7 +171,8 @@ enum status recording_describe(struct context *cx, const struct declaration *dec
     TRY(status);
     if (recording->reader->describes_itself)
         TRY(check_declared_shape(cx, declared, recording));
-    electrodes_locate(&recording->input);
+    TRY(locate(cx, declared->locations, &recording->input));
     TRY(channels_choose(cx, declared, recording));
+    forget_marks_on_unused(recording);
     return is_joined ? joined_check_channels(cx, recording) : STATUS_OK;
 }

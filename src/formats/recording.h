@@ -2,6 +2,8 @@
 #ifndef CUDAICA_RECORDING_H
 #define CUDAICA_RECORDING_H
 
+#include "formats/date.h"
+#include "formats/packed.h"
 #include "formats/paths.h"
 
 enum { DATATYPE_AUTO, DATATYPE_FLOAT32, DATATYPE_FLOAT64 };
@@ -12,6 +14,15 @@ struct declaration {
     const char *channels;    /* the list of those to use; null for every one, good or bad */
     bool may_lack_channels;  /* that the list leaves out, as it is meant for other files too */
     struct paths later_runs; /* recordings to join to the one at `path` */
+    const char *locations;   /* a file of electrodes' positions, or null */
+    bool sets_as_given;      /* `all` then takes a set's bad and auxiliary channels too */
+};
+
+enum position_source {
+    POSITION_NONE,
+    POSITION_FROM_LABEL,
+    POSITION_FROM_FILE,
+    POSITION_FROM_TABLE
 };
 
 /* What a file says of one channel. Its texts are empty where unknown. */
@@ -22,12 +33,30 @@ struct sensor {
     double step;         /* of its quantisation, in the samples' unit; 0 if none */
     bool is_bad;
     bool is_auxiliary; /* known to record something else than the brain */
+
+    const char *unit;               /* of the samples as they are read */
+    const char *reference;          /* the channel that it was recorded against; may be null */
+    const char *status_description; /* why it is bad, or what was done to it; may be null */
+    bool holds_codes;               /* whole numbers, of which the low TRIGGER_BITS count */
+    enum position_source source;
+    double position[3]; /* metres to the right, the front and the top */
+};
+
+enum { TRIGGER_BITS = 17 }; /* as in MNE-Python */
+
+/* A signal of an EDF file with more or fewer samples than the EEG. */
+struct other_rate {
+    struct sensor sensor;
+    struct packed_channel channel;
+    int64_t record_samples;
+    int64_t channels_before; /* those of the input that precede it in the file */
 };
 
 /* A signal of the file that is not among the input's channels, and so has no number. */
 struct unread_signal {
     const char *label, *reason;
-    bool is_missed; /* EEG, which the user will expect to be used */
+    bool is_missed;                /* EEG, which the user will expect to be used */
+    struct other_rate *other_rate; /* null for any other reason */
 };
 
 /* Samples count from 0, through all the epochs and runs. */
@@ -36,6 +65,11 @@ struct event {
     const char *text;
     bool is_boundary; /* the samples before `first` do not lead on to it */
     bool is_bad;      /* the user marked these samples for rejection */
+
+    double onset, duration;  /* in samples, before they were rounded */
+    int64_t channel;         /* the number of the one channel that it concerns; 0 for all */
+    const char *kind, *name; /* the two parts of a BrainVision marker's text; else null */
+    int64_t row;             /* its number in the input's table of events, or 0 */
 };
 
 enum layout { LAYOUT_BY_SAMPLE, LAYOUT_BY_CHANNEL, LAYOUT_IN_SET, LAYOUT_PACKED, LAYOUT_JOINED };
@@ -56,6 +90,12 @@ struct input {
     struct paths run_files;     /* the recording of each run */
     struct paths files;         /* all that are read: those, and their companions */
     const char *channels_table; /* the BIDS table among them, or null */
+    struct paths sidecars;      /* those read for events, positions and other facts */
+    const struct table *events_table; /* the BIDS table that gave the events, or null */
+    struct date date;
+    double line_frequency; /* in Hz; 0 if unknown */
+    double epoch_start;    /* the time of an epoch's first sample, in seconds */
+    const char *history;   /* lines that say what was done to the samples; may be null */
     struct unread_signal *unread;
     int64_t unread_count;
     const struct packing *packing;   /* for LAYOUT_PACKED */

@@ -2,7 +2,7 @@
 #ifndef CUDAICA_UNPACKING_H
 #define CUDAICA_UNPACKING_H
 
-#include "formats/packed.h"
+#include "formats/recording.h"
 
 enum { ABSENT_CHANNEL = -1 }; /* as an offset; such a channel reads as zeros */
 

@@ -76,9 +76,17 @@ struct paths job_likely_inputs(struct context *cx, const struct job *job) {
 }
 
 enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
-    const struct declaration declared = {job->data_file, job->chans,     job->frames,
-                                         job->epochs,    job->datatype,  job->channels,
-                                         job->in_batch,  job->later_runs};
+    /* A job that states a set's number of channels expects as many weights. */
+    const struct declaration declared = {job->data_file,
+                                         job->chans,
+                                         job->frames,
+                                         job->epochs,
+                                         job->datatype,
+                                         job->channels,
+                                         job->in_batch,
+                                         job->later_runs,
+                                         .sets_as_given =
+                                             job->given[key_find("chans") - job_keys] != NOT_GIVEN};
     TRY(recording_describe(cx, &declared, recording));
     job->chans = recording->input.channels;
     job->frames = recording->input.frames;

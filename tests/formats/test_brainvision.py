@@ -33,6 +33,7 @@ def test_big_endian_integers_after_an_offset(header):
     ("old", "new"),
     [
         ("Brain Vision", "\ufeffBrainVision"),
+        ("Brain Vision Data Exchange", "Other"),
         ("Common Infos", "common infos"),
         ("\r\n", "\r"),
         ("=", " = "),
@@ -118,7 +119,6 @@ def test_a_truncated_file(tmp_path, points):
         ("Channels=4", "Channels=4\nDataType=FREQUENCYDOMAIN", "DataType"),
         ("=10000", "=0", "SamplingInterval"),
         ("0.25", "0,25", "decimal point"),
-        ("Brain Vision", "Other", "not BrainVision"),
     ],
 )
 def test_what_cannot_be_read_is_named(header, old, new, phrase):

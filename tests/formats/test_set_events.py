@@ -35,14 +35,31 @@ def test_rejected_epochs(tmp_path, version, whole):
     assert show(path)["events"] == [[first, 500, "rejected epoch", "bad"] for first in (500, 1500)]
 
 
-def test_a_table_leaves_nothing_out_of_a_set_but_gives_the_option(tmp_path):
+def test_what_a_table_marks_is_left_out_of_a_set(tmp_path):
     path = write_set(tmp_path / "a.set", DATA, chanlocs=CHANLOCS)
     table = tmp_path / "a_channels.tsv"
     table.write_text("name\ttype\tstatus\nFp1\tEOG\tgood\nFp2\tEEG\tbad\n")
-    show(path).holds(DATA).warned("a_channels.tsv", "--channels '-Fp1,-Fp2'")
-    assert not show(path, channels="-Fp1,-Fp2").holds(DATA[2:]).warnings
+    assert not show(path).holds(DATA[2:]).noted("Fp1 (EOG), Fp2 (marked bad)").warnings
+    show(path, channels="1-4").holds(DATA)
     table.write_text("name,type\n")
-    show(path).holds(DATA).warned("a_channels.tsv", "without it")
+    show(path).failed(Exit.DATA, "a_channels.tsv", "tabs")
+
+
+@pytest.mark.parametrize(
+    ("label", "kind", "is_used"),
+    [
+        ("Status", "", False),
+        ("STI 014", "", False),
+        ("Trigger", "EEG", False),
+        ("VEOG", "", False),
+        ("X1", "stim", False),
+        ("VEOG", "EEG", True),
+        ("X1", "scalp", True),
+    ],
+)
+def test_channels_are_typed_as_in_edf(tmp_path, label, kind, is_used):
+    sensors = chanlocs(labels=[*LABELS[:3], label], type=["", "", "", kind])
+    show(write_set(tmp_path / "a.set", DATA, chanlocs=sensors)).holds(DATA[: 3 + is_used])
 
 
 def test_sets_are_joined(tmp_path):

@@ -19,7 +19,7 @@ from support.sets import (
 
 DATA = known_mixture(5, 18000)[0]
 OTHER = known_mixture(5, 18000, seed=2)[0]
-LABELS = ["Fp1", "Öz", "EOG left", "", "µ→😀"]
+LABELS = ["Fp1", "Öz", "left ear", "", "µ→😀"]
 VERSIONS = ["v6", "v7", "v7.3"]
 
 
@@ -76,7 +76,8 @@ def test_variant_gives_its_samples_and_labels(path, version, whole, store, epoch
 def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mean, deviation):
     need_matio()
     source = shared_file(f"data/sets/{name}.set")
-    cudaica(source, "-o", tmp_path / "all", "--maxsteps", 1).succeeded().noted("13, 19, 33, 34")
+    run = cudaica(source, "-o", tmp_path / "all", "--maxsteps", 1, "--channels", "1-34")
+    run.succeeded().noted("13, 19, 33, 34")
     found = read_report(tmp_path / "all.json")["input"]
     assert (found["channels"], found["frames"], found["epochs"]) == (34, frames, epochs)
 

@@ -14,7 +14,7 @@ function EEG = dataset(data, numbers = 1:rows(data))
   EEG = eeg_emptyset();
   [EEG.setname, EEG.data, EEG.srate, EEG.xmin] = deal('Zoé 1/2', data(numbers, :), 100, 0);
   [EEG.nbchan, EEG.pnts, EEG.trials] = size(EEG.data);
-  labels = {'Fp1', 'Fp2', 'C3', 'C4', 'Pz', 'Oz', 'EOGé', 'VEOG'};
+  labels = {'Fp1', 'Fp2', 'C3', 'C4', 'Pz', 'Oz', 'Eé1', 'EXG2'};
   EEG.chanlocs = struct('labels', labels(numbers), 'theta', num2cell(45 * numbers), 'radius', 0.4);
   EEG = eeg_checkset(EEG);
 end
@@ -162,10 +162,10 @@ def test_messages_and_page_speak_of_the_datasets_channels(session):
     for name, datatype in ("single", "float32"), ("double", "float64"):
         report = json.loads((session.work / f"{name}.json").read_text(encoding="utf-8"))
         assert report["channels_used"] == [3, 4, 5, 6, 7, 8]
-        assert report["channel_labels"] == ["C3", "C4", "Pz", "Oz", "EOGé", "VEOG"]
+        assert report["channel_labels"] == ["C3", "C4", "Pz", "Oz", "Eé1", "EXG2"]
         assert (report["input"]["datatype"], report["input"]["sample_rate"]) == (datatype, 100)
         page = (session.work / f"{name}.html").read_text(encoding="utf-8")
-        assert "ICA of Zoé 1_2" in page and "EOGé" in page
+        assert "ICA of Zoé 1_2" in page and "Eé1" in page
         assert page.count("data:image/png") == 6
 
 
@@ -236,7 +236,7 @@ def test_import_matches_channels_by_label(session):
         end
         misfit = @(EEG, text) refuses(@() pop_cudaica_import(EEG, 'without'), ...
                                       'cudaica:mismatch', text);
-        misfit(dataset(data, 1:7), 'VEOG');
+        misfit(dataset(data, 1:7), 'EXG2');
         EEG = dataset(data);
         EEG.chanlocs(3).labels = 'pz';
         misfit(EEG, 'several have the label');

@@ -11,5 +11,5 @@ def run_tutorial_from_binica(folder, maxsteps):
     need_matio()
     weights = np.fromfile(shared_file("data/reference/real32.binica.wts")).reshape(32, 32).T
     write_matrix(folder / "start", weights)
-    options = ["-o", "r", "--weightsinfile", "start", "--maxsteps", maxsteps]
+    options = ["-o", "r", "--weightsinfile", "start", "--maxsteps", maxsteps, "--channels", "1-32"]
     cudaica(shared_file("data/eeglab/eeglab_data.set"), *options, cwd=folder).succeeded()

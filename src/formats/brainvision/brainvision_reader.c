@@ -2,10 +2,10 @@
 #include "formats/reader.h"
 
 #include "cudaica.h"
+#include "formats/brainvision/markers.h"
 #include "formats/brainvision/sections.h"
-#include "formats/events.h"
-#include "formats/labels.h"
-#include "formats/packed.h"
+#include "formats/channel_types.h"
+#include "formats/positions/head.h"
 #include "formats/raw_file.h"
 #include "formats/text_file.h"
 
@@ -17,12 +17,13 @@
 #define COMMON "Common Infos"
 #define BINARY "Binary Infos"
 
-enum { MOST_HEADER_BYTES = 8 << 20, MOST_MARKER_BYTES = 256 << 20 };
+enum { MOST_HEADER_BYTES = 8 << 20, MOST_HISTORY_BYTES = 16 << 10 };
 
 struct header {
     struct context *cx;
     const char *path;
     struct sections sections;
+    const char *surplus_channel; /* a key past NumberOfChannels */
 };
 
 struct companion {
@@ -120,33 +121,34 @@ static enum status read_encoding(const struct header *header, struct packing *pa
 static enum status take_channel(const struct header *header, char *fields, bool is_integer,
                                 struct sensor *sensor, struct packed_channel *channel) {
     sensor->label = entry_next_field(&fields);
-    entry_next_field(&fields);
+    sensor->reference = entry_next_field(&fields);
     const char *resolution = entry_next_field(&fields), *unit = entry_next_field(&fields);
     if (!isnan(text_number(unit)))
         return FAIL(header->cx, STATUS_DATA,
                     "the header %s gives the channel %s the resolution '%s,%s'; write it with a "
                     "decimal point",
                     header->path, sensor->label, resolution, unit);
-    double microvolts = unit_microvolts(unit);
-    channel->gain = (*resolution ? text_number(resolution) : 1) * (microvolts ? microvolts : 1);
+    double scale = sensor_guess_type(sensor, *unit ? unit : MICROVOLTS);
+    channel->gain = (*resolution ? text_number(resolution) : 1) * scale;
     if (!isfinite(channel->gain))
         return fail_value(header, "the resolution", resolution);
     sensor->step = is_integer ? fabs(channel->gain) : 0;
-    sensor_guess_type(sensor, unit);
     return STATUS_OK;
 }
 
-/* RADIUS,THETA,PHI: degrees down from the vertex, and round from the right ear towards the nose. */
+/* RADIUS,THETA,PHI. The radius is in millimetres, 1 for an ideal head, or 0 if it is unknown. */
 static void take_location(char *fields, struct sensor *sensor) {
     double radius = text_number(entry_next_field(&fields));
-    double down = text_number(entry_next_field(&fields)) / 180;
-    double round = text_number(entry_next_field(&fields)) / 180 * M_PI;
-    sensor->located = radius > 0 && fabs(down) <= 1 && isfinite(round);
-    sensor->right = sensor->located ? down * cos(round) : 0;
-    sensor->front = sensor->located ? down * sin(round) : 0;
+    double theta = text_number(entry_next_field(&fields));
+    double phi = text_number(entry_next_field(&fields));
+    if (!(radius > 0 && radius < 1e6 && fabs(theta) <= 180 && fabs(phi) <= 360))
+        return;
+    point_from_brainvision(radius == 1 ? MNE_HEAD_RADIUS : radius / 1000, theta, phi,
+                           sensor->position);
+    sensor->source = POSITION_FROM_FILE;
 }
 
-static enum status read_channels(const struct header *header, struct packing *packing,
+static enum status read_channels(struct header *header, struct packing *packing,
                                  struct input *input) {
     struct context *cx = header->cx;
     TRY(read_count(header, COMMON, "NumberOfChannels", 1, CUDAICA_MAX_CHANNELS, &input->channels));
@@ -159,10 +161,8 @@ static enum status read_channels(const struct header *header, struct packing *pa
         int64_t described = entry_number(entry, "Channel Infos", "Ch");
         int64_t placed = entry_number(entry, "Coordinates", "Ch");
         if (described > input->channels)
-            return FAIL(cx, STATUS_DATA,
-                        "the header %s describes %s, but has NumberOfChannels %" PRId64,
-                        header->path, entry->key, input->channels);
-        if (described)
+            header->surplus_channel = entry->key;
+        else if (described)
             TRY(take_channel(header, entry->value, packing->type < PACKED_FLOAT32,
                              &input->sensors[described - 1], &packing->channels[described - 1]));
         if (placed && placed <= input->channels)
@@ -193,6 +193,15 @@ static enum status read_length(const struct header *header, struct packing *pack
     bytes -= packing->start + trailer;
     input->frames = bytes / (size * input->channels);
     bool is_whole = bytes % (size * input->channels) == 0;
+    if (header->surplus_channel && (!is_whole || (declared && declared != input->frames)))
+        return FAIL(cx, STATUS_DATA,
+                    "the header %s describes %s, but has NumberOfChannels %" PRId64, header->path,
+                    header->surplus_channel, input->channels);
+    if (header->surplus_channel)
+        context_warn(cx,
+                     "the header %s describes %s, but has NumberOfChannels %" PRId64
+                     "; if that is too few, the channels are scrambled",
+                     header->path, header->surplus_channel, input->channels);
     if (input->frames < 1)
         return FAIL(cx, STATUS_DATA, "%s is cut short: it holds no whole sample", path);
     if (is_vectorized && (declared ? input->frames < declared : !is_whole))
@@ -212,42 +221,29 @@ static enum status read_length(const struct header *header, struct packing *pack
     return declared ? packed_check_length(cx, input, (double)declared) : STATUS_OK;
 }
 
-/* TYPE,DESCRIPTION,POSITION,SIZE. The text is MNE-Python's. Returns whether it has a position. */
-static bool take_marker(struct context *cx, char *fields, struct input *input) {
-    const char *type = entry_next_field(&fields), *description = entry_next_field(&fields);
-    double first = text_number(entry_next_field(&fields)) - 1;
-    double count = text_number(entry_next_field(&fields));
-    bool starts_segment = strcasecmp(type, "New Segment") == 0;
-    if (isnan(first) || (starts_segment && first <= 0))
-        return !isnan(first);
-    struct event event = event_at(fmax(first, 0), count, description);
-    event.text = context_format(cx, "%s/%s", type, description);
-    event.is_boundary |= starts_segment || strcasecmp(type, "DC Correction") == 0;
-    event.is_bad =
-        strncasecmp(type, "Bad", 3) == 0 || (event.is_bad && strcasecmp(type, "Stimulus") != 0);
-    events_add(cx, input, event);
-    return true;
+/* Analyzer's segments are epochs if they are all of one length. */
+static void take_segments(const struct header *header, struct input *input) {
+    const char *kind = value_of(header, COMMON, "SegmentationType", "NOTSEGMENTED");
+    double length = text_number(value_of(header, COMMON, "SegmentDataPoints", ""));
+    if (strcasecmp(kind, "NOTSEGMENTED") == 0 || !(length >= 2) || length != floor(length) ||
+        fmod((double)input->frames, length) != 0)
+        return;
+    input->epochs = input->frames / (int64_t)length;
+    input->frames = (int64_t)length;
 }
 
-/* The samples are worth having without their markers. */
-static void read_markers(const struct header *header, struct input *input) {
-    struct context *cx = header->cx;
-    struct sections markers;
-    const char *path = locate(header, &marker_file);
-    if (!path)
-        return;
-    paths_add(cx, &input->files, path);
-    if (sections_read(cx, "the marker file", path, MOST_MARKER_BYTES, &markers) != STATUS_OK) {
-        context_warn(cx, "%s; going on without events or bad intervals", cx->messages.failure);
-        return;
+/* Only what cudaica itself wrote there: the rest of a comment may name the patient. */
+static void take_comment(struct header *header, struct input *input) {
+    for (char *rest = header->sections.comment; rest;) {
+        const char *line = text_next(&rest, "\r\n");
+        if (strncmp(line, LINE_FREQUENCY_KEY, strlen(LINE_FREQUENCY_KEY)) == 0)
+            input->line_frequency = fmax(0, text_number(line + strlen(LINE_FREQUENCY_KEY)));
+        if (strncmp(line, HISTORY_KEY, strlen(HISTORY_KEY)) == 0 &&
+            (!input->history || strlen(input->history) < MOST_HISTORY_BYTES))
+            input->history =
+                context_format(header->cx, "%s%s\n", input->history ? input->history : "",
+                               line + strlen(HISTORY_KEY));
     }
-    int64_t lost = 0;
-    for (int64_t i = 0; i < markers.count; i++)
-        if (entry_number(&markers.entries[i], "Marker Infos", "Mk"))
-            lost += !take_marker(cx, markers.entries[i].value, input);
-    if (lost)
-        context_warn(cx, "ignoring %" PRId64 " of the markers in %s, for want of a position", lost,
-                     path);
 }
 
 static enum status describe(struct context *cx, const struct declaration *declared,
@@ -277,7 +273,12 @@ static enum status describe(struct context *cx, const struct declaration *declar
                     "with the header",
                     header.path, input->samples_file);
     TRY(read_length(&header, packing, input));
-    read_markers(&header, input);
+    take_segments(&header, input);
+    take_comment(&header, input);
+    sensors_review_types(cx, header.path, input);
+    const char *markers = locate(&header, &marker_file);
+    if (markers)
+        markers_read(cx, markers, input);
     return STATUS_OK;
 }
 

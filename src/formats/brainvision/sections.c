@@ -28,24 +28,29 @@ static void parse(char *text, struct sections *sections) {
                 (struct entry){section, key, text_next(&line, "")};
         }
     }
+    sections->comment = text;
 }
 
 enum status sections_read(struct context *cx, const char *role, const char *path,
                           int64_t most_bytes, struct sections *sections) {
     char *text;
     TRY(text_file_read(cx, role, path, most_bytes, &text));
-    if (!sections_recognise(text))
+    if (!sections_recognise(text) && !strcasestr(text, "[Common Infos]") &&
+        !strcasestr(text, "[Marker Infos]"))
         return FAIL(cx, STATUS_DATA,
                     "%s %s is not BrainVision's: it does not begin with 'Brain Vision'", role,
                     path);
     int64_t most = 0;
     for (const char *at = text; *at; at++)
         most += *at == '=';
-    *sections = (struct sections){context_alloc(cx, most, sizeof(struct entry)), 0};
+    *sections = (struct sections){context_alloc(cx, most, sizeof(struct entry)), .count = 0};
     if (!sections->entries)
         return FAIL_MEMORY(cx);
+    const char *valid = text_as_utf8(cx, text);
+    bool is_valid = valid && strcmp(valid, text) == 0;
     parse(text, sections);
-    if (strcasecmp(sections_find(sections, "Common Infos", "Codepage", "ANSI"), "UTF-8") != 0)
+    if (!is_valid ||
+        strcasecmp(sections_find(sections, "Common Infos", "Codepage", ""), "ANSI") == 0)
         for (int64_t i = 0; i < sections->count; i++)
             sections->entries[i].value = text_from_windows(cx, sections->entries[i].value);
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;

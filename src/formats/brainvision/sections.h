@@ -4,6 +4,10 @@
 
 #include "formats/recording.h"
 
+/* Lines of the comment that hold what the format has no key for. */
+#define LINE_FREQUENCY_KEY "Line frequency in Hz: "
+#define HISTORY_KEY "History: "
+
 struct entry {
     const char *section, *key;
     char *value;
@@ -12,6 +16,7 @@ struct entry {
 struct sections {
     struct entry *entries;
     int64_t count;
+    char *comment; /* the free text at the end, or null */
 };
 
 /* Whether the text starts with the line that names the format. */

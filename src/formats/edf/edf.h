@@ -8,7 +8,8 @@ struct edf_signal {
     struct sensor sensor;
     int64_t offset, samples; /* within a record; the offset is in bytes */
     double gain, bias;
-    bool holds_annotations;
+    bool holds_annotations, may_hold_codes;
+    struct sensor *taken; /* the input's copy of the sensor, or null */
 };
 
 struct edf {
@@ -19,10 +20,11 @@ struct edf {
     bool is_from_biosemi;
     int64_t header_bytes, record_bytes, records, signal_count;
     double declared_records, record_seconds;
+    struct date date;
     struct edf_signal *signals;
 };
 
-/* Gives the input, which has its shape, the annotations, gaps and changes of a BDF's Status. */
+/* Gives the input, which has its shape, the annotations, gaps and rises of its trigger channels. */
 enum status edf_read_events(const struct edf *edf, struct input *input);
 
 #endif

@@ -18,12 +18,12 @@
 #define ONSET_END "\025"
 
 /* BioSemi's Status has the trigger in its low bits, and sets the next when a pause ends. */
-enum { TRIGGER_CODES = 1 << 16, RESUMED_BIT = 1 << 16 };
+enum { RESUMED_BIT = 1 << 16, TRIGGER_CODES = 1 << TRIGGER_BITS };
 
 struct annotation {
     struct annotation *next;
     double onset, duration;
-    const char *text;
+    char *text;
 };
 
 struct scan {
@@ -40,6 +40,7 @@ static enum status fetch(struct scan *scan, const struct edf_signal *signal, int
     int64_t offset = edf->header_bytes + record * edf->record_bytes + signal->offset;
     int64_t bytes = signal->samples * edf->sample_bytes;
     scan->bytes[bytes] = '\0';
+    TRY(context_check_stop(edf->cx));
     return raw_file_check_reading(edf->cx, "DataFile", edf->path,
                                   raw_file_read_at(scan->descriptor, offset, bytes, scan->bytes));
 }
@@ -48,6 +49,7 @@ static enum status fetch(struct scan *scan, const struct edf_signal *signal, int
 static double take_list(struct scan *scan, char *list) {
     struct context *cx = scan->edf->cx;
     char *times = text_next(&list, TEXT_END);
+    times += strcspn(times, "+-0123456789");
     double onset = text_number(text_next(&times, ONSET_END));
     double duration = times ? text_number(times) : 0;
     bool keeps_time = list && (!*list || *list == *TEXT_END);
@@ -108,7 +110,20 @@ static double sample_at(const struct scan *scan, double seconds) {
     }
     double length = (double)scan->input->packing->record_samples;
     double within = (seconds - scan->onsets[record]) * scan->input->sample_rate;
-    return (double)record * length + fmin(within, length);
+    return (double)record * length + (after < scan->edf->records ? fmin(within, length) : within);
+}
+
+/* MNE-Python writes a mark on one channel as TEXT@@LABEL. */
+static struct event event_of(const struct scan *scan, double first, double count, char *text) {
+    char *label = text ? strstr(text, "@@") : NULL;
+    int64_t number = 0;
+    for (int64_t i = 0; label && !number && i < scan->input->channels; i++)
+        number = strcmp(scan->input->sensors[i].label, label + 2) == 0 ? i + 1 : 0;
+    if (number)
+        *label = '\0';
+    struct event event = event_at(first, count, text);
+    event.channel = number;
+    return event;
 }
 
 static enum status take_annotations(struct scan *scan) {
@@ -118,50 +133,67 @@ static enum status take_annotations(struct scan *scan) {
     for (const struct annotation *one = scan->annotations; one; one = one->next) {
         double first = sample_at(scan, one->onset);
         double count = one->duration > 0 ? sample_at(scan, one->onset + one->duration) - first : 0;
-        events_add(scan->edf->cx, scan->input, event_at(first, count, one->text));
+        events_add(scan->edf->cx, scan->input, event_of(scan, first, count, one->text));
     }
     return STATUS_OK;
 }
 
-static enum status take_status(struct scan *scan, const struct edf_signal *signal) {
+static int code_at(const struct scan *scan, const struct edf_signal *signal, int64_t t) {
+    const int64_t size = scan->edf->sample_bytes;
+    const unsigned char *bytes = (const unsigned char *)scan->bytes + size * t;
+    int number = size == 2 ? bytes[0] + 256 * (int8_t)bytes[1]
+                           : bytes[0] + 256 * bytes[1] + 65536 * (int8_t)bytes[2];
+    return trigger_code(number * signal->gain + signal->bias);
+}
+
+/* Each rise is an event, as for MNE-Python's find_events. A channel that changes all the time is a
+ * voltage, whatever its label. */
+static enum status take_triggers(struct scan *scan, const struct edf_signal *signal) {
+    enum { FEWEST_JUDGED = 200 };
     const struct edf *edf = scan->edf;
     struct context *cx = edf->cx;
     const char **names = context_alloc(cx, TRIGGER_CODES, sizeof(char *));
     if (!names)
         return FAIL_MEMORY(cx);
+    bool is_status = edf->sample_bytes == 3 && strcasecmp(signal->sensor.label, "Status") == 0;
+    int codes = is_status ? RESUMED_BIT : TRIGGER_CODES, before = -1;
     double pace = (double)scan->input->packing->record_samples / (double)signal->samples;
-    int before = -1;
+    int64_t earlier_events = scan->input->event_count, changes = 0;
     for (int64_t record = 0; record < edf->records; record++) {
         TRY(fetch(scan, signal, record));
         for (int64_t t = 0; t < signal->samples; t++) {
-            const unsigned char *bytes = (const unsigned char *)scan->bytes + 3 * t;
-            int status = bytes[0] | bytes[1] << 8 | bytes[2] << 16, code = status % TRIGGER_CODES;
+            int bits = code_at(scan, signal, t), code = bits % codes;
+            if (bits == before)
+                continue;
             double sample = (double)(record * signal->samples + t) * pace;
-            if (edf->is_from_biosemi && (status & ~before & RESUMED_BIT))
+            if (is_status && edf->is_from_biosemi && (bits & ~before & RESUMED_BIT))
                 events_add(cx, scan->input, event_at(sample, 0, "boundary"));
-            if (before >= 0 && code != 0 && code != before % TRIGGER_CODES) {
+            if (before >= 0 && code > before % codes) {
                 if (!names[code])
                     names[code] = context_format(cx, "%d", code);
                 events_add(cx, scan->input, event_at(sample, 0, names[code]));
             }
-            before = status;
+            before = bits;
+            changes++;
+        }
+        if (!is_status && changes > FEWEST_JUDGED && 2 * changes > (record + 1) * signal->samples) {
+            scan->input->event_count = earlier_events;
+            return STATUS_OK;
         }
     }
+    signal->taken->holds_codes = true;
+    signal->taken->unit = "";
     return STATUS_OK;
 }
 
 enum status edf_read_events(const struct edf *edf, struct input *input) {
     struct context *cx = edf->cx;
-    const struct edf_signal *triggers = NULL;
+    const struct edf_signal *end = edf->signals + edf->signal_count;
     bool has_annotations = false;
     int64_t longest = 0;
-    for (const struct edf_signal *signal = edf->signals; signal < edf->signals + edf->signal_count;
-         signal++) {
-        bool is_status = edf->sample_bytes == 3 && signal->samples > 0 &&
-                         strcasecmp(signal->sensor.label, "Status") == 0;
-        triggers = is_status ? signal : triggers;
+    for (const struct edf_signal *signal = edf->signals; signal < end; signal++) {
         has_annotations |= signal->holds_annotations;
-        if (is_status || signal->holds_annotations)
+        if (signal->may_hold_codes || signal->holds_annotations)
             longest = larger(longest, signal->samples);
     }
     struct scan scan = {.edf = edf,
@@ -173,8 +205,9 @@ enum status edf_read_events(const struct edf *edf, struct input *input) {
         return FAIL_MEMORY(cx);
     TRY(raw_file_open(cx, "DataFile", edf->path, &scan.descriptor));
     enum status status = has_annotations ? take_annotations(&scan) : STATUS_OK;
-    if (status == STATUS_OK && triggers)
-        status = take_status(&scan, triggers);
+    for (const struct edf_signal *signal = edf->signals; signal < end; signal++)
+        if (status == STATUS_OK && signal->may_hold_codes && signal->taken)
+            status = take_triggers(&scan, signal);
     os_close(scan.descriptor);
     return status;
 }

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cudaica.h"
+#include "formats/channel_types.h"
 #include "formats/edf/edf.h"
-#include "formats/labels.h"
 #include "formats/packed.h"
 #include "formats/raw_file.h"
 #include "formats/text_file.h"
@@ -21,7 +21,8 @@ struct field {
     int start, width;
     const char *name;
 };
-static const struct field version = {0, 8, "version"}, header_size = {184, 8, "header's size"},
+static const struct field version = {0, 8, "version"}, recording_id = {88, 80, "recording"},
+                          start = {168, 16, "start"}, header_size = {184, 8, "header's size"},
                           variant = {192, 44, "variant"},
                           record_count = {236, 8, "number of records"},
                           duration = {244, 8, "duration of a record"},
@@ -77,11 +78,43 @@ static int64_t sample_bytes_of(const char *block) {
     return block[1] == ' ' && strcmp(text_of(block, version).bytes, "0") == 0 ? 2 : 0;
 }
 
+/* The start is dd.mm.yyhh.mm.ss. EDF+ gives the year in full, as in "Startdate 02-MAR-2002". */
+static struct date read_date(const char *block) {
+    static const char months[] = "JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
+    static const int order[] = {2, 1, 0, 3, 4, 5};
+    double numbers[6];
+    for (int i = 0; i < 6; i++) {
+        struct field pair = {start.start + 3 * i - (i >= 3), 2, ""};
+        numbers[order[i]] = text_number(text_of(block, pair).bytes);
+        if (i >= 3 && isnan(numbers[i]))
+            numbers[i] = 0;
+    }
+    numbers[0] += numbers[0] < 85 ? 2000 : 1900;
+    struct text words = text_of(block, recording_id);
+    char *rest = words.bytes;
+    bool is_full = strcasecmp(text_next(&rest, " "), "Startdate") == 0;
+    double day = text_number(text_next(&rest, "-"));
+    const char *month = text_next(&rest, "-");
+    double year = text_number(text_next(&rest, " "));
+    for (size_t m = 0; is_full && !isnan(day + year) && m < 12; m++)
+        if (strncasecmp(month, months + 3 * m, 3) == 0)
+            memcpy(numbers, (double[]){year, (double)m + 1, day}, 3 * sizeof *numbers);
+    return date_from_numbers(numbers);
+}
+
+/* Some recorders write another version, and then the rest of the header must vouch for it. */
+static bool has_sound_size(const char *block) {
+    return text_number(text_of(block, header_size).bytes) ==
+           BLOCK_BYTES * (text_number(text_of(block, signal_count).bytes) + 1);
+}
+
 static enum status read_opening(struct edf *edf, int64_t file_bytes) {
     char block[BLOCK_BYTES] = "";
     TRY(raw_file_read(edf->cx, "DataFile", edf->path, 0,
                       file_bytes < BLOCK_BYTES ? file_bytes : BLOCK_BYTES, block));
     edf->sample_bytes = sample_bytes_of(block);
+    if (!edf->sample_bytes && has_sound_size(block))
+        edf->sample_bytes = path_has_extension(edf->path, ".bdf") ? 3 : 2;
     if (!edf->sample_bytes)
         return FAIL(edf->cx, STATUS_DATA,
                     "%s is not an EDF or BDF file: it does not begin as one%s", edf->path,
@@ -90,7 +123,7 @@ static enum status read_opening(struct edf *edf, int64_t file_bytes) {
         return FAIL(edf->cx, STATUS_DATA, "%s is cut short within its header", edf->path);
     TRY(read_count(edf, block, signal_count, 1, MOST_SIGNALS, &edf->signal_count));
     int64_t expected = BLOCK_BYTES * (edf->signal_count + 1);
-    if (text_number(text_of(block, header_size).bytes) != (double)expected)
+    if (!has_sound_size(block))
         return FAIL(edf->cx, STATUS_DATA,
                     "the header of %s is damaged: its %" PRId64 " signals take %" PRId64
                     " bytes, which is not the size that it gives",
@@ -102,6 +135,7 @@ static enum status read_opening(struct edf *edf, int64_t file_bytes) {
     TRY(read_number(edf, block, duration, &edf->record_seconds));
     if (edf->record_seconds != 0 && !(edf->record_seconds >= 1e-7 && edf->record_seconds < 1e8))
         return fail_field(edf, block, duration);
+    edf->date = read_date(block);
     struct text kind = text_of(block, variant);
     edf->may_have_gaps = strncmp(kind.bytes + 1, "DF+D", 4) == 0;
     edf->is_from_biosemi = strcmp(kind.bytes, "24BIT") == 0;
@@ -116,18 +150,27 @@ static enum status read_scale(const struct edf *edf, const char *block, int64_t 
     struct text named = text_of(block, of_signal(edf, unit, i));
     if (strcmp(named.bytes, "-") == 0 || strcasecmp(named.bytes, "n/a") == 0)
         named.bytes[0] = '\0';
-    sensor_guess_type(&signal->sensor, named.bytes);
+    const char *own_unit = context_format(edf->cx, "%s", named.bytes), *name = signal->sensor.label;
+    if (!own_unit)
+        return FAIL_MEMORY(edf->cx);
+    double scale = sensor_guess_type(&signal->sensor, own_unit);
+    /* Micromed's MKR is a square wave. */
+    signal->may_hold_codes = label_is_trigger(name) && strncasecmp(name, "MKR", 3) != 0;
+    if (signal->may_hold_codes && scale != 1) {
+        signal->sensor.unit = own_unit;
+        scale = 1;
+    }
     double physical = limit[1] - limit[0], digital = limit[3] - limit[2];
     if ((physical == 0 || digital == 0) && !signal->sensor.is_auxiliary)
         context_warn(edf->cx, "%s gives the channel %s no range, so its scale is unknown",
                      edf->path, signal->sensor.label);
     double gain = (physical != 0 ? physical : 1) / (digital != 0 ? digital : 1);
-    double microvolts = unit_microvolts(named.bytes), scale = microvolts != 0 ? microvolts : 1;
     signal->gain = gain * scale;
     signal->bias = (limit[0] - limit[2] * gain) * scale;
     if (!isfinite(signal->gain + signal->bias))
         return fail_field(edf, block, of_signal(edf, limits[1], i));
-    if (edf->sample_bytes == 3 && strcasecmp(signal->sensor.label, "Status") == 0) {
+    if (edf->sample_bytes == 3 &&
+        (strcasecmp(name, "Status") == 0 || strcasecmp(name, "Trigger") == 0)) {
         signal->gain = 1; /* its bits are what counts */
         signal->bias = 0;
     }
@@ -185,17 +228,24 @@ static enum status take_channels(struct edf *edf, struct packing *packing, struc
     input->unread = context_alloc(cx, edf->signal_count, sizeof *input->unread);
     packing->channels = context_alloc(cx, edf->signal_count, sizeof *packing->channels);
     for (int64_t i = 0; i < edf->signal_count && !cx->arena.exhausted; i++) {
-        const struct edf_signal *signal = &edf->signals[i];
+        struct edf_signal *signal = &edf->signals[i];
+        struct packed_channel channel = {signal->offset, signal->gain, signal->bias};
         if (signal->holds_annotations || signal->samples != packing->record_samples) {
             double rate = (double)signal->samples / edf->record_seconds;
+            struct other_rate own = {signal->sensor, channel, signal->samples, input->channels};
+            struct other_rate *kept = signal->holds_annotations || signal->samples == 0
+                                          ? NULL
+                                          : arena_copy(&cx->arena, &own, 1, sizeof own);
+            signal->taken = kept ? &kept->sensor : NULL;
             input->unread[input->unread_count++] = (struct unread_signal){
+                .other_rate = kept,
                 .label = signal->sensor.label,
                 .reason = signal->holds_annotations ? "read as events"
                                                     : context_format(cx, "sampled at %g Hz", rate)};
             continue;
         }
-        packing->channels[input->channels] =
-            (struct packed_channel){signal->offset, signal->gain, signal->bias};
+        packing->channels[input->channels] = channel;
+        signal->taken = &input->sensors[input->channels];
         input->sensors[input->channels++] = signal->sensor;
     }
     if (input->channels > CUDAICA_MAX_CHANNELS)
@@ -249,10 +299,12 @@ static enum status describe(struct context *cx, const struct declaration *declar
                             .samples_file = edf.path,
                             .layout = LAYOUT_PACKED,
                             .packing = packing,
+                            .date = edf.date,
                             .from_amplifier = true};
     recording->element_bytes = sizeof(float);
     TRY(take_channels(&edf, packing, input));
     TRY(take_length(&edf, file_bytes, input));
+    sensors_review_types(cx, edf.path, input);
     return edf_read_events(&edf, input);
 }
 

@@ -32,8 +32,12 @@ enum field {
     CELL_ARRAY,
     EVENT,
     REJECT,
+    XMIN,
+    ETC,
     FIELD_COUNT
 };
+static const struct mat_field etc_fields[] = {
+    {"T0", .is_read_whole = true}, {.name = "line_frequency"}, {0}};
 static const struct mat_field fields[FIELD_COUNT + 1] = {
     {"EEG", .members = fields + DATA},
     {"ALLEEG", .members = fields + DATA},
@@ -50,6 +54,8 @@ static const struct mat_field fields[FIELD_COUNT + 1] = {
     {.name = "cellArray"},
     {"event", .members = set_event_fields},
     {"reject", .members = set_reject_fields},
+    {.name = "xmin"},
+    {"etc", .members = etc_fields},
 };
 
 struct set {
@@ -277,6 +283,23 @@ static enum status describe_companion(const struct set *set, struct set_shape de
     return set_shape_of_companion(cx, set->path, declared, input);
 }
 
+/* BioSig's importer keeps the date as etc.T0. A set is of use without any of these. */
+static void take_facts(const struct set *set, struct input *input) {
+    matvar_t *start, *etc = find_field(set, ETC);
+    double numbers[6];
+    if (read_field(set, XMIN, &start) == STATUS_OK && fabs(mat_number(start)) < 1e6)
+        input->epoch_start = mat_number(start);
+    matvar_t *date = mat_member(etc, "T0", 0), *line = mat_member(etc, "line_frequency", 0);
+    if (line && (set->has_values || Mat_VarReadDataAll(set->file, line) == 0))
+        input->line_frequency = isfinite(mat_number(line)) ? fmax(0, mat_number(line)) : 0;
+    if (!mat_is_real(date) || mat_count(date) != 6 ||
+        (!set->has_values && Mat_VarReadDataAll(set->file, date) != 0) || !date->data)
+        return;
+    for (int i = 0; i < 6; i++)
+        numbers[i] = mat_element(date, i);
+    input->date = date_from_numbers(numbers);
+}
+
 static enum status describe(const struct set *set, struct recording *recording) {
     struct set_shape declared;
     matvar_t *data = find_samples(set), *rate, *chanlocs, *chaninfo, *events, *reject;
@@ -291,6 +314,7 @@ static enum status describe(const struct set *set, struct recording *recording) 
         set_take_events(set->cx, events, reject, &recording->input);
     else
         context_warn(set->cx, "cannot read the events and marks of the set %s", set->path);
+    take_facts(set, &recording->input);
     TRY(read_field(set, CHANLOCS, &chanlocs));
     if (!mat_is_struct(chanlocs))
         return STATUS_OK;

@@ -1,14 +1,17 @@
 #include "formats/eeglab/set_events.h"
 
+#include "formats/brainvision/markers.h"
 #include "formats/eeglab/mat_value.h"
 #include "formats/events.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { NUMERIC_BOUNDARY = -99 }; /* where the other types are numbers too */
 
-const struct mat_field set_event_fields[] = {
-    {.name = "type"}, {.name = "latency"}, {.name = "duration"}, {0}};
+const struct mat_field set_event_fields[] = {{.name = "type"},     {.name = "latency"},
+                                             {.name = "duration"}, {.name = "code"},
+                                             {.name = "channel"},  {0}};
 
 /* Each of EEGLAB's methods has its own flag for each epoch. */
 #define FLAGS(method)                                                                              \
@@ -39,19 +42,37 @@ static void take_rejected_epochs(struct context *cx, matvar_t *reject, struct in
                 is_marked[epoch] |= mat_element(flags, epoch) > 0;
     }
     for (int64_t epoch = 0; epoch < input->epochs; epoch++)
-        if (is_marked[epoch])
-            events_add(cx, input,
-                       (struct event){epoch * input->frames, input->frames, "rejected epoch",
-                                      .is_bad = true});
+        if (is_marked[epoch]) {
+            struct event event =
+                event_at((double)(epoch * input->frames), (double)input->frames, "rejected epoch");
+            event.is_bad = true;
+            events_add(cx, input, event);
+        }
 }
 
-/* Latencies count from 1, and a boundary's lies halfway between two samples. */
+/* Latencies count from 1, and a boundary's lies halfway between two samples. BrainVision's importer
+ * keeps a marker's kind as `code`, and its channel. */
+static struct event event_of(struct context *cx, matvar_t *events, int64_t i, int64_t channels) {
+    struct event event = event_at(mat_number(mat_member(events, "latency", i)) - 1,
+                                  mat_number(mat_member(events, "duration", i)),
+                                  text_of(cx, mat_member(events, "type", i)));
+    const char *kind = mat_text(cx, mat_member(events, "code", i));
+    double channel = mat_number(mat_member(events, "channel", i));
+    size_t length = kind ? strlen(kind) : 0;
+    if (length > 0 && !event.is_boundary) {
+        bool repeats = strncmp(event.text, kind, length) == 0 && event.text[length] == '/';
+        event.kind = kind;
+        event.name = repeats ? event.text + length + 1 : event.text;
+        event.is_bad = marker_is_bad(kind, event.name);
+    }
+    if (channel >= 1 && channel <= (double)channels)
+        event.channel = (int64_t)channel;
+    return event;
+}
+
 void set_take_events(struct context *cx, matvar_t *events, matvar_t *reject, struct input *input) {
     for (int64_t i = 0; mat_is_struct(events) && (double)i < mat_count(events); i++)
-        events_add(cx, input,
-                   event_at(mat_number(mat_member(events, "latency", i)) - 1,
-                            mat_number(mat_member(events, "duration", i)),
-                            text_of(cx, mat_member(events, "type", i))));
+        events_add(cx, input, event_of(cx, events, i, input->channels));
     if (input->epochs > 1 && mat_is_struct(reject))
         take_rejected_epochs(cx, reject, input);
 }

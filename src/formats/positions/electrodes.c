@@ -1,13 +1,13 @@
 /* The systems are those of Oostenveld and Praamstra (2001), Clinical Neurophysiology 112, 713-719.
  * As on EEGLAB's maps, the ring through Fpz, T7 and Oz is the sphere's equator. */
-#include "formats/electrodes.h"
+#include "formats/positions/electrodes.h"
 
+#include "formats/channel_types.h"
 #include "formats/labels.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Rows lie 5% apart, from the nasion to the inion. Columns count half steps from the midline:
  * 1h is 1, 1 is 2, 3h is 3, and so on to 7 on the equator and 9 below it. */
@@ -112,25 +112,27 @@ static bool place_of_label(const char *label, struct place *place) {
     return place_of(name, place);
 }
 
-static bool may_be_on_scalp(const struct sensor *sensor) {
-    return !sensor->is_auxiliary && (!*sensor->type || strcasecmp(sensor->type, "EEG") == 0);
+bool electrode_direction(const char *label, double direction[3]) {
+    struct place place;
+    if (!place_of_label(label, &place))
+        return false;
+    direction[0] = sin(place.down) * sin(place.round);
+    direction[1] = sin(place.down) * cos(place.round);
+    direction[2] = cos(place.down);
+    return true;
 }
 
-/* Among BioSemi's A1 to D32, C3 is not the 10-20 system's. */
-void electrodes_locate(struct input *input) {
+bool sensor_may_be_on_scalp(const struct sensor *sensor) {
+    return !sensor->is_auxiliary && strcmp(type_for_bids(sensor), "EEG") == 0;
+}
+
+bool electrodes_are_standard(const struct input *input) {
     struct place place;
     int64_t known = 0, all = 0;
     for (int64_t i = 0; input->sensors && i < input->channels; i++)
-        if (may_be_on_scalp(&input->sensors[i])) {
+        if (sensor_may_be_on_scalp(&input->sensors[i])) {
             all++;
             known += place_of_label(input->sensors[i].label, &place);
         }
-    for (int64_t i = 0; known > 0 && 2 * known >= all && i < input->channels; i++) {
-        struct sensor *sensor = &input->sensors[i];
-        if (!sensor->located && may_be_on_scalp(sensor) && place_of_label(sensor->label, &place)) {
-            sensor->located = true;
-            sensor->right = place.down / M_PI * sin(place.round);
-            sensor->front = place.down / M_PI * cos(place.round);
-        }
-    }
+    return known > 0 && 2 * known >= all;
 }
