@@ -21,7 +21,7 @@ dist_doc_DATA = NEWS.md
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
-	README.md mypy.ini pyproject.toml python ruff.toml scripts
+	CITATION.cff README.md bench mypy.ini pyproject.toml python ruff.toml scripts
 
 dist-hook:
 if !WITH_COMMAND

@@ -4,7 +4,7 @@ import runpy
 
 import numpy as np
 import pytest
-from support import cudaica, read_matrix, shared_file
+from support import JUDGE, cudaica, read_matrix, shared_file
 from support.sets import read_report
 
 QUICK = ("--algorithm", "picard", "--precision", "mixed", "--tolerance", "1e-3")
@@ -12,7 +12,7 @@ QUICK = ("--algorithm", "picard", "--precision", "mixed", "--tolerance", "1e-3")
 
 @pytest.fixture(scope="module")
 def judge():
-    return runpy.run_path(str(shared_file("tools/ica_judge.py")))
+    return runpy.run_path(str(JUDGE))
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import Exit, assert_close, centred, cudaica, known_mixture, shared_file
+from support import JUDGE, Exit, assert_close, centred, cudaica, known_mixture
 from support.sets import checksum, read_report
 
 FIELDS = {
@@ -213,7 +213,7 @@ def test_measures_of_a_recording_too_long_to_sort_at_once(make_job):
 def test_real32_agrees_with_the_judge(make_job, real32):
     job = make_job(real32)
     report = reported(job, maxsteps=15, lrate=1e-4)
-    judge = [sys.executable, shared_file("tools/ica_judge.py"), "score"]
+    judge = [sys.executable, JUDGE, "score"]
     score = subprocess.check_output(
         [*judge, "data.fdt", "32", "out.wts", "out.sph"], cwd=job.folder
     )

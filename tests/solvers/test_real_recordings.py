@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import assert_close, cudaica, read_matrix, shared_file
+from support import JUDGE, assert_close, cudaica, read_matrix, shared_file
 
 GPU_ENGINES = ["graph", "fused"]
 
@@ -25,7 +25,7 @@ def require(engine):
 
 @pytest.fixture(scope="module")
 def judge():
-    return runpy.run_path(str(shared_file("tools/ica_judge.py")))
+    return runpy.run_path(str(JUDGE))
 
 
 def decompose(stem, channels, engine, *options):

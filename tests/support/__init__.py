@@ -14,6 +14,7 @@ import pytest
 
 DEVICE = os.environ.get("CUDAICA_TEST_DEVICE") or "cpu"
 SECONDS_BEFORE_CALLING_IT_HUNG = 600
+JUDGE = Path(__file__).resolve().parents[2] / "bench" / "judge.py"
 
 
 class Exit(IntEnum):
@@ -36,7 +37,7 @@ def shared_file(name: str) -> Path:
     """A file under the shared folder, such as 'data/eeglab/eeglab_data.fdt'."""
     folder = os.environ.get("CUDAICA_SHARED") or pytest.skip("CUDAICA_SHARED names no folder")
     path = Path(folder, name).resolve()
-    return path if path.exists() else pytest.skip(f"{name} is not in CUDAICA_SHARED")
+    return path if path.exists() else pytest.skip(f"{name} is absent; see scripts/fetch-data")
 
 
 def read_matrix(path, rows: int, dtype=np.float32) -> np.ndarray:

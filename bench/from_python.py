@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from bench_cpu import installed, processor_name
-from bench_tools import Bench, Recording, print_heading, print_row
+
+from bench.cpu import installed, processor_name
+from bench.tools import Bench, Recording, print_heading, print_row
 
 SAMPLE_RATE = 160
 VOLTS_PER_UNIT = 1e-6

@@ -18,11 +18,12 @@ from inspect import signature
 from pathlib import Path
 
 import numpy as np
-from bench_tools import (
+
+from bench.judge import Matrix
+from bench.tools import (
     SETTINGS,
     Bench,
     Keys,
-    Matrix,
     Program,
     Recording,
     RunFailedError,

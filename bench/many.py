@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import statistics
 
-from bench_tools import Bench, Keys, print_heading, print_row, watching_gpu_memory
+from bench.tools import Bench, Keys, print_heading, print_row, watching_gpu_memory
 
 BOOTSTRAPS = 50
 

@@ -6,7 +6,7 @@ import itertools
 import json
 import math
 
-from bench_tools import Bench, Keys, Program, Recording, Run, print_heading, print_row, run_timed
+from bench.tools import Bench, Keys, Program, Recording, Run, print_heading, print_row, run_timed
 
 
 def weights_of(recording: Recording) -> bytes:

@@ -5,21 +5,21 @@ from __future__ import annotations
 import json
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from bench import judge, make_long
+from bench.judge import Matrix
 
 Keys = Mapping[str, object]
-Matrix = NDArray[np.float64]
 
 # EEGLAB's script template, with the extended rule.
 SETTINGS: Keys = {
@@ -54,6 +54,10 @@ class Recording:
     def result(self, suffix: str) -> Path:
         return self.path.with_suffix(suffix)
 
+    @property
+    def matrix_files(self) -> tuple[str, str]:
+        return str(self.result(".wts")), str(self.result(".sph"))
+
     def write_script(self, keys: Keys) -> Path:
         """Paths are relative, as older programs cannot read ones with spaces."""
         lines = {
@@ -77,7 +81,22 @@ class Recordings:
         folder.mkdir(parents=True, exist_ok=True)
         self.data = shared / "data"
         self.folder = folder.resolve()
-        self.judge: dict[str, Any] = runpy.run_path(str(shared / "tools" / "ica_judge.py"))
+
+    def public(self, name: str) -> Path:
+        if not (self.data / name).exists():
+            raise SystemExit(f"{self.data / name} is missing; scripts/fetch-data gets it")
+        return self.data / name
+
+    def files(self, name: str) -> list[Path]:
+        """Of a recording in an amplifier's format. runs64 is real64 as it was recorded."""
+        if name == "runs64":
+            return [self.public(f"eegmmidb/S001R{run:02}.edf") for run in range(3, 11)]
+        path = self.folder / f"{name}.{'edf' if name == 'night64' else 'vhdr'}"
+        if not path.exists() and name == "night64":
+            make_long.night(path, self.files("runs64"))
+        elif not path.exists():
+            make_long.mixture(path, *make_long.MIXTURES[name])
+        return [path]
 
     def get(self, name: str) -> Recording:
         stem = self.folder / name
@@ -85,11 +104,11 @@ class Recordings:
         if recording.path.exists():
             return recording
         if name == "real32":
-            shutil.copyfile(self.data / "eeglab" / "eeglab_data.fdt", recording.path)
+            shutil.copyfile(self.public("eeglab/eeglab_data.fdt"), recording.path)
         elif name == "real64":
-            self.judge["join"](str(stem), sorted(map(str, self.data.glob("eegmmidb/*.edf"))))
+            judge.join(str(stem), [str(run) for run in self.files("runs64")])
         else:
-            self.judge["make"](str(stem), *SHAPES[name], 1)
+            judge.make(str(stem), *SHAPES[name], 1)
         return recording
 
     def noise(self, channels: int, samples: int) -> Recording:
@@ -99,16 +118,15 @@ class Recordings:
         return Recording(path, channels, samples)
 
     def score(self, recording: Recording, against: list[str] | None = None) -> dict[str, Any]:
-        files = (str(recording.result(suffix)) for suffix in (".wts", ".sph"))
-        return dict(self.judge["score"](recording.path, recording.channels, *files, None, against))
+        weights, sphere = recording.matrix_files
+        return judge.score(recording.path, recording.channels, weights, sphere, None, against)
 
     def unmixing(self, recording: Recording) -> Matrix:
-        files = (str(recording.result(suffix)) for suffix in (".wts", ".sph"))
-        return np.asarray(self.judge["read_unmixing"](*files, recording.channels))
+        return judge.read_unmixing(*recording.matrix_files, recording.channels)
 
     def amari(self, recording: Recording) -> float:
         mixing = np.fromfile(recording.result(".mix"), "<f8").reshape(recording.channels, -1).T
-        return float(self.judge["amari"](self.unmixing(recording) @ mixing))
+        return float(judge.amari(self.unmixing(recording) @ mixing))
 
     def least_correlation(self, recording: Recording, other: Matrix) -> float:
         """Of each component's activation with its best match under another unmixing."""
@@ -222,6 +240,7 @@ def print_heading(title: str, *columns: str) -> None:
 class Bench:
     engines: list[Program]
     peers: list[Program]
+    before: Program | None  # an earlier cudaica
     recordings: Recordings
     only: list[str] | None
     repeats: int
@@ -240,10 +259,10 @@ class Bench:
         return self.only is None or workload in self.only
 
     def median_run(self, program: Program, recording: Recording, keys: Keys) -> Run:
-        runs = sorted(
-            (program.run(recording, keys) for _ in range(max(1, self.repeats))),
-            key=lambda run: run.seconds,
-        )
+        return self.median_of(lambda: program.run(recording, keys))
+
+    def median_of(self, run: Callable[[], Run]) -> Run:
+        runs = sorted((run() for _ in range(max(1, self.repeats))), key=lambda each: each.seconds)
         return runs[len(runs) // 2]
 
     def refuse(self, program: Program, *cells: object) -> None:

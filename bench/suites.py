@@ -6,20 +6,15 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-import bench_amica
-import bench_cpu
-import bench_load
-import bench_many
-import bench_mne
-import bench_stand_ins
-from bench_tools import (
+from bench import amica, cpu, from_python, load, long, many, stand_ins
+from bench.tools import (
     Bench,
     RunFailedError,
     print_heading,
     print_row,
     watching_gpu_memory,
 )
-from bench_workloads import INFOMAX_WORKLOADS, PICARD_WORKLOADS, SYN64, measure_all
+from bench.workloads import INFOMAX_WORKLOADS, PICARD_WORKLOADS, SYN64, measure_all
 
 
 def infomax(bench: Bench) -> None:
@@ -116,17 +111,20 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "shapes": shapes,
     "seeds": seeds,
     "picard": picard,
-    "amica": bench_amica.amica,
-    "against-picard": bench_amica.against_picard,
+    "long": long.picard,
+    "long-infomax": long.infomax,
+    "apply": long.apply,
+    "amica": amica.amica,
+    "against-picard": amica.against_picard,
     "mixed": mixed,
-    "stand-ins": bench_stand_ins.stand_ins,
-    "small-card": bench_stand_ins.small_card,
-    "cores": bench_cpu.cores,
-    "cpu": bench_cpu.cpu,
-    "mne": bench_mne.mne_fits,
-    "batch": bench_load.batch,
-    "bootstraps": bench_many.bootstraps,
-    "streaming": bench_load.streaming,
-    "reports": bench_load.reports,
-    "length": bench_load.length,
+    "stand-ins": stand_ins.stand_ins,
+    "small-card": stand_ins.small_card,
+    "cores": cpu.cores,
+    "cpu": cpu.cpu,
+    "mne": from_python.mne_fits,
+    "batch": load.batch,
+    "bootstraps": many.bootstraps,
+    "streaming": load.streaming,
+    "reports": load.reports,
+    "length": load.length,
 }

@@ -5,8 +5,8 @@ Each takes builds for one architecture alone, and holds them to the limits of su
 
 from __future__ import annotations
 
-from bench_tools import Bench, Program
-from bench_workloads import INFOMAX_WORKLOADS, PICARD_WORKLOADS, Workload, measure_all
+from bench.tools import Bench, Program
+from bench.workloads import INFOMAX_WORKLOADS, PICARD_WORKLOADS, Workload, measure_all
 
 KILOBYTE = 1024
 

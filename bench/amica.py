@@ -1,7 +1,7 @@
 """The suites for algorithm amica, with pyamica beside it where that is installed.
 
-As a program, `bench_amica.py DATA CHANNELS ITERATIONS` runs pyamica and writes its result like
-cudaica, so that both are timed as whole processes.
+As a program, `python -m bench.amica DATA CHANNELS ITERATIONS` runs pyamica and writes its result
+like cudaica, so that both are timed as whole processes.
 """
 
 from __future__ import annotations
@@ -14,8 +14,9 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from bench_cpu import installed
-from bench_tools import (
+
+from bench.cpu import installed
+from bench.tools import (
     Bench,
     Keys,
     Program,
@@ -88,7 +89,9 @@ def measure_pyamica(bench: Bench, target: Target) -> None:
     recording = bench.recordings.get(target.recording)
     arguments = recording.path, recording.channels, target.peer_iterations
     try:
-        run = run_timed([sys.executable, __file__, *map(str, arguments)], recording.path.parent)
+        run = run_timed(
+            [sys.executable, "-m", "bench.amica", *map(str, arguments)], recording.path.parent
+        )
     except RunFailedError as error:
         return print_row(target.recording, "pyamica", f"FAILED: {error}")
     return print_run(target, "pyamica", target.verify(bench, run)[1], run)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import statistics
 from dataclasses import dataclass, field
 
-from bench_tools import (
+from bench.tools import (
     SHAPES,
     Bench,
     Keys,
@@ -57,15 +58,17 @@ class Workload:
             right = amari <= self.most_amari and found == self.sub_gaussian
             return right, f"Amari {amari:.4f}, {found:.0f} sub-Gaussian"
         stem = recordings.data / "reference" / f"{self.recording}.binica"
-        score = recordings.score(recording, [f"{stem}.wts", f"{stem}.sph"])
+        reference = [f"{stem}.wts", f"{stem}.sph"]
+        compares = self.matches_binica and all(map(os.path.exists, reference))
+        score = recordings.score(recording, reference if compares else None)
         right, text = bool(score["mir"] >= self.least_mir), f"MIR {score['mir']:.3f}"
-        if not self.matches_binica:
+        if not compares:
             return right, text
         share = score["matched"]["above_0.95"]
         return right and share == 1, f"{text}, {share:.0%} match binica"
 
 
-# Infomax leaves syn64's most Gaussian sources partly mixed, and the seed sets how much.
+# Plain Infomax leaves syn64's most Gaussian sources partly mixed, and the seed sets how much.
 SYN64 = Workload("syn64", "syn64", most_amari=0.0097, sub_gaussian=4, over_seeds=True)
 INFOMAX_WORKLOADS = [
     Workload("real32", "real32", least_mir=50.73),
