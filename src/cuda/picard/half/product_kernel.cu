@@ -102,7 +102,7 @@ template <int TILE, int ROWS, int COLUMNS, int DEPTH, int STAGES> struct product
 template <class Form>
 __global__ void __launch_bounds__(Form::WARPS *LANES)
     multiply_halves(half_sums job, int count, bool adds) {
-    if constexpr (COMPILED_CODE >= HALF_LEAST_CODE)
+    if (COMPILED_CODE >= HALF_LEAST_CODE)
         Form::run(job, count, adds);
 }
 

@@ -146,7 +146,7 @@ template <int DOWN, int ROWS, int DEPTH, int STAGES> struct projection {
 template <class Form>
 __global__ void __launch_bounds__(Form::WARPS *LANES, Form::AT_ONCE)
     project_halves(half_sums job, const square *halves, int tiles, bool adds) {
-    if constexpr (COMPILED_CODE >= HALF_LEAST_CODE)
+    if (COMPILED_CODE >= HALF_LEAST_CODE)
         Form::run(job, halves, tiles, adds);
 }
 
