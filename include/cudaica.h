@@ -147,11 +147,15 @@ cudaica_status cudaica_fit(const cudaica_data *data, const cudaica_options *opti
                            cudaica_result **result);
 
 /* The same in two steps, so that several trainings share one sphered copy of the samples. They may
- * run at once. The dataset settles the options highpass, reject, exclude, decimate, pca, sphering,
- * precision, device and maxmemory. */
+ * run at once. The dataset settles the options highpass, reject, dropchannels, exclude, decimate,
+ * pca, sphering, precision, device and maxmemory. */
 cudaica_status cudaica_dataset_open(const cudaica_data *data, const cudaica_options *options,
                                     cudaica_dataset **dataset);
 int64_t cudaica_dataset_components(const cudaica_dataset *dataset);
+
+/* Since version 3. The channels that are decomposed, counted from 0: all, unless the option
+ * "dropchannels" left some out. Results have only these. The list lasts as long as the dataset. */
+const int64_t *cudaica_dataset_channels(const cudaica_dataset *dataset, int64_t *count);
 cudaica_status cudaica_train(const cudaica_dataset *dataset, const cudaica_options *options,
                              cudaica_result **result);
 
@@ -177,8 +181,23 @@ typedef enum cudaica_reason {
     CUDAICA_MARKED = 2,
     CUDAICA_BURST = 3,
     CUDAICA_DROPOUT = 4,
-    CUDAICA_CLIPPING = 5
+    CUDAICA_CLIPPING = 5,
+    CUDAICA_POP = 6, /* this and the next two since version 3 */
+    CUDAICA_STEP = 7,
+    CUDAICA_ODD_RUN = 8
 } cudaica_reason;
+
+/* Since version 3. A row of the array "bad_channels" has the channel, counted from 0 in the data,
+ * its fault, 1 if it was left out, and its number for users. Later versions may add faults. */
+typedef enum cudaica_channel_fault {
+    CUDAICA_CHANNEL_FLAT = 1,
+    CUDAICA_CHANNEL_DEAD = 2, /* for part of the time */
+    CUDAICA_CHANNEL_CLIPPED = 3,
+    CUDAICA_CHANNEL_POPS = 4,
+    CUDAICA_CHANNEL_UNCONNECTED = 5,
+    CUDAICA_CHANNEL_NOISY = 6,
+    CUDAICA_CHANNEL_UNLIKE = 7 /* its neighbours */
+} cudaica_channel_fault;
 
 double cudaica_number(const cudaica_result *result, const char *name);
 const char *cudaica_text(const cudaica_result *result, const char *name);

@@ -1,6 +1,7 @@
 #include "api/data.h"
 
 #include "api/call.h"
+#include "base/counts.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -72,15 +73,17 @@ static bool take_channel_numbers(cudaica_data *data, const double *numbers, int6
 /* Half a step is three times the variance of rounding to the nearest, which covers a writer that
  * truncates. */
 static bool take_steps(cudaica_data *data, const double *numbers, int64_t count) {
+    int64_t c = data->data.channels;
+    bool is_by_run = count > c && count == c * data->data.run_starts.count;
     double *errors =
-        count == data->data.channels ? arena_alloc(&data->arena, count, sizeof *errors) : NULL;
+        count == c || is_by_run ? arena_alloc(&data->arena, count, sizeof *errors) : NULL;
     for (int64_t i = 0; errors && i < count; i++) {
         if (!isfinite(numbers[i]))
             return false;
         errors[i] = fabs(numbers[i]) / 2;
     }
     if (errors)
-        data->data.errors = errors;
+        data->data.errors = errors, data->data.error_rows = count / larger(c, 1);
     return errors != NULL;
 }
 
@@ -141,7 +144,7 @@ static const struct fact {
     {"epochs", "one whole number that divides the samples", take_epochs},
     {"channel_numbers", "a whole number for each channel", take_channel_numbers},
     {"reading_bytes", "one number of bytes", take_reading_bytes},
-    {"steps", "a finite number for each channel", take_steps},
+    {"steps", "a finite number for each channel, or for each in each run", take_steps},
     {"microvolts", "a positive number for each channel", take_microvolts},
     {"positions", "three numbers for each channel: right, front and up", take_positions},
     {"run_starts", "samples of the data in rising order, the first of them 0", take_run_starts},
@@ -213,7 +216,8 @@ enum status data_copy(struct context *cx, const struct data *data, struct data *
         copy->numbers =
             arena_copy(&cx->arena, data->numbers, data->channels, sizeof *data->numbers);
     if (data->errors)
-        copy->errors = arena_copy(&cx->arena, data->errors, data->channels, sizeof *data->errors);
+        copy->errors = arena_copy(&cx->arena, data->errors, data->error_rows * data->channels,
+                                  sizeof *data->errors);
     if (data->labels)
         copy->labels = copy_texts(&cx->arena, data->labels, data->channels);
     if (data->types)

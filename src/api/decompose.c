@@ -5,7 +5,6 @@
 #include "core/examination.h"
 #include "core/ordering.h"
 #include "core/quality.h"
-#include "core/screening.h"
 #include "core/stability/stability.h"
 #include "solvers/solver.h"
 
@@ -22,12 +21,10 @@ static enum status sphere(struct context *cx, const struct options *options,
     const struct channel_statistics *channels = &prepared->channels;
     struct training_space *space = &prepared->space;
     struct dataset *dataset = prepared->dataset;
-    struct screening screening;
     int64_t pca;
     TRY(rank_find(cx, channels, &prepared->rank));
-    TRY(screen_samples(cx, prepared->data, channels, &prepared->rank, &screening));
-    prepared->has_spoiling_samples = screening.rest_samples < prepared->data->samples;
-    TRY(rank_choose_pca(cx, options->pca, &screening, channels, &prepared->rank, &pca));
+    prepared->has_spoiling_samples = prepared->data->unspoiled != NULL;
+    TRY(rank_choose_pca(cx, options->pca, prepared->data, channels, &prepared->rank, &pca));
     TRY(training_space_find(cx, channels, &prepared->rank, pca, options->sphering, space));
     if (options->quality && dataset->can_sort && space->components == channels->count)
         TRY(quality_measure_channels(cx, prepared->data, channels->mean, dataset,

@@ -48,6 +48,7 @@ static enum status open_dataset(struct call *call, const cudaica_data *data,
     device_settle_precision(cx, &choice, &opened->options);
     TRY(prepare_samples(cx, &opened->options, &opened->data, &opened->samples));
     const struct data *samples = &opened->samples.data;
+    opened->options.highpass = opened->samples.highpass;
     TRY(options_resolve(cx, &opened->options, samples));
     opened->options.takes_any_card |= opened->options.device < 0;
     opened->options.device = choice.card;
@@ -57,7 +58,6 @@ static enum status open_dataset(struct call *call, const cudaica_data *data,
     opened->seconds_to_start = lap_seconds(&clock) - opened->samples.seconds;
     TRY(context_check_stop(cx));
     TRY(decompose_prepare(cx, &opened->options, samples, dataset, &opened->prepared));
-    TRY(prepare_advise(cx, &opened->options, &opened->samples));
     opened->prepared.seconds = opened->samples.seconds + lap_seconds(&clock);
     return STATUS_OK;
 }
@@ -79,6 +79,11 @@ cudaica_status cudaica_dataset_open(const cudaica_data *data, const cudaica_opti
 
 int64_t cudaica_dataset_components(const cudaica_dataset *dataset) {
     return dataset ? dataset->prepared.space.components : 0;
+}
+
+const int64_t *cudaica_dataset_channels(const cudaica_dataset *dataset, int64_t *count) {
+    *count = dataset ? dataset->samples.screening.kept_count : 0;
+    return dataset ? dataset->samples.screening.kept : NULL;
 }
 
 void cudaica_dataset_close(cudaica_dataset *dataset) {
@@ -103,6 +108,7 @@ void cudaica_dataset_close(cudaica_dataset *dataset) {
 static void take_settled_options(const struct options *settled, struct options *options) {
     options->highpass = settled->highpass;
     options->reject = settled->reject;
+    options->dropchannels = settled->dropchannels;
     options->exclude = settled->exclude;
     options->decimate = settled->decimate;
     options->pca = settled->pca;
@@ -205,7 +211,8 @@ cudaica_status cudaica_activations(const cudaica_dataset *dataset, const cudaica
     call_begin(&call, &cx, NULL);
     enum status status = call_use_blas(&call);
     if (status == STATUS_OK && dataset->samples.data.source) {
-        status = unmix_recording(&cx, &dataset->data, result, first, count, activations);
+        status =
+            unmix_recording(&cx, dataset->samples.data.source, result, first, count, activations);
     } else if (status == STATUS_OK) {
         pthread_mutex_lock(&dataset->reader->lock);
         status = read_activations(dataset, result, first, count, activations);

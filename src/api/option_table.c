@@ -14,11 +14,14 @@ static const char *solver_name_at(int64_t index) {
 /* clang-format off */
 const struct option_row option_rows[] = {
     {"highpass", {SETTING_REAL, FIELD(highpass), RANGE(1e-3, 1e6), .zero_is_default = true,
-                  .words = {{"off", HIGHPASS_OFF}}}, "off",
-     "train on samples that are high-pass filtered at this frequency, in Hz"},
+                  .words = {{"off", HIGHPASS_OFF}, {"auto", HIGHPASS_AUTO}}}, "off",
+     "train on samples high-pass filtered at so many Hz; auto is 1 if they drift"},
     {"reject", {SETTING_WORD, FIELD(reject),
                 .words = {{"off", REJECT_OFF}, {"marked", REJECT_MARKED}, {"auto", REJECT_AUTO}}},
-     "off", "leave out what is marked as bad; auto also bursts, dropouts and clipping"},
+     "off", "leave out what is marked as bad; auto also bursts, pops, dropouts and the like"},
+    {"dropchannels", {SETTING_WORD, FIELD(dropchannels),
+                      .words = {{"off", DROP_NONE}, {"broken", DROP_BROKEN}, {"bad", DROP_BAD}}},
+     "off", "leave out dead or unconnected channels; bad also noisy or uncorrelated ones"},
     {"exclude", {SETTING_TEXT, FIELD(exclude)}, EXCLUDE_NONE,
      "seconds to leave out of the training, such as 10-20,300-312.5"},
     {"decimate", {SETTING_INTEGER, FIELD(decimate), RANGE(1, 1e6), .words = {{"off", 1}}}, "1",

@@ -8,6 +8,7 @@
 #include <cblas.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -176,12 +177,30 @@ void result_put_decomposition(cudaica_result *result, const struct decomposition
     result_put_number(result, "gpu_bytes", (double)decomposition->device_bytes);
 }
 
+static void put_channels(cudaica_result *result, const struct prepared_samples *prepared) {
+    const struct screening *screening = &prepared->screening;
+    double *kept = result_put_array(result, "kept_channels", NULL, screening->kept_count, 1);
+    for (int64_t k = 0; kept && k < screening->kept_count; k++)
+        kept[k] = (double)screening->kept[k];
+    double *rows = result_put_array(result, "bad_channels", NULL, screening->bad_count, 4);
+    for (int64_t k = 0; rows && k < screening->bad_count; k++) {
+        char name[64];
+        rows[4 * k] = (double)screening->bad[k].channel;
+        rows[4 * k + 1] = screening->bad[k].fault;
+        rows[4 * k + 2] = screening->bad[k].is_left_out;
+        rows[4 * k + 3] = (double)channel_number(prepared->given, screening->bad[k].channel);
+        snprintf(name, sizeof name, "bad_channels.%d", (int)k);
+        result_put_text(result, name, channel_fault_name(screening->bad[k].fault));
+    }
+}
+
 void result_put_prepared(cudaica_result *result, const struct prepared_samples *prepared) {
     const struct gaps *gaps = &prepared->left_out;
     result_put_number(result, "samples", (double)data_recording(&prepared->data)->samples);
     result_put_number(result, "trained_samples", (double)prepared->data.samples);
     if (prepared->means)
         result_put_array(result, "means", prepared->means, prepared->data.channels, 1);
+    put_channels(result, prepared);
     result_put_text(result, "preparation", prepared->account);
     double *rows = result_put_array(result, "left_out", NULL, gaps->count, 3);
     for (int64_t k = 0; rows && k < gaps->count; k++) {

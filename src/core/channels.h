@@ -27,9 +27,10 @@ enum status channels_finish(struct context *cx, const struct data *data,
 /* The variance of the channels' sum over the sum of their variances: 1 if they are independent. */
 double channels_share_in_sum(const struct channel_statistics *channels);
 
-/* Constant, or varying by no more than the rounding of its offset. */
+/* Constant, or varying by no more than the rounding of its offset or of its file's step. */
 static inline bool channel_is_flat(const struct channel_statistics *channels, int64_t channel) {
     return channels->least[channel] == channels->most[channel] ||
+           (channels->errors && channels->deviation[channel] <= channels->errors[channel]) ||
            channels->deviation[channel] <= 2 * channels->rounding * fabs(channels->mean[channel]);
 }
 

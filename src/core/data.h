@@ -49,6 +49,7 @@ struct data {
     struct places run_starts, boundaries; /* rising */
     struct places marked;                 /* the first and the end of each bad stretch */
     const double *errors; /* the most that each channel's quantisation adds to it; null for none */
+    int64_t error_rows;   /* of those: 1, or one for each run until the samples are prepared */
 
     /* One for each channel, or null. Ask through channel_label and its neighbours. */
     const char *const *labels, *const *types;
@@ -63,8 +64,9 @@ struct data {
     const struct data *source;
     const int64_t *origins; /* each sample's place in the source */
     int64_t decimation;
-    const char *excluded; /* the option `exclude`, unless it is none */
-    bool was_searched;    /* by `reject auto` */
+    const char *excluded;                       /* the option `exclude`, unless it is none */
+    bool was_searched;                          /* by `reject auto` */
+    const struct channel_statistics *unspoiled; /* see struct screening */
 };
 
 /* Messages speak of the recording and its samples, whichever of them are trained on. */

@@ -15,8 +15,9 @@ enum {
 enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
 enum { LOGISTIC_FIRST_AUTO = -1 };
-enum { HIGHPASS_OFF = -1 };
+enum { HIGHPASS_OFF = -1, HIGHPASS_AUTO = -2, USUAL_HIGHPASS = 1 /* Hz */ };
 enum { REJECT_OFF, REJECT_MARKED, REJECT_AUTO };
+enum { DROP_NONE, DROP_BROKEN, DROP_BAD };
 #define EXCLUDE_NONE "none"
 
 /* Weights to start from: components x components in the training space, or an unmixing matrix. */
@@ -47,7 +48,7 @@ struct options {
     int64_t device, engine, threads;
     bool takes_any_card; /* `device` was chosen, not named */
     double highpass;
-    int64_t reject, decimate;
+    int64_t reject, dropchannels, decimate;
     const char *exclude; /* in its usual spelling */
     struct start start;
     struct workload workload; /* follows from the rest */
@@ -60,9 +61,9 @@ static inline int64_t options_device_wanted(const struct options *options) {
                : options->device;
 }
 
-/* A filter and the search for faults need every sample, so decimation then comes after them. */
+/* A filter needs every sample, so decimation then comes after it. */
 static inline int64_t options_copied_step(const struct options *options) {
-    return options->highpass > 0 || options->reject == REJECT_AUTO ? 1 : options->decimate;
+    return options->highpass != HIGHPASS_OFF ? 1 : options->decimate;
 }
 
 static inline int64_t options_runs(const struct options *options) {

@@ -16,6 +16,15 @@ void phrase_add(struct phrase *phrase, const char *format, ...) {
     va_end(arguments);
 }
 
+struct phrase channel_name(const struct data *data, int64_t channel) {
+    struct phrase name = {0};
+    const char *label = channel_label(data, channel);
+    phrase_add(&name, "%" PRId64, channel_number(data, channel));
+    if (*label)
+        phrase_add(&name, " (%.24s)", label);
+    return name;
+}
+
 static void list_channels(struct phrase *phrase, const struct data *data, const bool *chosen,
                           bool wanted, int64_t unnamed) {
     int named = 0;
@@ -26,9 +35,10 @@ static void list_channels(struct phrase *phrase, const struct data *data, const 
         while (i + run < data->channels && chosen[i + run] == wanted &&
                channel_number(data, i + run) == first + run)
             run++;
-        phrase_add(phrase, "%s %" PRId64, named++ ? "," : "", first);
+        phrase_add(phrase, "%s %s", named++ ? "," : "", channel_name(data, i).text);
         if (run > 1)
-            phrase_add(phrase, "%s%" PRId64, run > 2 ? " to " : ", ", first + run - 1);
+            phrase_add(phrase, "%s%s", run > 2 ? " to " : ", ",
+                       channel_name(data, i + run - 1).text);
         unnamed -= run;
         i += run - 1;
     }

@@ -13,6 +13,9 @@ struct phrase {
 
 PRINTF_LIKE(2) void phrase_add(struct phrase *phrase, const char *format, ...);
 
+/* "7", or "7 (Cz)" if it has a label. */
+struct phrase channel_name(const struct data *data, int64_t channel);
+
 /* Adds "channel 7", "channels 1 to 16, 20" or "all channels but 2, 6". Returns how many. */
 int64_t phrase_add_channels(struct phrase *phrase, const struct data *data, const bool *chosen);
 

@@ -1,14 +1,16 @@
 #include "core/rank.h"
 
+#include "base/counts.h"
 #include "base/linalg.h"
-#include "core/screening.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
-/* Below this ratio of correlation eigenvalues, a direction is more likely residue than signal. */
+/* Residue has correlation eigenvalues this far below the largest, and lies beyond such a gap. Under
+ * strong hum, signals are as small, but they follow one another closely. */
 #define GHOST_RATIO 1e-7
+#define GHOST_GAP 1e-2
 /* The most that an average reference leaves of the channels' sum, as a share of their variance. */
 #define REFERENCE_RESIDUE 1e-4
 enum { SAMPLES_PER_WEIGHT = 10 };
@@ -82,24 +84,30 @@ enum status rank_find(struct context *cx, const struct channel_statistics *chann
     return STATUS_OK;
 }
 
-/* Looks past the samples that were warned of, since they make every other direction seem weak. */
-static enum status warn_of_ghosts(struct context *cx, const struct screening *screening,
-                                  int64_t components) {
-    if (screening->rest_rank.rank < components)
-        return STATUS_OK;
-    const double *values = screening->rest_rank.correlation.values;
-    struct rank sound = {components, screening->rest_rank.correlation};
-    while (sound.rank > 1 && values[sound.rank - 1] < GHOST_RATIO * values[0])
-        sound.rank--;
-    if (sound.rank == components)
+/* How many of the leading axes lie above any residue. The first few may be hum. */
+static int64_t count_signals(const struct rank *rank) {
+    const double *values = rank->correlation.values;
+    for (int64_t k = rank->rank < 4 ? 1 : larger(3, rank->rank / 8); k < rank->rank; k++) {
+        double usual_ratio = pow(values[k - 1] / values[0], 1 / (double)larger(k - 1, 1));
+        if (values[k] < GHOST_RATIO * values[0] &&
+            values[k] < GHOST_GAP * usual_ratio * values[k - 1])
+            return k;
+    }
+    return rank->rank;
+}
+
+static enum status warn_of_ghosts(struct context *cx, const struct data *data,
+                                  const struct channel_statistics *channels,
+                                  const struct rank *rank, int64_t components) {
+    const struct rank sound = {count_signals(rank), rank->correlation};
+    if (sound.rank >= components || rank->rank < components)
         return STATUS_OK;
     struct phrase cause = {0};
-    TRY(rank_explain(cx, screening->data, &screening->rest, &sound, &cause));
+    TRY(rank_explain(cx, data, channels, &sound, &cause));
     context_warn(cx,
-                 "the channels are nearly rank-deficient (eigenvalue %" PRId64 " is %.1e of the "
-                 "largest), as if %s; ghost components are likely, and 'pca %" PRId64
-                 "' avoids them",
-                 components, values[components - 1] / values[0], cause.text, sound.rank);
+                 "the channels are nearly rank-deficient, as if %s; components beyond %" PRId64
+                 " would be ghosts made of rounding, and 'pca %" PRId64 "' avoids them",
+                 cause.text, sound.rank, sound.rank);
     return STATUS_OK;
 }
 
@@ -126,20 +134,13 @@ static enum status report_swamped(struct context *cx, int64_t pca, int64_t all, 
     return STATUS_OK;
 }
 
-static enum status report_deficient(struct context *cx, int64_t pca,
-                                    const struct screening *screening,
+static enum status report_deficient(struct context *cx, int64_t pca, const struct data *data,
                                     const struct channel_statistics *channels,
                                     const struct rank *rank) {
     int64_t all = channels->count, found = rank->rank;
     bool has_flat = rank->correlation.count < all;
-    if (screening->rest_rank.rank > found)
-        return report_swamped(cx, pca, all, found);
-    if (screening->rest_rank.rank == found) {
-        channels = &screening->rest;
-        rank = &screening->rest_rank;
-    }
     struct phrase cause = {0};
-    TRY(rank_explain(cx, screening->data, channels, rank, &cause));
+    TRY(rank_explain(cx, data, channels, rank, &cause));
     if (pca == 0)
         return FAIL(cx, STATUS_DATA,
                     "the %" PRId64 " channels have rank %" PRId64 ": %s; set 'pca %" PRId64
@@ -159,14 +160,29 @@ static enum status report_deficient(struct context *cx, int64_t pca,
     return STATUS_OK;
 }
 
-enum status rank_choose_pca(struct context *cx, int64_t pca, const struct screening *screening,
-                            const struct channel_statistics *channels, const struct rank *rank,
+enum status rank_choose_pca(struct context *cx, int64_t pca, const struct data *data,
+                            const struct channel_statistics *channels, struct rank *rank,
                             int64_t *kept) {
+    /* Samples that were warned of make every other direction seem weak, so look past them. */
+    struct channel_statistics sound = *channels;
+    struct rank sound_rank = *rank;
+    if (data->unspoiled) {
+        sound = *data->unspoiled;
+        sound.rounding = channels->rounding;
+        sound.errors = channels->errors;
+        TRY(rank_find(cx, &sound, &sound_rank));
+    }
+    if (pca == PCA_AUTO && sound_rank.rank == rank->rank)
+        rank->rank = sound_rank.rank = count_signals(&sound_rank);
     int64_t all = channels->count, found = rank->rank;
     *kept = pca != PCA_AUTO ? pca : found < all ? found : 0;
-    if (found < all)
-        TRY(report_deficient(cx, pca, screening, channels, rank));
-    TRY(warn_of_ghosts(cx, screening, *kept ? *kept : all));
-    warn_of_few_samples(cx, screening->data->samples, *kept ? *kept : all);
+    if (sound_rank.rank > found)
+        TRY(report_swamped(cx, pca, all, found));
+    else if (found < all && sound_rank.rank == found)
+        TRY(report_deficient(cx, pca, data, &sound, &sound_rank));
+    else if (found < all)
+        TRY(report_deficient(cx, pca, data, channels, rank));
+    TRY(warn_of_ghosts(cx, data, &sound, &sound_rank, *kept ? *kept : all));
+    warn_of_few_samples(cx, data->samples, *kept ? *kept : all);
     return STATUS_OK;
 }

@@ -26,11 +26,10 @@ struct rank {
 enum status rank_find(struct context *cx, const struct channel_statistics *channels,
                       struct rank *rank);
 
-struct screening;
-
-/* Applies the job's `pca` to the rank: `*kept` is the dimension to reduce to, or 0 for no PCA. */
-enum status rank_choose_pca(struct context *cx, int64_t pca, const struct screening *screening,
-                            const struct channel_statistics *channels, const struct rank *rank,
+/* Applies the job's `pca` to the rank: `*kept` is the dimension to reduce to, or 0 for no PCA.
+ * `pca auto` also lowers the rank past residue that lies above the rounding. */
+enum status rank_choose_pca(struct context *cx, int64_t pca, const struct data *data,
+                            const struct channel_statistics *channels, struct rank *rank,
                             int64_t *kept);
 
 /* Adds the likely causes of a deficient rank to an empty phrase. */

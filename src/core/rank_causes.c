@@ -44,6 +44,21 @@ bool rank_is_lost_to_offsets(const struct channel_statistics *channels, const st
     return offset > 1000 && (lost > SIZEABLE_EIGENVALUE || axes->values[rank->rank - 1] < 4 * lost);
 }
 
+static double largest_step(const struct data *data) {
+    const struct data *recording = data_recording(data);
+    double step = 0;
+    for (int64_t i = 0; recording->errors && i < recording->error_rows * recording->channels; i++)
+        step = fmax(step, 2 * recording->errors[i]);
+    return step;
+}
+
+/* Likewise for the steps of a file of integers. */
+static bool is_lost_to_steps(const struct data *data, const struct rank *rank) {
+    const struct principal_axes *axes = &rank->correlation;
+    return rank->rank < axes->count && largest_step(data) > 0 &&
+           axes->values[rank->rank - 1] < 3 * axes->values[rank->rank];
+}
+
 /* Whether a combination of standardised channels has no more variance than the lost axes. */
 static bool vanishes(const struct rank *rank, double variance) {
     const double *values = rank->correlation.values;
@@ -77,8 +92,8 @@ static void name_copies(const struct inquiry *inquiry) {
                 break;
             bool same_size = fabs(channels->deviation[i] / channels->deviation[j] - 1) < 0.01;
             start_clause(inquiry->phrase);
-            phrase_add(inquiry->phrase, "channels %" PRId64 " and %" PRId64 " %s",
-                       channel_number(inquiry->data, i), channel_number(inquiry->data, j),
+            phrase_add(inquiry->phrase, "channels %s and %s %s",
+                       channel_name(inquiry->data, i).text, channel_name(inquiry->data, j).text,
                        !same_size        ? "are duplicated, but for a factor"
                        : correlation > 0 ? "are duplicated or bridged"
                                          : "mirror each other, as after a reference to their mean "
@@ -225,6 +240,10 @@ enum status rank_explain(struct context *cx, const struct data *data,
     if (rank_is_lost_to_offsets(channels, rank)) {
         start_clause(phrase);
         phrase_add(phrase, "their offsets are so large that rounding hides the weakest signals");
+    } else if (is_lost_to_steps(data, rank)) {
+        start_clause(phrase);
+        phrase_add(phrase, "the file stores them in steps of %.3g, which hides the weakest signals",
+                   largest_step(data));
     } else if (rank->rank < rank->correlation.count) {
         name_dependences(&inquiry, queue);
     }

@@ -58,6 +58,7 @@ const struct key job_keys[] = {
      .fallback = "auto", .help = "the sample rate of raw floats, in Hz; auto is the file's own"},
     {{"highpass"}, KEY_OPTION, .amplifier_fallback = "1"},
     {{"reject"}, KEY_OPTION, .amplifier_fallback = "auto"},
+    {{"dropchannels"}, KEY_OPTION, .amplifier_fallback = "broken"},
     {{"exclude"}, .role = KEY_OPTION},
     {{"decimate"}, .role = KEY_OPTION},
     {{"sphering", "sphere", "sphereing"}, .role = KEY_OPTION},

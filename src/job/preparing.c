@@ -1,6 +1,7 @@
 #include "job/preparing.h"
 
 #include "base/counts.h"
+#include "formats/joined.h"
 #include "job/keys.h"
 
 #include <math.h>
@@ -43,13 +44,24 @@ static double within(const struct recording *recording, int64_t sample) {
     return (double)larger(0, smaller(sample, recording->samples));
 }
 
+static double step_in_run(const struct recording *recording, int64_t run, int64_t channel) {
+    const struct input *input = &recording->input;
+    int64_t index = recording_channel_number(recording, channel) - 1;
+    if (input->runs > 1) {
+        index = input->joined[run].channels[index];
+        input = &input->joined[run].recording.input;
+    }
+    return input->sensors && index >= 0 ? input->sensors[index].step : 0;
+}
+
 static enum status list_facts(struct context *cx, const struct recording *recording,
                               struct fact facts[FACT_COUNT]) {
     const struct input *input = &recording->input;
     facts[RUN_STARTS] = (struct fact){"run_starts", context_doubles(cx, input->runs + 1), 1};
     facts[BOUNDARIES] = (struct fact){"boundaries", context_doubles(cx, input->event_count), 0};
     facts[MARKED] = (struct fact){"marked", context_doubles(cx, 2 * input->event_count), 0};
-    facts[STEPS] = (struct fact){"steps", context_doubles(cx, recording->channels), 0};
+    facts[STEPS] =
+        (struct fact){"steps", context_doubles(cx, input->runs * recording->channels), 0};
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t run = 1; run < input->runs; run++)
@@ -63,8 +75,9 @@ static enum status list_facts(struct context *cx, const struct recording *record
             add(&facts[MARKED], within(recording, event->first + event->count));
         }
     }
-    for (int64_t i = 0; i < recording->channels; i++)
-        add(&facts[STEPS], input->sensors ? recording_channel_sensor(recording, i)->step : 0);
+    for (int64_t k = 0; k < input->runs * recording->channels; k++)
+        add(&facts[STEPS],
+            step_in_run(recording, k / recording->channels, k % recording->channels));
     return STATUS_OK;
 }
 
@@ -74,6 +87,28 @@ enum status job_describe_breaks_and_marks(struct context *cx, const struct recor
     TRY(list_facts(cx, recording, facts));
     for (const struct fact *fact = facts; fact < facts + FACT_COUNT; fact++)
         TRY(from_library(cx, cudaica_data_describe(data, fact->name, fact->numbers, fact->count)));
+    return STATUS_OK;
+}
+
+enum status job_follow_dropped_channels(struct context *cx, const cudaica_dataset *dataset,
+                                        struct recording *recording) {
+    int64_t count;
+    const int64_t *kept = cudaica_dataset_channels(dataset, &count);
+    if (count == recording->channels)
+        return STATUS_OK;
+    int64_t *used = context_alloc(cx, count, sizeof *used);
+    if (!used)
+        return FAIL_MEMORY(cx);
+    for (int64_t k = 0; k < count; k++)
+        used[k] = recording_channel_number(recording, kept[k]) - 1;
+    size_t size = recording->element_bytes;
+    char *to = recording->values, *sample = to;
+    for (int64_t t = 0; to && t < recording->samples;
+         t++, sample += (size_t)recording->channels * size)
+        for (int64_t k = 0; k < count; k++, to += size)
+            memmove(to, sample + (size_t)kept[k] * size, size);
+    recording->used = used;
+    recording->channels = count;
     return STATUS_OK;
 }
 

@@ -14,6 +14,11 @@ enum status job_settle_rate(struct context *cx, const struct job *job, struct in
 enum status job_describe_breaks_and_marks(struct context *cx, const struct recording *recording,
                                           cudaica_data *data);
 
+/* Takes the channels that the library dropped out of the recording, so that all outputs are as if
+ * the key `channels` had left them out. */
+enum status job_follow_dropped_channels(struct context *cx, const cudaica_dataset *dataset,
+                                        struct recording *recording);
+
 /* A digest of the facts that the job's keys act on, to follow that of the samples. It is empty if
  * they act on none. */
 const char *job_fingerprint_facts(struct context *cx, const struct job *job,

@@ -36,7 +36,8 @@ static void begin(void *user, const cudaica_result *so_far) {
     struct run *run = user;
     run->platform = context_format(run->cx, "%s", cudaica_text(so_far, "platform"));
     /* Only now is it known which device, and how many samples, these had to suit. */
-    static const char *const settled_late[] = {"blocksize", "lrate", "precision", "tolerance"};
+    static const char *const settled_late[] = {"blocksize", "highpass", "lrate", "precision",
+                                               "tolerance"};
     for (size_t i = 0; i < sizeof settled_late / sizeof *settled_late; i++)
         (void)job_change_option(
             run->cx, run->job, settled_late[i],
@@ -103,6 +104,7 @@ static enum status train(struct run *run) {
     /* Some formats keep their annotations among the samples. */
     TRY(job_describe_breaks_and_marks(run->cx, &run->recording, run->data));
     TRY(from_library(run->cx, cudaica_dataset_open(run->data, run->options, &run->dataset)));
+    TRY(job_follow_dropped_channels(run->cx, run->dataset, &run->recording));
     if (run->job->weights_in_file)
         TRY(read_start(run));
     cudaica_status status = cudaica_train(run->dataset, run->options, &run->result);

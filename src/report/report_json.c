@@ -95,11 +95,10 @@ static json_t *describe_input(struct context *cx, const struct report *report) {
 }
 
 static json_t *describe_gap(struct context *cx, const double *row, double rate) {
-    static const char *const reasons[] = {[CUDAICA_EXCLUDED] = "excluded",
-                                          [CUDAICA_MARKED] = "marked",
-                                          [CUDAICA_BURST] = "burst",
-                                          [CUDAICA_DROPOUT] = "dropout",
-                                          [CUDAICA_CLIPPING] = "clipping"};
+    static const char *const reasons[] = {
+        [CUDAICA_EXCLUDED] = "excluded", [CUDAICA_MARKED] = "marked",     [CUDAICA_BURST] = "burst",
+        [CUDAICA_DROPOUT] = "dropout",   [CUDAICA_CLIPPING] = "clipping", [CUDAICA_POP] = "pop",
+        [CUDAICA_STEP] = "step",         [CUDAICA_ODD_RUN] = "odd run"};
     json_t *object = json_object();
     put(cx, object, "first_sample", json_integer((json_int_t)row[0] + 1));
     put(cx, object, "last_sample", json_integer((json_int_t)row[1]));
@@ -107,6 +106,34 @@ static json_t *describe_gap(struct context *cx, const double *row, double rate) 
     put(cx, object, "to_seconds", number(rate > 0 ? row[1] / rate : NAN));
     put(cx, object, "reason", json_string(reasons[(int)row[2]]));
     return object;
+}
+
+static json_t *describe_bad_channel(struct context *cx, const struct input *input, int64_t number,
+                                    const char *reason, bool is_left_out) {
+    return json_pack("{s:I, s:o, s:s, s:b}", "number", (json_int_t)number, "label",
+                     text(cx, input->sensors ? input->sensors[number - 1].label : NULL), "reason",
+                     reason, "left_out", is_left_out);
+}
+
+/* Those that the screening found, and then those that the file marks and the job did not use. */
+static json_t *list_bad_channels(struct context *cx, const struct report *report) {
+    const struct recording *recording = report->recording;
+    const struct input *input = &recording->input;
+    int64_t count, columns;
+    const double *rows = cudaica_array(report->result->all, "bad_channels", &count, &columns);
+    json_t *array = json_array();
+    for (int64_t k = 0; k < count; k++, rows += columns) {
+        const char *name = context_format(cx, "bad_channels.%d", (int)k);
+        append(cx, array,
+               describe_bad_channel(cx, input, (int64_t)rows[3],
+                                    cudaica_text(report->result->all, name), rows[2] != 0));
+    }
+    for (int64_t number = 1, used = 0; input->sensors && number <= input->channels; number++)
+        if (used < recording->channels && recording_channel_number(recording, used) == number)
+            used++;
+        else if (input->sensors[number - 1].is_bad)
+            append(cx, array, describe_bad_channel(cx, input, number, "marked", true));
+    return array;
 }
 
 static void put_preparation(struct context *cx, json_t *root, const struct report *report) {
@@ -120,6 +147,7 @@ static void put_preparation(struct context *cx, json_t *root, const struct repor
     put(cx, root, "trained_samples",
         json_integer((json_int_t)cudaica_number(result, "trained_samples")));
     put(cx, root, "left_out", gaps);
+    put(cx, root, "bad_channels", list_bad_channels(cx, report));
 }
 
 static void put_channels(struct context *cx, json_t *root, const struct recording *recording) {

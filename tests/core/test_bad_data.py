@@ -65,16 +65,16 @@ def test_a_spike_is_located(make_job, height):
     data = known_mixture()[0]
     data[2, 777] = height
     job = make_job(data)
-    job.run(lrate=1e-4, maxsteps=20, doublewrite="on").succeeded().warned(
-        "channel 3 has a spike", "sample 778,"
-    )
+    # The sums cut off what float32 could not square, and then tell only the window.
+    place = "sample 778 is a spike" if height < 1e30 else "samples 769 to 784 dominate"
+    job.run(lrate=1e-4, maxsteps=20, doublewrite="on").succeeded().warned(place, "on channel 3;")
     assert job.unmixing(np.float64).shape == (4, 4)
 
 
 def test_a_spike_on_every_channel_is_located_before_the_rank_is_refused(make_job):
     data = known_mixture()[0]
     data[:, 777] = 1e12
-    run = make_job(data).run().failed(Exit.DATA, "rank 1", "swamp").warned("spike", "sample 778,")
+    run = make_job(data).run().failed(Exit.DATA, "rank 1", "swamp").warned("sample 778 is a spike")
     assert "pca" not in run.stderr and "bridged" not in run.stderr
 
 

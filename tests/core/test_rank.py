@@ -302,12 +302,24 @@ def ill_conditioned(channels, condition):
 
 
 @pytest.mark.parametrize("channels", [4, 32, 256])
-def test_ill_conditioned_data_run_and_only_the_worst_get_a_warning(make_job, channels):
+def test_ill_conditioned_data_keep_their_rank(make_job, channels):
     assert_rank(make_job(ill_conditioned(channels, 1e3)[0]), channels)
-    job = make_job(ill_conditioned(channels, 1e5)[0])
-    run = job.run(maxsteps=0).succeeded().warned("ghost components")
-    advice = re.search(r"'pca (\d+)' avoids", run.stderr)[1]
-    assert "ghost" not in job.run(maxsteps=0, pca=advice).succeeded().stderr
+    assert "ghost" not in make_job(ill_conditioned(channels, 1e5)[0]).run(maxsteps=0).stderr
+
+
+@pytest.mark.parametrize("size", [5e3, 5e4])
+def test_strong_hum_leaves_no_ghosts(make_job, size):
+    data = eeg_like(16)
+    data += size * (1 + offsets(16, 0.01)) * np.sin(np.arange(data.shape[1]))
+    assert_rank(make_job(data, np.float64), 16)
+
+
+@pytest.mark.parametrize("bad", [[3], [3, 17, 20]])
+def test_interpolation_under_offsets_that_were_filtered_out_later(make_job, bad):
+    job = make_job(centred(interpolated(eeg_like(32) + offsets(32, 2e4), bad).astype(float)))
+    assert_rank(job, 32 - len(bad), COMBINATIONS)
+    advice = re.search(r"'pca (\d+)'", job.run(maxsteps=0).stderr)[1]
+    assert int(advice) == 32 - len(bad)
 
 
 def test_ill_conditioned_data_give_back_their_sources(make_job):
@@ -321,4 +333,4 @@ def test_ill_conditioned_data_give_back_their_sources(make_job):
 def test_a_nearly_bridged_pair_runs_and_is_named(make_job, real32):
     real32[5] = real32[4] + np.random.default_rng(10).normal(scale=0.003, size=real32.shape[1])
     run = make_job(real32).run(maxsteps=0).succeeded()
-    run.warned("ghost components", "channels 5 and 6", "'pca 31'")
+    run.warned("ghosts", "channels 5 and 6", "'pca 31'")

@@ -8,6 +8,7 @@
 enum {
     PARTS = 64,          /* of a stretch of rows, whatever the number of threads */
     STRIP_CHANNELS = 32, /* that one task filters */
+    FEW_ROWS = 16384,    /* for which no threads are started */
     ROW_GAP = 16,        /* keeps cache lines apart */
 };
 
@@ -116,63 +117,48 @@ static void centre_part(void *shared, int64_t part, int worker) {
     }
 }
 
-enum status copy_centre_runs(struct context *cx, struct copy *copy) {
-    const struct places *starts = &copy->data.source->run_starts;
-    struct rows rows = {copy, .numbers = context_doubles(cx, copy->data.channels)};
+enum status copy_centre(struct context *cx, struct copy *copy, bool each_stretch) {
+    const struct data *data = &copy->data;
+    const struct places *starts = &data->source->run_starts;
+    struct rows rows = {copy, .numbers = context_doubles(cx, data->channels)};
     if (!rows.numbers)
         return FAIL_MEMORY(cx);
-    for (int64_t run = 1; run <= starts->count; run++) {
-        int64_t next = run < starts->count ? starts->each[run] : INT64_MAX;
-        rows.first = rows.end;
-        while (rows.end < copy->data.samples && copy->origins[rows.end] < next)
-            rows.end++;
-        if (rows.end == rows.first)
+    for (int64_t k = 1, run = 0; k <= data->stretch_count; k++) {
+        const struct kept_stretch *stretch = &data->stretches[k - 1];
+        while (run < starts->count && starts->each[run] <= stretch->origin)
+            run++;
+        bool is_last = k == data->stretch_count ||
+                       (run < starts->count && starts->each[run] <= stretch[1].origin);
+        if (!each_stretch && !is_last)
             continue;
-        TRY(copy_find_means(cx, copy, rows.first, rows.end, rows.numbers));
-        parallel_for(parallel_share(cx), PARTS, centre_part, &rows);
+        rows.first = rows.end;
+        rows.end = stretch->row + stretch->count;
+        struct context scratch = {.workers = rows.end - rows.first < FEW_ROWS ? 1 : cx->workers};
+        enum status status = copy_find_means(&scratch, copy, rows.first, rows.end, rows.numbers);
+        parallel_for(parallel_share(&scratch), PARTS, centre_part, &rows);
+        context_release(&scratch);
+        if (status != STATUS_OK)
+            return FAIL_MEMORY(cx);
     }
     return STATUS_OK;
-}
-
-/* Asked of rising samples. `next` is the place in the list that has been reached. */
-static bool is_listed(const struct places *places, int64_t *next, int64_t t) {
-    while (*next < places->count && places->each[*next] < t)
-        ++*next;
-    return *next < places->count && places->each[*next] == t;
-}
-
-/* Gives the first row of each unbroken stretch, and then the end. Returns how many stretches. */
-static int64_t find_stretches(const struct copy *copy, int64_t *edges) {
-    const struct data *recording = copy->data.source;
-    int64_t frames = recording->samples / larger(recording->epochs, 1);
-    int64_t count = 0, run = 0, boundary = 0;
-    for (int64_t row = 0; row < copy->data.samples; row++) {
-        int64_t t = copy->origins[row];
-        if (row == 0 || t != copy->origins[row - 1] + 1 ||
-            (recording->epochs > 1 && t % frames == 0) ||
-            is_listed(&recording->run_starts, &run, t) ||
-            is_listed(&recording->boundaries, &boundary, t))
-            edges[count++] = row;
-    }
-    edges[count] = copy->data.samples;
-    return count;
 }
 
 struct filtering {
     const struct context *cx;
     const struct copy *copy;
     struct highpass filter;
-    int64_t *edges, strips;
+    int64_t strips;
     _Atomic bool lacked_memory;
 };
 
 static void filter_strip(void *shared, int64_t task, int worker) {
     (void)worker;
     struct filtering *work = shared;
-    const int64_t *edge = work->edges + task / work->strips, count = edge[1] - edge[0];
+    const struct kept_stretch *stretch = work->copy->data.stretches + task / work->strips;
+    int64_t count = stretch->count;
     int64_t channels = work->copy->data.channels, first = task % work->strips * STRIP_CHANNELS;
     int64_t width = smaller(STRIP_CHANNELS, channels - first);
-    void *rows = row_at(work->copy, *edge);
+    void *rows = row_at(work->copy, stretch->row);
     if (context_must_stop(work->cx))
         return;
     if (!(work->copy->data.element_bytes == sizeof(float)
@@ -183,12 +169,8 @@ static void filter_strip(void *shared, int64_t task, int worker) {
 
 enum status copy_filter(struct context *cx, struct copy *copy, double cutoff) {
     struct filtering work = {cx, copy, highpass_design(cutoff, copy->data.sample_rate),
-                             context_alloc(cx, copy->data.samples + 1, sizeof(int64_t)),
                              .strips = (copy->data.channels - 1) / STRIP_CHANNELS + 1};
-    if (!work.edges)
-        return FAIL_MEMORY(cx);
-    parallel_for(parallel_share(cx), find_stretches(copy, work.edges) * work.strips, filter_strip,
-                 &work);
+    parallel_for(parallel_share(cx), copy->data.stretch_count * work.strips, filter_strip, &work);
     return work.lacked_memory ? FAIL_MEMORY(cx) : context_check_stop(cx);
 }
 

@@ -1,13 +1,14 @@
 /* The order of the steps. A sample that is left out is never filtered, so it cannot ring into its
- * neighbours: whenever more are found, the copy is made anew. */
+ * neighbours. */
 #include "core/prepare/steps.h"
+
+#include "base/counts.h"
 
 #include <inttypes.h>
 
-enum { MOST_BURST_SEARCHES = 3, DOUBTFUL_PARTS = 4 /* faults in a quarter earn a warning */ };
-
-static bool has_nothing_to_do(const struct options *options, const struct data *recording) {
-    return options->highpass <= 0 && options->reject == REJECT_OFF && options->decimate == 1 &&
+static bool asks_for_nothing(const struct options *options, const struct data *recording) {
+    return options->highpass == HIGHPASS_OFF && options->reject == REJECT_OFF &&
+           options->dropchannels == DROP_NONE && options->decimate == 1 &&
            strcmp(options->exclude, EXCLUDE_NONE) == 0 && recording->run_starts.count <= 1;
 }
 
@@ -47,7 +48,7 @@ enum status prepare_estimate_shape(struct context *cx, const struct options *opt
                                    const struct data *recording, struct data *shape) {
     struct gaps gaps;
     *shape = *recording;
-    if (has_nothing_to_do(options, recording))
+    if (asks_for_nothing(options, recording))
         return STATUS_OK;
     TRY(plan(cx, options, recording, &gaps));
     shape->source = recording;
@@ -55,112 +56,118 @@ enum status prepare_estimate_shape(struct context *cx, const struct options *opt
     return STATUS_OK;
 }
 
-struct work {
-    struct context *cx;
-    const struct options *options;
-    const struct data *recording;
-    struct gaps *gaps;
-    struct copy copy;
-    struct channel_statistics extremes; /* of the copy, as it was recorded */
-    double *means, *errors;
-};
-
-static bool gaps_have_grown(const struct work *work) {
-    return gaps_count_kept(work->gaps, work->recording->samples, 1) < work->copy.data.samples;
-}
-
-static enum status take_samples(struct work *work) {
-    TRY(context_check_stop(work->cx));
-    TRY(check_enough_left(work->cx, work->options, work->recording, work->gaps));
-    copy_fill(work->cx, &work->copy, work->gaps, options_copied_step(work->options));
-    return channels_scan(work->cx, &work->copy.data, &work->extremes);
-}
-
-static enum status take_samples_not_lost(struct work *work) {
-    enum status status = take_samples(work);
-    if (status == STATUS_DATA) {
-        TRY(gaps_add_not_finite(work->cx, work->gaps, &work->copy.data));
-        status = take_samples(work);
-    }
-    TRY(status);
-    TRY(gaps_add_lost(work->cx, work->gaps, &work->copy.data, &work->extremes));
-    return gaps_have_grown(work) ? take_samples(work) : STATUS_OK;
-}
-
-/* The rounding of the offsets outlasts them, and the rank must still allow for it. */
-static enum status remove_offsets(struct work *work) {
-    const struct channel_statistics *extremes = &work->extremes;
-    const double *recorded = work->recording->errors;
-    bool filters = work->options->highpass > 0;
-    TRY(copy_find_means(work->cx, &work->copy, 0, work->copy.data.samples, work->means));
-    work->copy.data.errors = recorded;
-    if (!filters && work->recording->run_starts.count <= 1)
-        return STATUS_OK;
-    for (int64_t i = 0; i < extremes->count; i++)
-        work->errors[i] = hypot(recorded ? recorded[i] : 0, extremes->rounding * work->means[i]);
-    work->copy.data.errors = work->errors;
-    return filters ? copy_filter(work->cx, &work->copy, work->options->highpass)
-                   : copy_centre_runs(work->cx, &work->copy);
-}
-
-static enum status make_copy_without_faults(struct work *work) {
-    TRY(take_samples_not_lost(work));
-    TRY(remove_offsets(work));
-    for (int search = 0; search < MOST_BURST_SEARCHES; search++) {
-        TRY(gaps_add_bursts(work->cx, work->gaps, &work->copy.data));
-        if (!gaps_have_grown(work))
-            break;
-        TRY(take_samples(work));
-        TRY(remove_offsets(work));
-    }
+static enum status warn_of_marks(struct context *cx, struct gaps gaps,
+                                 const struct data *recording) {
+    int64_t kept = gaps_count_kept(&gaps, recording->samples, 1);
+    TRY(gaps_add_marked(cx, &gaps, recording));
+    int64_t marked = kept - gaps_count_kept(&gaps, recording->samples, 1);
+    if (marked > 0)
+        context_warn(cx,
+                     "%.3g%% of the samples are marked as bad, and are trained on; 'reject marked' "
+                     "leaves them out",
+                     100 * (double)marked / (double)recording->samples);
     return STATUS_OK;
 }
 
-static enum status make_copy(struct work *work) {
-    const struct options *options = work->options;
-    int64_t asked = gaps_count_kept(work->gaps, work->recording->samples, 1);
-    if (options->reject != REJECT_AUTO) {
-        TRY(take_samples(work));
-        return remove_offsets(work);
+/* The screening reads the recording where it lies, between the gaps. */
+static enum status screen(struct context *cx, const struct options *options,
+                          const struct data *recording, struct prepared_samples *prepared) {
+    struct data rows = *recording;
+    struct gaps *gaps = &prepared->left_out;
+    TRY(gaps_cut_stretches(cx, gaps, recording, 1, &rows));
+    struct kept_stretch *stretches = (struct kept_stretch *)rows.stretches;
+    for (int64_t k = 0; k < rows.stretch_count; k++)
+        stretches[k].row = stretches[k].origin;
+    rows.samples = recording->samples;
+    if (strcmp(options->exclude, EXCLUDE_NONE) != 0)
+        rows.excluded = options->exclude;
+    const struct summer summer = host_summer(&rows);
+    TRY(screen_samples(cx, options, &rows, &summer, &prepared->screening));
+    TRY(gaps_add(cx, gaps, prepared->screening.faults, prepared->screening.fault_count));
+    return check_enough_left(cx, options, recording, gaps);
+}
+
+/* Each run adds the noise of its own steps, for as much of it as is kept. */
+static void pool_errors(const struct data *recording, const struct data *rows, double *errors) {
+    const struct places *starts = &recording->run_starts;
+    for (int64_t k = 0, run = 0; recording->errors && k < rows->stretch_count; k++) {
+        while (run + 1 < smaller(starts->count, recording->error_rows) &&
+               starts->each[run + 1] <= rows->stretches[k].origin)
+            run++;
+        for (int64_t i = 0; i < recording->channels; i++)
+            errors[i] += pow(recording->errors[run * recording->channels + i], 2) *
+                         (double)rows->stretches[k].count;
     }
-    TRY(make_copy_without_faults(work));
-    int64_t faulty = asked - work->copy.data.samples;
-    if (faulty > asked / DOUBTFUL_PARTS)
-        context_warn(work->cx,
-                     "'reject auto' left out %.0f%% of the samples; if a bad channel is the cause, "
-                     "leave that out with the key 'channels', or keep them with 'reject marked'",
-                     100 * (double)faulty / (double)asked);
+    for (int64_t i = 0; i < recording->channels; i++)
+        errors[i] = sqrt(errors[i] / (double)rows->samples);
+}
+
+/* The rounding of the offsets outlasts them, and the rank must still allow for it. */
+static enum status remove_offsets(struct context *cx, struct copy *copy,
+                                  struct prepared_samples *prepared) {
+    const struct data *recording = copy->data.source;
+    enum remedy remedy = prepared->screening.remedy;
+    struct channel_statistics extremes;
+    double *means = context_doubles(cx, recording->channels);
+    double *errors = context_doubles(cx, recording->channels);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    TRY(channels_scan(cx, &copy->data, &extremes));
+    TRY(copy_find_means(cx, copy, 0, copy->data.samples, means));
+    prepared->means = means;
+    copy->data.errors = recording->errors;
+    if (remedy == REMEDY_NONE && recording->run_starts.count <= 1)
+        return STATUS_OK;
+    pool_errors(recording, &copy->data, errors);
+    for (int64_t i = 0; i < recording->channels; i++)
+        errors[i] = hypot(errors[i], extremes.rounding * means[i]);
+    copy->data.errors = errors;
+    return remedy == REMEDY_FILTER ? copy_filter(cx, copy, prepared->highpass)
+                                   : copy_centre(cx, copy, remedy == REMEDY_CENTRE_STRETCHES);
+}
+
+static enum status make_copy(struct context *cx, const struct options *options,
+                             const struct data *recording, struct prepared_samples *prepared) {
+    const struct gaps *gaps = &prepared->left_out;
+    int64_t step = prepared->highpass > 0 ? 1 : options->decimate;
+    struct copy copy;
+    TRY(copy_open(cx, recording, gaps_count_kept(gaps, recording->samples, step), &copy));
+    copy.data.was_searched = options->reject == REJECT_AUTO;
+    if (strcmp(options->exclude, EXCLUDE_NONE) != 0)
+        copy.data.excluded = options->exclude;
+    copy_fill(cx, &copy, gaps, step);
+    TRY(gaps_cut_stretches(cx, gaps, recording, step, &copy.data));
+    TRY(remove_offsets(cx, &copy, prepared));
+    if (options->decimate > step)
+        copy_decimate(&copy, options->decimate);
+    prepared->data = copy.data;
     return STATUS_OK;
 }
 
 enum status prepare_samples(struct context *cx, const struct options *options,
                             const struct data *recording, struct prepared_samples *prepared) {
     double began = monotonic_seconds();
-    *prepared = (struct prepared_samples){.data = *recording};
-    if (has_nothing_to_do(options, recording))
-        return gaps_cut_stretches(cx, &prepared->left_out, recording, 1, &prepared->data);
-    struct work work = {cx,
-                        options,
-                        recording,
-                        &prepared->left_out,
-                        .means = context_doubles(cx, recording->channels),
-                        .errors = context_doubles(cx, recording->channels)};
-    int64_t step = options_copied_step(options);
-    TRY(plan(cx, options, recording, work.gaps));
-    TRY(copy_open(cx, recording, gaps_count_kept(work.gaps, recording->samples, step), &work.copy));
-    work.copy.data.was_searched = options->reject == REJECT_AUTO;
-    if (strcmp(options->exclude, EXCLUDE_NONE) != 0)
-        work.copy.data.excluded = options->exclude;
-    TRY(make_copy(&work));
-    if (options->decimate > step)
-        copy_decimate(&work.copy, options->decimate);
-    prepared->data = work.copy.data;
-    TRY(gaps_cut_stretches(cx, work.gaps, recording, options->decimate, &prepared->data));
-    prepared->means = work.means;
-    prepared->account = prepare_account(cx, options, prepared);
-    if (!prepared->account)
-        return FAIL_MEMORY(cx);
-    context_log(cx, "%s", prepared->account);
+    const struct screening *screening = &prepared->screening;
+    *prepared = (struct prepared_samples){.data = *recording, .given = recording};
+    TRY(plan(cx, options, recording, &prepared->left_out));
+    if (options->reject == REJECT_OFF)
+        TRY(warn_of_marks(cx, prepared->left_out, recording));
+    TRY(screen(cx, options, recording, prepared));
+    prepared->highpass = screening->remedy != REMEDY_FILTER ? HIGHPASS_OFF
+                         : options->highpass > 0            ? options->highpass
+                                                            : USUAL_HIGHPASS;
+    TRY(recording_keep_channels(cx, screening, &recording));
+    if (recording != prepared->given || screening->remedy != REMEDY_NONE ||
+        prepared->left_out.count > 0 || options->decimate > 1 || recording->run_starts.count > 1)
+        TRY(make_copy(cx, options, recording, prepared));
+    TRY(gaps_cut_stretches(cx, &prepared->left_out, recording, options->decimate, &prepared->data));
+    prepared->data.unspoiled = screening->unspoiled;
+    if (prepared->data.source || options->reject != REJECT_OFF) {
+        prepared->account = prepare_account(cx, options, prepared);
+        if (!prepared->account)
+            return FAIL_MEMORY(cx);
+        context_log(cx, "%s", prepared->account);
+    }
     prepared->seconds = monotonic_seconds() - began;
     return STATUS_OK;
 }

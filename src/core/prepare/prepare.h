@@ -1,15 +1,9 @@
-/* The samples that are trained on, made from the caller's by the options highpass, reject, exclude
- * and decimate. doc/trusting.md describes them. */
+/* The samples that are trained on, made from the caller's by the options highpass, reject,
+ * dropchannels, exclude and decimate. doc/trusting.md describes them. */
 #ifndef CUDAICA_CORE_PREPARE_H
 #define CUDAICA_CORE_PREPARE_H
 
-#include "core/data.h"
-#include "core/options.h"
-
-struct gap {
-    int64_t first, end; /* in the recording */
-    cudaica_reason reason;
-};
+#include "core/screen/screen.h"
 
 /* In order, and none overlaps another. */
 struct gaps {
@@ -21,8 +15,11 @@ struct gaps {
 struct prepared_samples {
     struct data data; /* the recording itself if there was nothing to do, and then has no source */
     struct gaps left_out;
+    struct screening screening;
+    const struct data *given; /* the recording, with the channels that were dropped */
+    double highpass;          /* that was used, or HIGHPASS_OFF */
     const double *means; /* of the samples kept, as they were recorded; null without a source */
-    const char *account; /* what was done, in sentences; null without a source */
+    const char *account; /* what was done, in sentences; null if nothing was asked for */
     double seconds;
 };
 
@@ -34,10 +31,6 @@ enum status prepare_estimate_shape(struct context *cx, const struct options *opt
 /* The recording must outlast the result. Needs BLAS. */
 enum status prepare_samples(struct context *cx, const struct options *options,
                             const struct data *recording, struct prepared_samples *prepared);
-
-/* Warns of drift and of marks that the options leave in. */
-enum status prepare_advise(struct context *cx, const struct options *options,
-                           const struct prepared_samples *prepared);
 
 /* Reads the option `exclude` as people type it, and gives its usual spelling. */
 enum status exclusion_respell(struct context *cx, const char *typed, const char **usual);

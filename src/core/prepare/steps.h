@@ -21,11 +21,11 @@ enum status gaps_add_excluded(struct context *cx, struct gaps *gaps, const char 
                               const struct data *recording);
 enum status gaps_add_marked(struct context *cx, struct gaps *gaps, const struct data *recording);
 
-/* These look at a copy, and add what they find in it. The first two need it as it was recorded. */
-enum status gaps_add_not_finite(struct context *cx, struct gaps *gaps, const struct data *copy);
-enum status gaps_add_lost(struct context *cx, struct gaps *gaps, const struct data *copy,
-                          const struct channel_statistics *extremes);
-enum status gaps_add_bursts(struct context *cx, struct gaps *gaps, const struct data *copy);
+/* ---- Which channels ---- */
+
+/* The recording with only the channels that the screening kept. It belongs to the context. */
+enum status recording_keep_channels(struct context *cx, const struct screening *screening,
+                                    const struct data **recording);
 
 /* ---- Their values ---- */
 
@@ -43,7 +43,9 @@ enum status copy_open(struct context *cx, const struct data *recording, int64_t 
 void copy_fill(struct context *cx, struct copy *copy, const struct gaps *gaps, int64_t step);
 enum status copy_find_means(struct context *cx, const struct copy *copy, int64_t first, int64_t end,
                             double *means);
-enum status copy_centre_runs(struct context *cx, struct copy *copy);
+
+/* Centres each run or, if `each_stretch`, each unbroken stretch by itself. */
+enum status copy_centre(struct context *cx, struct copy *copy, bool each_stretch);
 
 /* Filters each unbroken stretch by itself. The copy's step must be 1. */
 enum status copy_filter(struct context *cx, struct copy *copy, double cutoff);

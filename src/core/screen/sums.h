@@ -13,7 +13,7 @@ enum { LONGEST_WINDOW = 256, LONGEST_SPAN = 16384, PEELED_DIRECTIONS = 3 };
  * than this, whitened components are added up into probes, which keeps lengths and angles. */
 enum { PROBES = 32 };
 
-/* In a list, spans rise and do not overlap. None crosses a break in the recording. */
+/* No span crosses a break in the recording. */
 struct sample_span {
     int64_t first;
     int32_t count;
@@ -47,7 +47,7 @@ enum sample_mark {
 /* Of a short span's samples y = (scale * (x - the span's mean)) * probes. A sample's energy is
  * |y|^2. A scaled value is cut off at +-FARTHEST_VALUE. One that is not finite counts as 0, as
  * does its whole channel if it spoils the mean. */
-#define FARTHEST_VALUE 1e9F
+#define FARTHEST_VALUE 1e12F
 struct window_sums {
     /* left[0] is the mean energy. Each next is what remains of it once the direction of the sample
      * with the most remaining energy has been projected out of every sample. */

@@ -1,0 +1,135 @@
+/* Channels that do not record what the others do. Electrodes on one head share most of their
+ * signal, so the measure is a channel's best correlation with any other, in quiet windows. */
+#include "core/screen/survey.h"
+
+#include "base/linalg.h"
+#include "core/describe/spline.h"
+
+#include <cblas.h>
+#include <strings.h>
+
+#define DENSE 0.7     /* the median channel's best correlation, where neighbours mean something */
+#define UNRELATED 0.4 /* as in the PREP pipeline (Bigdely-Shamlo et al., 2015) */
+#define LOOSE 0.7     /* at all frequencies, for a channel that is noisy by itself */
+enum {
+    LEAST_CHANNELS = 8,
+    LEAST_FOR_SPLINES = 16,
+    /* Powers, as multiples of the median channel's. */
+    LOUD = 100,
+    DEAFENING = 400,
+    NOISY = 16, /* above 20 Hz or so */
+};
+
+/* BioSemi writes its eight spare inputs, whether or not they are used. */
+bool channel_is_spare(const struct data *data, int64_t channel) {
+    return strncasecmp(channel_label(data, channel), "EXG", 3) == 0;
+}
+
+static bool is_judged(const struct survey *survey, int64_t i) {
+    return survey->scale[i] && !survey->profiles[i].fault && channel_is_of_brain(survey->rows, i);
+}
+
+static double best_correlation(const struct survey *survey, const double *covariance, int64_t i) {
+    int64_t c = survey->channels;
+    double best = 0;
+    for (int64_t j = 0; j < c; j++)
+        if (j != i && survey->scale[j] && !channel_is_spare(survey->rows, j))
+            best = fmax(best, pow(covariance[i * c + j], 2) / covariance[j * c + j]);
+    return sqrt(best / covariance[i * c + i]);
+}
+
+static double median_of_judged(const struct survey *survey, const double *values, const char *type,
+                               int64_t least) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < survey->channels; i++)
+        if (is_judged(survey, i) && !channel_is_spare(survey->rows, i) &&
+            strcasecmp(type, channel_type(survey->rows, i)) == 0)
+            survey->numbers[count++] = values[i];
+    return count >= least ? quantile_of(survey->numbers, count, 0.5) : NAN;
+}
+
+static cudaica_channel_fault judge(const struct survey *survey, int64_t i, const double *best,
+                                   const double *power, const double *fast_power) {
+    const char *type = channel_type(survey->rows, i);
+    double size = power[i] / median_of_judged(survey, power, type, 4);
+    if (channel_is_spare(survey->rows, i) &&
+        (best[i] < UNRELATED ||
+         survey->profiles[i].power > DEAFENING * survey->profiles[i].peers_power))
+        return CUDAICA_CHANNEL_UNCONNECTED;
+    if (best[i] < UNRELATED && (size > LOUD || size < 1.0 / DEAFENING))
+        return size > 1 ? CUDAICA_CHANNEL_UNCONNECTED : CUDAICA_CHANNEL_FLAT;
+    /* Intracranial contacts and gradiometers may each see a source of their own. */
+    if ((*type && strcasecmp(type, "EEG") != 0) ||
+        (best[i] >= UNRELATED && best_correlation(survey, survey->covariance, i) >= LOOSE) ||
+        !(median_of_judged(survey, best, type, LEAST_CHANNELS) > DENSE))
+        return 0;
+    if (fast_power[i] > NOISY * median_of_judged(survey, fast_power, type, LEAST_CHANNELS))
+        return CUDAICA_CHANNEL_NOISY;
+    return best[i] < UNRELATED ? CUDAICA_CHANNEL_UNLIKE : 0;
+}
+
+/* An electrode that is inverted, or plugged in another's place, follows some channel well but not
+ * its neighbours. It spoils their predictions too, so only the worst is taken at a time. */
+static enum status find_misplaced(struct survey *survey, const double *covariance, bool *found) {
+    struct context *cx = survey->cx;
+    int64_t c = survey->channels, n = 0, *placed = context_alloc(cx, c, sizeof *placed), worst = 0;
+    struct position *positions = context_alloc(cx, c, sizeof *positions);
+    for (int64_t i = 0; positions && placed && i < c; i++)
+        if (is_judged(survey, i) && channel_position(survey->rows, i) &&
+            strncasecmp(channel_type(survey->rows, i), "EEG",
+                        strlen(channel_type(survey->rows, i))) == 0) {
+            positions[n] = *channel_position(survey->rows, i);
+            placed[n++] = i;
+        }
+    double *weights = context_doubles(cx, n * n), *among = context_doubles(cx, n * n);
+    double *shared = context_doubles(cx, n * n), *fits = survey->numbers;
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    *found = false;
+    if (n < LEAST_FOR_SPLINES)
+        return STATUS_OK;
+    TRY(spline_from_others(cx, positions, n, weights));
+    for (int64_t k = 0; k < n * n; k++)
+        among[k] = covariance[placed[k / n] * c + placed[k % n]];
+    linalg_multiply(shared, weights, among, n, n, n);
+    for (int64_t k = 0; k < n; k++) {
+        fits[k] = shared[k * n + k] / sqrt(among[k * n + k] * cblas_ddot((int)n, shared + k * n, 1,
+                                                                         weights + k * n, 1));
+        worst = fits[k] < fits[worst] ? k : worst;
+    }
+    *found = fits[worst] < 0 && quantile_of(fits, n, 0.25) > DENSE;
+    if (*found)
+        survey->profiles[placed[worst]].fault = CUDAICA_CHANNEL_UNLIKE;
+    return STATUS_OK;
+}
+
+enum status find_stray_channels(struct survey *survey) {
+    struct context *cx = survey->cx;
+    int64_t c = survey->channels, strays = 0;
+    /* Without a rate or labels, the data may be anything. */
+    if (!(survey->rows->sample_rate > 0 || data_recording(survey->rows)->labels) ||
+        survey->quiet.rows < 1000)
+        return STATUS_OK;
+    double *slow, *best = context_doubles(cx, c), *fast_power = context_doubles(cx, c),
+                  *power = context_doubles(cx, c);
+    cudaica_channel_fault *faults = context_alloc(cx, c, sizeof *faults);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    TRY(survey_covariance(survey, &survey->quiet, fmax(MAINS_SECONDS, 2 / survey->rate), &slow));
+    for (int64_t i = 0; i < c; i++) {
+        best[i] = best_correlation(survey, slow, i);
+        power[i] = survey->covariance[i * c + i];
+        fast_power[i] = survey->covariance[i * c + i] - slow[i * c + i];
+    }
+    for (int64_t i = 0; i < c; i++) {
+        faults[i] = is_judged(survey, i) ? judge(survey, i, best, power, fast_power) : 0;
+        strays += faults[i] && !channel_is_spare(survey->rows, i);
+    }
+    /* More than a quarter are sensors of another kind, and no fault. */
+    for (int64_t i = 0; i < c; i++)
+        if (faults[i] && (strays <= c / 4 || channel_is_spare(survey->rows, i)))
+            survey->profiles[i].fault = faults[i];
+    for (bool found = true; found && strays < c / 8; strays++)
+        TRY(find_misplaced(survey, slow, &found));
+    return STATUS_OK;
+}
