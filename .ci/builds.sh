@@ -41,7 +41,7 @@ gcc14_prefix() {
     conda_prefix gcc-14 "${numerical_packages[@]}" 'libmatio>=1.5.27' hdf5 jansson zlib
 }
 
-# The compiler and every library but KISS FFT are newer than Debian's.
+# The compiler and every library are newer than Debian's.
 build_with_gcc14() {
     local prefix
     prefix=$(gcc14_prefix)
@@ -49,6 +49,5 @@ build_with_gcc14() {
         CC="ccache $prefix/bin/x86_64-conda-linux-gnu-gcc" PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig" \
         CPPFLAGS="-isystem $prefix/include" \
         LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib" \
-        LAPACKE_LIBS=-lopenblas KISSFFT_CFLAGS="$(pkg-config --cflags kissfft-float)" \
-        KISSFFT_LIBS="$(pkg-config --variable=libdir kissfft-float)/libkissfft-float.so"
+        LAPACKE_LIBS=-lopenblas
 }

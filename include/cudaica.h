@@ -164,6 +164,14 @@ cudaica_status cudaica_train(const cudaica_dataset *dataset, const cudaica_optio
 cudaica_status cudaica_activations(const cudaica_dataset *dataset, const cudaica_result *result,
                                    int64_t first, int64_t count, double *activations);
 
+/* Since version 3. Adds to a result of this dataset what helps to choose among its components:
+ * measures, hints and, for scalp EEG with positions, ICLabel's labels and dipoles. Only the
+ * options' callbacks count. `references` is null, or an array of up to 8 channels of the types
+ * "EOG" and "ECG", recorded with the data, with which the components are compared. */
+cudaica_status cudaica_describe_components(const cudaica_dataset *dataset,
+                                           const cudaica_options *options,
+                                           const cudaica_data *references, cudaica_result *result);
+
 /* Pairs the components of two unmixing matrices, each components x channels, by their correlations
  * on the dataset's samples, and measures both. */
 cudaica_status cudaica_compare(const cudaica_dataset *dataset, const double *a,

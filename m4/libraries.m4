@@ -74,8 +74,6 @@ CUDAICA_LIBRARY([JANSSON], [jansson], [jansson.h], [json_dumps],
   [CUDAICA_LIBRARY_MISSING([JANSSON], [Jansson], [libjansson-dev])])
 CUDAICA_LIBRARY([ZLIB], [zlib], [zlib.h], [crc32_z],
   [CUDAICA_LIBRARY_MISSING([ZLIB], [zlib], [zlib1g-dev])])
-CUDAICA_LIBRARY([KISSFFT], [kissfft-float], [kiss_fftr.h], [kiss_fftr],
-  [CUDAICA_LIBRARY_MISSING([KISSFFT], [KISS FFT], [libkissfft-dev])])
 
 AC_ARG_WITH([matio],
   [AS_HELP_STRING([--without-matio],

@@ -1,6 +1,7 @@
 """Fixtures for the tests that run the command. support has the tools behind them."""
 
 import itertools
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,25 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import Job, binary, known_mixture, read_matrix, shared_file  # noqa: E402
+
+NAMED_MODEL = os.environ.get("CUDAICA_LABEL_MODEL")
+
+
+@pytest.fixture(autouse=True)
+def _no_label_model(monkeypatch):
+    """So that no result depends on whether the model happens to have been fetched."""
+    monkeypatch.setenv("CUDAICA_LABEL_MODEL", os.devnull)
+
+
+@pytest.fixture
+def label_model(monkeypatch):
+    """The command then labels components. Gives the model's file."""
+    path = Path(NAMED_MODEL or Path(binary()).parent).resolve()
+    path = path / "iclabel.f32" if path.is_dir() else path
+    if not path.is_file():
+        pytest.skip("ICLabel's model is missing; scripts/label-model fetches it")
+    monkeypatch.setenv("CUDAICA_LABEL_MODEL", str(path))
+    return path
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ PORTABLE = re.compile(
     r"|fnmatch|getopt|iconv|pthread|search|semaphore|strings)\.h|algorithm|cstring|c?std\w+|type_traits|utility"
 )
 OF_LIBRARIES = re.compile(
-    r"cu(da|blas|rand|b/)|cooperative_groups|mma|cblas|lapacke|jansson|matio|hdf5|zlib|kiss_fft"
+    r"cu(da|blas|rand|b/)|cooperative_groups|mma|cblas|lapacke|jansson|matio|hdf5|zlib"
     r"|immintrin|arm_neon"
 )
 

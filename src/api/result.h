@@ -47,4 +47,8 @@ void result_put_decomposition(cudaica_result *result, const struct decomposition
 /* After either of the last two, whose "samples" and "means" it makes those of the recording. */
 void result_put_prepared(cudaica_result *result, const struct prepared_samples *prepared);
 
+/* Adds what cudaica_describe_components finds. */
+struct description;
+void result_put_description(cudaica_result *result, const struct description *description);
+
 #endif

@@ -44,6 +44,9 @@ struct infomax_pass;
 struct infomax_state;
 struct derivative_pair;
 struct log_term;
+struct network;
+struct signal_plan;
+struct signals;
 
 /* `load`, `scatter` and `transform` make a dataset. They are called once each, in that order, and
  * speak through the context that opened it. */
@@ -96,6 +99,12 @@ struct trainer_ops {
     enum status (*describe)(struct trainer *self, const struct courses *components);
     enum status (*score_products)(struct trainer *self, const struct score_rule *rule,
                                   double *sums);
+
+    /* For core/describe. The plan must last. The network takes and gives `count` rows. */
+    enum status (*open_signals)(struct trainer *self, const struct signal_plan *plan,
+                                struct signals **signals);
+    enum status (*run_network)(struct trainer *self, const struct network *network,
+                               const float *inputs, int64_t count, float *outputs);
 
     /* Each `plan` comes before the operation that follows it, and names the engine. Only
      * plan_density may be called again. */

@@ -1,5 +1,6 @@
 /* The dataset and the trainers of the CPU back end, and the layout of their memory. */
 #include "cpu/cpu.h"
+#include "cpu/describe/describe.h"
 
 #include <string.h>
 
@@ -71,6 +72,8 @@ static const struct trainer_ops trainer_ops = {
     .scatter = scatter_components,
     .side_sums = cpu_side_sums,
     .project = cpu_project,
+    .open_signals = cpu_open_signals,
+    .run_network = cpu_run_network,
     .plan_infomax = cpu_plan_infomax,
     .infomax_pass = cpu_infomax_pass,
     .plan_density = cpu_plan_density,

@@ -149,7 +149,7 @@ enum status outputs_write(struct context *cx, const struct job *asked,
     struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
     if (job->report_file || job->html_file) {
         TRY(report_plan(cx, job, recording, result, &writer.report));
-        TRY(report_measure(cx, &writer.report));
+        TRY(report_complete(cx, &writer.report));
     }
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));

@@ -5,6 +5,7 @@
 #include "formats/raw_file.h"
 #include "formats/weights_in.h"
 #include "job/checkpoint.h"
+#include "job/describing.h"
 #include "job/early_reading.h"
 #include "job/library.h"
 #include "job/outputs.h"
@@ -129,6 +130,8 @@ static enum status run_stages(struct run *run) {
     TRY(context_check_stop(cx));
 
     TRY(train(run));
+    if (run->job->report_file || run->job->html_file)
+        TRY(job_describe_components(cx, &run->recording, run->dataset, run->options, run->result));
     fit_read(run->result, fit);
 
     clock = monotonic_seconds();

@@ -78,7 +78,7 @@ static void put_line(struct context *cx, FILE *line, const struct report *report
     put_path(cx, line, report->runs[run].file);
     fprintf(line, " --result %08" PRIx32, report->output_checksum);
     for (int64_t k = 0; k < report->result->components; k++)
-        if (report->hints[k].suggest_artefact) {
+        if (report->chosen[k]) {
             fprintf(line, "%s%" PRId64, before, k + 1);
             before = ",";
         }

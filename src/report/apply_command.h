@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-/* A line for each run, which removes the components that have a hint of an artefact. It is valid
+/* A line for each run, which removes the components that are chosen. It is valid
  * UTF-8 whatever the names hold. Null if memory is lacking. */
 const char *apply_command(struct context *cx, const struct report *report);
 

@@ -5,10 +5,10 @@
 #include <math.h>
 
 /* A plot's own coordinates are whole numbers, which keeps the page small. */
-enum { ACROSS = 2 * MOST_COLUMNS, DOWN = 200 };
-enum { SPECTRUM_PIXELS = 130, STRETCH_PIXELS = 64, VARIANCE_PIXELS = 30, AXIS_PIXELS = 17 };
+enum { ACROSS = 1200, DOWN = 200 };
+enum { SPECTRUM_PIXELS = 130, EXCERPT_PIXELS = 64, VARIANCE_PIXELS = 30, AXIS_PIXELS = 17 };
 enum { SPECTRUM_DB = 40, MOST_TICKS = 7, MOST_EDGES = 60, MARKS = 300 };
-#define LEAST_DEVIATIONS 6.0 /* that the stretch's plot spans, so that a quiet one looks quiet */
+#define LEAST_DEVIATIONS 6.0 /* that the excerpt's plot spans, so that a quiet one looks quiet */
 #define LEAST_VARIANCE 3.0   /* at the top of its plot, so that a steady one looks steady */
 
 static void begin_plot(FILE *page, const char *kind, const char *caption, int pixels) {
@@ -44,11 +44,10 @@ static void end_plot(FILE *page, int pixels, double from, double to, const char 
             pixels + 14, unit);
 }
 
-static void end_time_plot(FILE *page, int pixels, const struct timeline *timeline,
-                          struct span shown) {
-    double rate = timeline->sample_rate > 0 ? timeline->sample_rate : 1;
+static void end_time_plot(FILE *page, int pixels, const struct time_axis *axis, struct span shown) {
+    double rate = axis->sample_rate > 0 ? axis->sample_rate : 1;
     end_plot(page, pixels, (double)shown.first / rate, (double)shown.end / rate,
-             timeline->sample_rate > 0 ? "s" : "");
+             axis->sample_rate > 0 ? "s" : "");
 }
 
 /* What lies outside the range is drawn at its edge, and NaN at the bottom. */
@@ -98,83 +97,77 @@ static void mark_edges(FILE *page, const struct spans *spans, struct span shown)
     fputs("\"/>", page);
 }
 
-void component_plots_define(FILE *page, const struct timeline *timeline) {
-    const struct span whole = {0, timeline->samples};
+void component_plots_define(FILE *page, const struct time_axis *axis) {
+    const struct span whole = {0, axis->samples};
     fputs("<svg width=\"0\" height=\"0\" aria-hidden=\"true\"><defs><g id=\"marks\">", page);
-    mark_left_out(page, &timeline->left_out, whole);
-    mark_edges(page, &timeline->runs, whole);
+    mark_left_out(page, &axis->left_out, whole);
+    mark_edges(page, &axis->runs, whole);
     fputs("</g></defs></svg>\n", page);
 }
 
-void plot_spectrum(FILE *page, const struct measures *measures, int64_t component) {
-    const struct spectrum_plan *plan = &measures->spectrum;
-    const double *density = measures->components[component].spectrum.density;
-    if (plan->window == 0)
+void plot_spectrum(FILE *page, const struct components *components, const struct time_axis *axis,
+                   int64_t component) {
+    const double *density = table_row(components->spectra, component);
+    int bins = (int)components->spectra.columns;
+    if (bins == 0)
         return;
     double top = -INFINITY;
-    for (int bin = 1; bin < plan->bins; bin++)
+    for (int bin = 1; bin < bins; bin++)
         top = fmax(top, 10 * log10(density[bin]) + 2);
     begin_plot(page, "spectrum", "Spectrum", SPECTRUM_PIXELS);
     fputs("<path class=\"rule\" d=\"", page);
     for (int db = 10; db < SPECTRUM_DB; db += 10)
         fprintf(page, "M0 %dH%d", DOWN * db / SPECTRUM_DB, ACROSS);
     fputs("\"/><path class=\"curve\" d=\"M", page);
-    for (int bin = 1; bin < plan->bins; bin++)
-        put_point(page, ACROSS * bin / (plan->bins - 1),
+    for (int bin = 1; bin < bins; bin++)
+        put_point(page, ACROSS * bin / (bins - 1),
                   height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
     fputs("\"/>", page);
-    end_plot(page, SPECTRUM_PIXELS, 0, (plan->bins - 1) * plan->step,
-             measures->timeline.sample_rate > 0 ? "Hz" : "");
+    end_plot(page, SPECTRUM_PIXELS, 0, (bins - 1) * components->spectrum_step,
+             axis->sample_rate > 0 ? "Hz" : "");
 }
 
-void plot_stretch(FILE *page, const struct measures *measures, int64_t component) {
-    const struct timeline *timeline = &measures->timeline;
-    const struct course *course = &measures->components[component].course;
+static struct span excerpt_span(const struct components *components, int64_t component) {
+    const double *samples = table_row(components->excerpt_samples, component);
+    return (struct span){(int64_t)samples[0], (int64_t)samples[1]};
+}
+
+void plot_excerpt(FILE *page, const struct components *components, const struct time_axis *axis,
+                  int64_t component) {
+    const double *values = table_row(components->excerpts, component);
+    const struct span shown = excerpt_span(components, component);
+    int points = (int)components->excerpts.columns;
     double low = INFINITY, high = -INFINITY;
-    for (int i = 0; i < 2 * course->columns; i++) {
-        low = fmin(low, course->extremes[i / 2][i % 2]);
-        high = fmax(high, course->extremes[i / 2][i % 2]);
+    for (int i = 0; i < points; i++) {
+        low = fmin(low, values[i]);
+        high = fmax(high, values[i]);
     }
     double middle = (low + high) / 2, half = 0.52 * fmax(high - low, LEAST_DEVIATIONS);
-    begin_plot(page, "stretch", "Time course", STRETCH_PIXELS);
-    mark_left_out(page, &timeline->left_out, course->stretch);
-    mark_edges(page, &timeline->unbroken, course->stretch);
+    begin_plot(page, "stretch", "Time course", EXCERPT_PIXELS);
+    mark_edges(page, &axis->unbroken, shown);
     fputs("<path class=\"trace\" d=\"M", page);
-    for (int i = 0; i < 2 * course->columns; i++)
-        put_point(page, ACROSS * i / (2 * course->columns),
-                  height_of(course->extremes[i / 2][i % 2], middle - half, middle + half));
+    for (int i = 0; i < points; i++)
+        put_point(page, ACROSS * i / points, height_of(values[i], middle - half, middle + half));
     fputs("\"/>", page);
-    end_time_plot(page, STRETCH_PIXELS, timeline, course->stretch);
+    end_time_plot(page, EXCERPT_PIXELS, axis, shown);
 }
 
-/* A burst that was left out must not flatten the rest. */
-static double highest_kept(const struct timeline *timeline, const struct course *course) {
-    const struct spans *left_out = &timeline->left_out;
+void plot_variance(FILE *page, const struct components *components, const struct time_axis *axis,
+                   int64_t component) {
+    const double *variances = table_row(components->variances, component);
+    const struct span whole = {0, axis->samples}, shown = excerpt_span(components, component);
+    int parts = (int)components->variances.columns;
     double top = LEAST_VARIANCE;
-    for (int part = 0; part < course->parts; part++) {
-        int64_t gap = spans_search(left_out, timeline->samples * part / course->parts);
-        if (gap == left_out->count ||
-            left_out->items[gap].first >= timeline->samples * (part + 1) / course->parts)
-            top = fmax(top, course->variance[part]);
-    }
-    return top;
-}
-
-void plot_variance(FILE *page, const struct measures *measures, int64_t component) {
-    const struct timeline *timeline = &measures->timeline;
-    const struct course *course = &measures->components[component].course;
-    const struct span whole = {0, timeline->samples};
-    double top = highest_kept(timeline, course);
+    for (int part = 0; part < parts; part++)
+        top = fmax(top, variances[part]);
     char caption[64];
     snprintf(caption, sizeof caption, "Variance, from 0 to %.0f times its mean", top);
     begin_plot(page, "variance", caption, VARIANCE_PIXELS);
-    int from = place_of(course->stretch.first, whole);
-    int to = (int)larger(from + 4, place_of(course->stretch.end, whole));
+    int from = place_of(shown.first, whole), to = (int)larger(from + 4, place_of(shown.end, whole));
     fprintf(page, "<path class=\"shown\" d=\"M%d 0H%dV%dH%dz\"/><path class=\"bars\" d=\"M0 %d",
             from, to, DOWN, from, DOWN);
-    for (int part = 0; part < course->parts; part++)
-        fprintf(page, "V%dH%d", height_of(course->variance[part], 0, top),
-                ACROSS * (part + 1) / course->parts);
+    for (int part = 0; part < parts; part++)
+        fprintf(page, "V%dH%d", height_of(variances[part], 0, top), ACROSS * (part + 1) / parts);
     fprintf(page, "V%dz\"/><use href=\"#marks\"/>", DOWN);
-    end_time_plot(page, VARIANCE_PIXELS, timeline, whole);
+    end_time_plot(page, VARIANCE_PIXELS, axis, whole);
 }

@@ -1,5 +1,7 @@
 #include "report/fit.h"
 
+#include <math.h>
+
 const char *const stage_names[STAGE_COUNT] = {"start", "read", "sphere", "train", "order", "write"};
 
 void fit_read(const cudaica_result *result, struct fit *fit) {
@@ -25,6 +27,7 @@ void fit_read(const cudaica_result *result, struct fit *fit) {
     fit->seconds[STAGE_TRAIN] += cudaica_number(result, "seconds.train");
     fit->seconds[STAGE_ORDER] += cudaica_number(result, "seconds.order");
     fit->seconds[STAGE_WRITE] += cudaica_number(result, "seconds.quality");
+    fit->seconds[STAGE_WRITE] += fmax(0, cudaica_number(result, "seconds.describe"));
 }
 
 int64_t fit_count_stable(const struct fit *fit) {

@@ -24,7 +24,7 @@ struct fit {
     const char *device, *engine, *stop_reason;
     const double *mixing, *signs, *variance_shares, *kurtosis, *eigenvalues;
     double mir;
-    double seconds[STAGE_COUNT]; /* the measures of quality count as writing */
+    double seconds[STAGE_COUNT]; /* measuring and describing count as writing */
 };
 
 /* Adds the library's seconds to those in `fit`. */

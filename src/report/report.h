@@ -3,8 +3,7 @@
 #define CUDAICA_REPORT_H
 
 #include "formats/recording.h"
-#include "report/fit.h"
-#include "report/hints.h"
+#include "report/components.h"
 #include "results/selection.h"
 
 #include <stdio.h>
@@ -22,7 +21,7 @@ struct reported_run {
     double probes[PROBE_COUNT];
 };
 
-/* The result's quality must have been measured. The warnings are the context's. */
+/* The result's quality and description must be there. The warnings are the context's. */
 struct report {
     const struct recording *recording; /* show the paths below, and not its own */
     struct reported_run *runs;
@@ -36,15 +35,14 @@ struct report {
     const struct fit *result;
     const char *stem; /* as `cudaica apply` takes it; null if the outputs share none */
 
-    /* Left to report_measure. */
-    struct measures measures;
-    struct hints *hints;       /* one per component */
+    /* Left to report_complete. */
+    struct components components;
+    bool *chosen;              /* for removal: those that the library suggests */
     const char *apply_command; /* null without a stem */
-    double seconds;            /* that the measures took */
 };
 
-/* Comes before either form is written, and between linalg_enter and linalg_leave. */
-enum status report_measure(struct context *cx, struct report *report);
+/* Comes before either form is written. */
+enum status report_complete(struct context *cx, struct report *report);
 
 /* Errors of writing are left in the stream. */
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream);

@@ -3,6 +3,7 @@
 #include "report/components_html.h"
 #include "report/densities.h"
 #include "report/html.h"
+#include "report/labels_html.h"
 #include "report/stability_html.h"
 #include "report/verdict.h"
 
@@ -132,6 +133,7 @@ static void put_methods(struct context *cx, FILE *page, const struct report *rep
         html_text(cx, page, cudaica_text(result->all, "preparation"));
     }
     stability_put_method(page, result);
+    labels_put_method(page, &report->components);
     fputs("</blockquote>\n", page);
 }
 

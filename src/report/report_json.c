@@ -170,46 +170,66 @@ static void put_components(struct context *cx, json_t *root, const struct fit *r
     put(cx, root, "signs", signs);
 }
 
-static json_t *describe_measures(struct context *cx, const struct measures *all,
-                                 int64_t component) {
-    const struct component_measures *own = &all->components[component];
-    json_t *object = json_object();
-    put(cx, object, "slow_share", number(own->spectral.slow_share));
-    put(cx, object, "fast_db", number(own->spectral.fast_db));
-    put(cx, object, "line_hz", number(own->spectral.line_hz));
-    put(cx, object, "line_share", number(own->spectral.line_share));
-    put(cx, object, "rhythm_hz", number(own->spectral.rhythm_hz));
-    put(cx, object, "rhythm_db", number(own->spectral.rhythm_db));
-    put(cx, object, "rhythm_error_db", number(own->spectral.rhythm_error_db));
-    put(cx, object, "beat_share", number(own->beats.share));
-    put(cx, object, "beats_per_minute", number(own->beats.per_minute));
-    put(cx, object, "eye_share", number(own->map.eye_share));
-    put(cx, object, "rim_share", number(own->map.rim_share));
-    put(cx, object, "runner_up", number(own->map.runner_up));
-    put(cx, object, "correlations", numbers(cx, own->correlation, all->references.count));
-    put(cx, object, "spectrum", numbers(cx, own->spectrum.density, all->spectrum.bins));
-    put(cx, object, "variance_over_time", numbers(cx, own->course.variance, own->course.parts));
-    return object;
+static json_t *row_of(struct context *cx, struct table table, int64_t component) {
+    return numbers(cx, table_row(table, component), table.columns);
+}
+
+static json_t *list_measures(struct context *cx, const struct fit *result) {
+    static const char *const figures[] = {
+        "slow_share", "fast_db",         "line_hz",      "line_share",       "rhythm_hz",
+        "rhythm_db",  "rhythm_error_db", "beat_share",   "beats_per_minute", "eye_share",
+        "rim_share",  "runner_up",       "correlations", "spectrum",         "variance_over_time"};
+    enum { COUNT = sizeof figures / sizeof *figures, FIRST_LIST = COUNT - 3 };
+    json_t *array = json_array();
+    for (int64_t k = 0; k < result->components; k++)
+        append(cx, array, json_object());
+    for (int i = 0; i < COUNT && !cx->arena.exhausted; i++) {
+        struct table table = table_named(result, context_format(cx, "measures.%s", figures[i]));
+        for (int64_t k = 0; k < table.rows; k++)
+            put(cx, json_array_get(array, (size_t)k), figures[i],
+                i < FIRST_LIST ? number(table.values[k]) : row_of(cx, table, k));
+    }
+    return array;
+}
+
+static void put_labels_and_dipoles(struct context *cx, json_t *root, const struct report *report) {
+    const struct components *all = &report->components;
+    json_t *labels = all->labels.values ? json_array() : json_null();
+    json_t *dipoles = all->residual_variances.values ? json_array() : json_null();
+    for (int64_t k = 0; k < all->labels.rows; k++)
+        append(cx, labels, row_of(cx, all->labels, k));
+    for (int64_t k = 0; all->residual_variances.values && k < all->count; k++)
+        append(cx, dipoles,
+               json_pack("{s:o, s:o, s:o}", "position", row_of(cx, all->dipole_positions, k),
+                         "direction", row_of(cx, all->dipole_directions, k), "residual_variance",
+                         number(all->residual_variances.values[k])));
+    put(cx, root, "labels", labels);
+    put(cx, root, "labels_reason", text(cx, cudaica_text(report->result->all, "labels.reason")));
+    put(cx, root, "dipoles", dipoles);
+    put(cx, root, "dipoles_reason", text(cx, cudaica_text(report->result->all, "dipoles.reason")));
 }
 
 static void put_choosing(struct context *cx, json_t *root, const struct report *report) {
-    const struct measures *all = &report->measures;
-    json_t *hints = json_array(), *measures = json_array(), *references = json_array();
-    for (int64_t k = 0; k < report->result->components; k++) {
+    const struct components *all = &report->components;
+    json_t *hints = json_array(), *suggested = json_array(), *references = json_array();
+    for (int64_t k = 0; k < all->count; k++) {
         json_t *reasons = json_object();
-        for (int hint = 0; hint < HINT_COUNT; hint++)
-            if (report->hints[k].reasons[hint])
-                put(cx, reasons, hint_names[hint].key, text(cx, report->hints[k].reasons[hint]));
+        for (int kind = 0; kind < KINDS; kind++)
+            if (all->hints[k][kind])
+                put(cx, reasons, kind_names[kind].key, text(cx, all->hints[k][kind]));
         append(cx, hints, reasons);
-        append(cx, measures, describe_measures(cx, all, k));
+        if (report->chosen[k])
+            append(cx, suggested, json_integer(k + 1));
     }
-    for (int64_t r = 0; r < all->references.count; r++)
-        append(cx, references, json_integer(all->references.channel[r] + 1));
+    for (int64_t r = 0; r < all->reference_channels.rows; r++)
+        append(cx, references, json_integer((json_int_t)all->reference_channels.values[r]));
+    put(cx, root, "suggested", suggested);
     put(cx, root, "apply_command", text(cx, report->apply_command));
+    put_labels_and_dipoles(cx, root, report);
     put(cx, root, "hints", hints);
     put(cx, root, "reference_channels", references);
-    put(cx, root, "spectrum_step", number(all->spectrum.window ? all->spectrum.step : NAN));
-    put(cx, root, "component_measures", measures);
+    put(cx, root, "spectrum_step", number(all->spectrum_step));
+    put(cx, root, "component_measures", list_measures(cx, report->result));
 }
 
 static json_t *setting_value(struct context *cx, const struct reported_setting *setting) {
@@ -294,7 +314,7 @@ static json_t *describe_bootstraps(struct context *cx, const struct fit *result)
 static json_t *list_seconds(struct context *cx, const struct report *report) {
     const struct fit *result = report->result;
     json_t *object = json_object();
-    double measuring = result->seconds[STAGE_WRITE] + report->seconds, total = measuring;
+    double measuring = result->seconds[STAGE_WRITE], total = measuring;
     for (int stage = 0; stage < STAGE_WRITE; stage++) {
         put(cx, object, stage_names[stage], number(result->seconds[stage]));
         total += result->seconds[stage];

@@ -64,7 +64,7 @@ def test_missing_library_names_its_package(configure, library, package):
 
 
 def test_library_alone_needs_none_of_the_commands_libraries(configure):
-    absent = [f"{library}_LIBS=-labsent" for library in ("JANSSON", "ZLIB", "KISSFFT", "MATIO")]
+    absent = [f"{library}_LIBS=-labsent" for library in ("JANSSON", "ZLIB", "MATIO")]
     build = configure("--without-cuda", "--disable-command", *absent)
     assert "-labsent" not in build.variable("LIBRARY_LIBS")
 

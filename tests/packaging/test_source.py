@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SDIST = os.environ.get("CUDAICA_SDIST")
-COMMAND_LIBRARIES = "JANSSON", "ZLIB", "MATIO", "HDF5", "KISSFFT"
+COMMAND_LIBRARIES = "JANSSON", "ZLIB", "MATIO", "HDF5"
 
 pytestmark = pytest.mark.skipif(not SDIST, reason="CUDAICA_SDIST names no sdist")
 

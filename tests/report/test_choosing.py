@@ -152,13 +152,14 @@ def test_drift_jumps_and_stretches_left_out_do_not_reach_the_measures(tmp_path):
     assert abs(measured(report, "correlations")[found[0], 0]) > 0.99
     variance = measured(report, "variance_over_time")
     assert_close(np.delete(variance, range(30, 60), axis=1).mean(axis=1), np.ones(23), 1e-4)
-    assert variance[:, 38:42].min() > 100
+    assert np.isnan(variance[:, 30:60]).all()
 
     page = Page(path.with_suffix(".html"))
     assert page.text.count(report["preparation"]) == 2, "in the methods and the settings"
-    whole, *stretches = (tag["d"] for tag in page.all("path") if tag.get("class") == "out")
+    (whole,) = (tag["d"] for tag in page.all("path") if tag.get("class") == "out")
     assert whole == "M240 0H480V200H240z", "from a fifth to two fifths of 1200"
-    assert stretches == [""] * 23
+    shown = re.findall(r'"shown" d="M(\d+) 0H(\d+)', path.with_suffix(".html").read_text("utf-8"))
+    assert len(shown) == 23 and all(int(end) <= 240 or int(at) >= 480 for at, end in shown)
 
 
 def test_the_measures_do_not_depend_on_the_threads(tmp_path):

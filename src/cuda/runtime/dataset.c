@@ -1,5 +1,6 @@
 /* The dataset and the trainers of the CUDA back end. */
 #include "core/host_memory.h"
+#include "cuda/describe/describe.h"
 #include "cuda/runtime/trainer.h"
 
 struct gpu_dataset {
@@ -68,6 +69,8 @@ static const struct trainer_ops trainer_ops = {
     .project = project,
     .describe = describe_components,
     .score_products = score_products,
+    .open_signals = gpu_open_signals,
+    .run_network = gpu_run_network,
     .plan_infomax = gpu_plan_infomax,
     .infomax_pass = gpu_infomax_pass,
     .plan_density = gpu_plan_density,

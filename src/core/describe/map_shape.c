@@ -1,6 +1,4 @@
-#include "report/measures/map_shape.h"
-
-#include <math.h>
+#include "core/describe/map_shape.h"
 
 enum { LEAST_LOCATED = 8 };
 #define RIM 0.38       /* the 10-20 system's outer ring, such as Fp1, T7 and O1, lies beyond it */
@@ -9,31 +7,36 @@ enum { LEAST_LOCATED = 8 };
 #define LEAST_AT_TEMPLE 0.3 /* of the largest weight, on each side, for a sideways map */
 #define MOST_NEAR_EYES 0.4  /* of the channels; a cap with more sees every source there */
 
-static bool is_at_rim(const struct sensor *sensor) {
-    return hypot(sensor->right, sensor->front) >= RIM;
+struct flat_position position_flatten(const struct position *position) {
+    double down = atan2(hypot(position->right, position->front), position->up) / M_PI;
+    double round = atan2(position->right, position->front);
+    return (struct flat_position){down * sin(round), down * cos(round)};
 }
 
-static bool is_near_eyes(const struct sensor *sensor) {
-    return is_at_rim(sensor) &&
-           fabs(atan2(sensor->right, sensor->front)) <= EYE_DEGREES * M_PI / 180;
+static bool is_at_rim(struct flat_position at) {
+    return hypot(at.right, at.front) >= RIM;
 }
 
-static void measure_places(const struct recording *recording, const double *map, int64_t stride,
+static bool is_near_eyes(struct flat_position at) {
+    return is_at_rim(at) && fabs(atan2(at.right, at.front)) <= EYE_DEGREES * M_PI / 180;
+}
+
+static void measure_places(const struct data *data, const double *map, int64_t stride,
                            struct map_shape *shape) {
     double all = 0, eyes = 0, rim = 0, left = 0, right = 0, located = 0, near_eyes = 0;
-    for (int64_t i = 0; i < recording->channels; i++) {
-        const struct sensor *sensor = recording_channel_sensor(recording, i);
-        if (!sensor->located)
+    for (int64_t i = 0; i < data->channels; i++) {
+        if (!channel_position(data, i))
             continue;
+        struct flat_position at = position_flatten(channel_position(data, i));
         double weight = map[i * stride] / map[shape->strongest * stride];
         located++;
         all += weight * weight;
-        rim += is_at_rim(sensor) ? weight * weight : 0;
-        if (is_near_eyes(sensor)) {
+        rim += is_at_rim(at) ? weight * weight : 0;
+        if (is_near_eyes(at)) {
             near_eyes++;
             eyes += weight * weight;
-            left = sensor->right < -TEMPLE && fabs(weight) > fabs(left) ? weight : left;
-            right = sensor->right > TEMPLE && fabs(weight) > fabs(right) ? weight : right;
+            left = at.right < -TEMPLE && fabs(weight) > fabs(left) ? weight : left;
+            right = at.right > TEMPLE && fabs(weight) > fabs(right) ? weight : right;
         }
     }
     if (located < LEAST_LOCATED)
@@ -43,19 +46,15 @@ static void measure_places(const struct recording *recording, const double *map,
     shape->is_sideways = left * right < 0 && fmin(fabs(left), fabs(right)) >= LEAST_AT_TEMPLE;
 }
 
-struct map_shape map_shape_measure(const struct recording *recording, const struct fit *result,
-                                   int64_t component) {
-    const double *map = result->mixing + component;
-    int64_t stride = result->components;
+struct map_shape map_shape_measure(const struct data *data, const double *map, int64_t stride) {
     struct map_shape shape = {.eye_share = NAN, .rim_share = NAN};
-    for (int64_t i = 1; i < result->channels; i++)
+    for (int64_t i = 1; i < data->channels; i++)
         if (fabs(map[i * stride]) > fabs(map[shape.strongest * stride]))
             shape.strongest = i;
-    for (int64_t i = 0; i < result->channels; i++)
+    for (int64_t i = 0; i < data->channels; i++)
         if (i != shape.strongest)
             shape.runner_up =
                 fmax(shape.runner_up, fabs(map[i * stride] / map[shape.strongest * stride]));
-    if (recording->input.sensors)
-        measure_places(recording, map, stride, &shape);
+    measure_places(data, map, stride, &shape);
     return shape;
 }

@@ -1,30 +1,29 @@
 /* Power spectra by Welch's method, from Hann windows of about a second that overlap by half. */
-#ifndef CUDAICA_REPORT_SPECTRUM_H
-#define CUDAICA_REPORT_SPECTRUM_H
+#ifndef CUDAICA_DESCRIBE_SPECTRUM_H
+#define CUDAICA_DESCRIBE_SPECTRUM_H
 
-#include "report/measures/timeline.h"
+#include "core/describe/timeline.h"
 
 enum { MOST_BINS = 129 };
 
 struct spectrum_plan {
     int window;  /* in samples; 0 where no stretch is long enough */
-    int bins;    /* from 0 Hz; those above 100 Hz are not kept */
     double step; /* between bins: in Hz, or cycles per sample where the rate is unknown */
-    float *taper;
-    struct spectrum_scratch *scratch; /* one per worker */
+    double taper_squares;
+    struct fourier_plan fourier; /* its bins start at 0 Hz, and end by 100 Hz */
 };
 
-enum status spectrum_plan(struct context *cx, const struct timeline *timeline, int workers,
-                          struct spectrum_plan *plan);
+/* A lack of memory is left in the context. */
+struct spectrum_plan spectrum_plan(struct context *cx, const struct timeline *timeline);
 
-/* Starts as all zeros. */
 struct spectrum_estimate {
-    double density[MOST_BINS];  /* the power per unit of frequency, over the samples kept */
+    double density[MOST_BINS];  /* the share of the variance per unit of frequency */
     double error_db[MOST_BINS]; /* its standard error, from how the windows differ */
 };
 
-void spectrum_measure(const struct spectrum_plan *plan, const struct timeline *timeline, int worker,
-                      const float *signal, struct spectrum_estimate *estimate);
+/* From the `powers` of signal_sums, over that many windows of a signal with that variance. */
+void spectrum_estimate(const struct spectrum_plan *plan, const double *sums_and_squares,
+                       double windows, double variance, struct spectrum_estimate *estimate);
 
 /* What tells kinds of source apart. A figure is NaN where its frequencies were not measured. */
 struct spectral_figures {
@@ -35,7 +34,6 @@ struct spectral_figures {
     double rhythm_error_db;
 };
 
-/* For a signal of variance 1. */
 struct spectral_figures spectrum_figures(const struct spectrum_plan *plan, double sample_rate,
                                          const struct spectrum_estimate *estimate);
 

@@ -1,8 +1,7 @@
 /* A figure that could not be measured is NaN, and neither gives a hint nor bars one. */
-#include "report/hints.h"
+#include "core/describe/hints.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #define EOG_CORRELATION 0.6
 #define ECG_CORRELATION 0.5
@@ -21,30 +20,25 @@
 #define BRAIN_RUNNER_UP 0.5
 enum { CHANNEL_LEAST_CHANNELS = 16 }; /* with fewer, a source in the brain may reach only one */
 
-const struct hint_name hint_names[HINT_COUNT] = {
-    {"eye", "Eye"},         {"heart", "Heart"},         {"muscle", "Muscle"},
-    {"line", "Line noise"}, {"channel", "One channel"}, {"brain", "Brain"},
-};
+const char *const hint_keys[HINT_COUNT] = {"eye", "heart", "muscle", "line", "channel", "brain"};
 
 struct evidence {
     struct context *cx;
-    const struct recording *recording;
+    const struct data *data;
     const struct references *references;
     const struct component_measures *own;
-    double variance_share;
 };
 
-const char *hints_channel_name(struct context *cx, const struct input *input, int64_t channel) {
-    if (input->sensors && *input->sensors[channel].label)
-        return input->sensors[channel].label;
-    const char *name = context_format(cx, "channel %" PRId64, channel + 1);
+/* Its label, or else its number. */
+static const char *name_of(struct context *cx, const struct data *data, int64_t channel) {
+    if (*channel_label(data, channel))
+        return channel_label(data, channel);
+    const char *name = context_format(cx, "channel %" PRId64, channel_number(data, channel));
     return name ? name : "";
 }
 
 static const char *strongest_name(const struct evidence *from) {
-    return hints_channel_name(from->cx, &from->recording->input,
-                              recording_channel_number(from->recording, from->own->map.strongest) -
-                                  1);
+    return name_of(from->cx, from->data, from->own->map.strongest);
 }
 
 static bool has_rhythm(const struct evidence *from) {
@@ -63,10 +57,8 @@ static const char *follows(const struct evidence *from, enum organ organ, double
         }
     if (best < 0)
         return NULL;
-    return context_format(
-        from->cx, "It follows %s (r = %.2f)",
-        hints_channel_name(from->cx, &from->recording->input, from->references->channel[best]),
-        correlation[best]);
+    return context_format(from->cx, "It follows %s (r = %.2f)",
+                          name_of(from->cx, from->references->data, best), correlation[best]);
 }
 
 /* An EOG channel picks up the brain too, so a correlation is not enough. */
@@ -77,7 +69,7 @@ static const char *eye_reason(const struct evidence *from) {
     if (!(slow >= SLOW_SHARE) || has_rhythm(from))
         return NULL;
     if (own->map.eye_share >= EYE_MAP_SHARE && (own->map.is_sideways || slow >= BLINK_SLOW_SHARE) &&
-        own->map.runner_up > CHANNEL_RUNNER_UP && from->variance_share >= EYE_VARIANCE_SHARE)
+        own->map.runner_up > CHANNEL_RUNNER_UP && own->variance_share >= EYE_VARIANCE_SHARE)
         return context_format(
             from->cx,
             "%.0f%% of its map lies by the eyes%s, and %.0f%% of its power is below 5 Hz.%s%s%s",
@@ -92,12 +84,12 @@ static const char *eye_reason(const struct evidence *from) {
 }
 
 static const char *heart_reason(const struct evidence *from) {
-    const struct beats *beats = &from->own->beats;
+    const struct pulse *pulse = &from->own->pulse;
     const char *with_ecg = follows(from, ORGAN_HEART, ECG_CORRELATION);
-    if (beats->share >= HEART_STEADY_SHARE)
+    if (pulse->share >= HEART_STEADY_SHARE)
         return context_format(
             from->cx, "Sharp peaks recur steadily, %.0f a minute, for %.0f%% of the time.%s%s%s",
-            beats->per_minute, 100 * beats->share, with_ecg ? " " : "", with_ecg ? with_ecg : "",
+            pulse->per_minute, 100 * pulse->share, with_ecg ? " " : "", with_ecg ? with_ecg : "",
             with_ecg ? "." : "");
     /* Drift, hum and the brain's rhythms reach an ECG channel too. */
     const struct spectral_figures *spectral = &from->own->spectral;
@@ -130,11 +122,10 @@ static const char *line_reason(const struct evidence *from) {
 static const char *channel_reason(const struct evidence *from) {
     const struct map_shape *map = &from->own->map;
     /* An EOG or ECG channel lies apart, and has a component to itself without being bad. */
-    if (from->recording->input.sensors &&
-        sensor_organ(recording_channel_sensor(from->recording, map->strongest)) != ORGAN_NONE)
+    if (references_include(from->references, from->data, map->strongest))
         return NULL;
-    if (from->recording->channels < CHANNEL_LEAST_CHANNELS ||
-        !(map->runner_up <= CHANNEL_RUNNER_UP) || has_rhythm(from))
+    if (from->data->channels < CHANNEL_LEAST_CHANNELS || !(map->runner_up <= CHANNEL_RUNNER_UP) ||
+        has_rhythm(from))
         return NULL;
     return context_format(from->cx,
                           "It is confined to %s, as with a bad contact: no other channel has more "
@@ -153,12 +144,9 @@ static const char *brain_reason(const struct evidence *from) {
                           spectral->rhythm_db, spectral->rhythm_hz);
 }
 
-struct hints hints_find(struct context *cx, const struct recording *recording,
-                        const struct fit *result, const struct measures *measures,
-                        int64_t component) {
-    const struct evidence from = {cx, recording, &measures->references,
-                                  &measures->components[component],
-                                  result->variance_shares[component]};
+struct hints hints_find(struct context *cx, const struct data *data,
+                        const struct references *references, const struct component_measures *own) {
+    const struct evidence from = {cx, data, references, own};
     struct hints hints = {0};
     const char **reasons = hints.reasons;
     /* A heartbeat's spectrum may look like any other kind's. */
