@@ -41,10 +41,7 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     [result, filenum] = run_job(source, [defaults, options]);
     [weights, sphere, report, mixing] = deal(result.weights, result.sphere, result.report, ...
                                              result.mixing);
-    if isempty(mixing) && nargout == 5
-        error('cudaica:binary', ['This cudaica program is too old to give the maps of a file. ' ...
-                                 'Update it, or pass the samples as a matrix.']);
-    elseif ~isempty(mixing) && nargout < 5 && isempty(take_option(options, 'MixingFile', ''))
+    if nargout < 5 && isempty(take_option(options, 'MixingFile', ''))
         warn_if_pinv_is_wrong(weights * sphere, mixing);
     end
 end

@@ -49,8 +49,8 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
                        'UniformOutput', false);
 
     for k = 1:numel(groups)
-        [members, report] = decompose(EEG(groups{k}), groups{k}, channels{k}, options, ...
-                                      numel(EEG) > 1);
+        [members, report] = decompose(EEG(groups{k}), groups{k}, channels{k}, ~isempty(wanted), ...
+                                      options, numel(EEG) > 1);
         EEG = replace_datasets(EEG, groups{k}, members);
     end
     if isscalar(groups) && strcmpi(take_option(given, 'seed', ''), 'random')
@@ -110,15 +110,16 @@ function refuse_shared_outputs(options)
     end
 end
 
-function [members, report] = decompose(datasets, numbers, channels, options, among_several)
+function [members, report] = decompose(datasets, numbers, channels, are_named, options, ...
+                                       among_several)
     members = arrayfun(@load_samples, datasets, 'UniformOutput', false);
     label = strtrim(sprintf('%d ', numbers));
     if among_several
         fprintf('Decomposing dataset %s\n', label);
     end
     try
-        [source, rows] = dataset_source(members, channels, options);
-        result = run_from_given_order(source, rows, channels, options);
+        [source, rows] = dataset_source(members, channels, are_named, options);
+        result = run_job(source, options);
     catch failure
         if ~among_several
             rethrow(failure);
@@ -136,25 +137,6 @@ function [members, report] = decompose(datasets, numbers, channels, options, amo
     end
 end
 
-function result = run_from_given_order(source, rows, channels, options)
-    % Unless PCA reduces the data, component k starts at the k-th channel of 'chanind'. The
-    % program takes channels in rising order, so any other order becomes its starting weights.
-    [~, given] = ismember(channels, rows);
-    pca = option_text('pca', take_option(options, 'pca', 'auto'));
-    if ~issorted(given) && any(strcmpi(pca, {'auto', 'off', '0'}))
-        try
-            result = run_job(source, [options, {'weightsin', double(given' == sort(given))}]);
-            return
-        catch failure
-            % They do not fit data whose rank turns out to be lower.
-            if isempty(regexp(failure.message, 'WeightsInFile', 'once'))
-                rethrow(failure);
-            end
-        end
-    end
-    result = run_job(source, options);
-end
-
 function result = in_dataset_terms(result, rows, channels, EEG)
     % The program lists channels in rising order, and icachansind has the order of 'chanind'.
     [~, places] = ismember(rows(result.report.channels_used), channels);
@@ -162,9 +144,7 @@ function result = in_dataset_terms(result, rows, channels, EEG)
     result.weights = result.weights(:, order);
     result.sphere = result.sphere(order, order);
     result.mixing = result.mixing(order, :);
-    if isfield(result.report, 'channel_means')
-        result.report.channel_means = result.report.channel_means(order);
-    end
+    result.report.channel_means = result.report.channel_means(order);
     labels = channel_field(EEG, 'labels');
     result.report.channels_used = reshape(channels(places), [], 1);
     result.report.channel_labels = reshape(labels(channels(places)), [], 1);

@@ -29,7 +29,7 @@ function events = own_events(EEG, before)
     samples = EEG.pnts * EEG.trials;
     for event = reshape(EEG.event(cellfun(@matters, {EEG.event.type})), 1, [])
         duration = 0;
-        if isfield(event, 'duration') && isscalar(event.duration)
+        if isfield(event, 'duration') && isscalar(event.duration) && event.duration > 0
             duration = min(double(event.duration), samples + 1 - double(event.latency));
         end
         events = [events, alike(event.type, before + double(event.latency), duration)]; %#ok<AGROW>

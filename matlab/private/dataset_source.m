@@ -1,6 +1,7 @@
-function [source, rows] = dataset_source(members, channels, options)
+function [source, rows] = dataset_source(members, channels, are_named, options)
     % Datasets as run_job's input. rows gives the dataset's number for each row of the data.
     % The program gets the unused channels too, so that it counts channels as the dataset does.
+    % Unless the channels are named, it leaves out those that are bad or record no brain.
     rows = 1:min(cellfun(@(one) one.nbchan, members));
     reason = reason_for_subset(rows, channels, options);
     if ~isempty(reason)
@@ -10,8 +11,8 @@ function [source, rows] = dataset_source(members, channels, options)
     end
     source = matrix_source(join_samples(members, rows));
     source.channels = numel(channels);
-    if numel(channels) < numel(rows)
-        source.keys = [source.keys, {'channels', sort(channels)}];
+    if are_named
+        source.keys = [source.keys, {'channels', find(ismember(rows, channels))}];
     end
     source.header = describe(members, rows);
 end
@@ -39,6 +40,11 @@ function data = join_samples(members, rows)
     % Joining single to double would round the double.
     if ~all(cellfun(@(part) isa(part, 'single'), parts))
         parts = cellfun(@double, parts, 'UniformOutput', false);
+    end
+    % Only a MAT-file's variable holds doubles, and only 2 GB of them.
+    if isa(parts{1}, 'double') && 8 * sum(cellfun(@numel, parts)) >= 2e9
+        disp('cudaica: note: over 2 GB of samples are decomposed in single precision.');
+        parts = cellfun(@single, parts, 'UniformOutput', false);
     end
     if isscalar(parts)
         data = parts{1};

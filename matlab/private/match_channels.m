@@ -8,7 +8,7 @@ function channels = match_channels(EEG, report, stem)
                          'UniformOutput', false);
     end
     same_count = report.input.channels == EEG.nbchan;
-    if same_count && all(strcmpi(ours(channels), theirs) | is_blank(ours(channels)) | ...
+    if same_count && all(strcmp(core(ours(channels)), core(theirs)) | is_blank(ours(channels)) | ...
                          is_blank(theirs))
         return
     elseif ~same_count && (all(is_blank(ours)) || any(is_blank(theirs)))
@@ -16,13 +16,17 @@ function channels = match_channels(EEG, report, stem)
                                    'they cannot be matched without labels.'], ...
               stem, report.input.channels, EEG.nbchan);
     end
+    [~, exact] = ismember(theirs, ours);
+    is_free = ~ismember(1:EEG.nbchan, exact);
     for k = 1:numel(channels)
-        found = find(strcmpi(ours, theirs{k}));
+        found = find(strcmp(ours, theirs{k}));
         if isempty(found)
-            error('cudaica:mismatch', ...
-                  'Channel %d is %s in %s, but this dataset has no channel of that label.', ...
-                  channels(k), theirs{k}, stem);
-        elseif ~isscalar(found) || nnz(strcmpi(theirs, theirs{k})) > 1
+            found = find(strcmp(core(ours), core(theirs{k})) & is_free);
+        end
+        if isempty(found)
+            error('cudaica:mismatch', '%s uses the channel ''%s'', which this dataset lacks.', ...
+                  stem, theirs{k});
+        elseif ~isscalar(found) || any(channels(1:k - 1) == found)
             error('cudaica:mismatch', ['The channels of %s cannot be matched by label, since ' ...
                                        'several have the label ''%s''.'], stem, theirs{k});
         end
@@ -35,6 +39,11 @@ function channels = match_channels(EEG, report, stem)
         fprintf('cudaica: note: removing components will not change these channels: %s\n', ...
                 strjoin(others, ', '));
     end
+end
+
+function labels = core(labels)
+    % In capitals, and without what only decorates them: 'EEG Cz-Ref' and 'Cz..' both give CZ.
+    labels = regexprep(upper(labels), {'^EEG[ _:.-] *', '(?<=.)[ _:-]REF$', '[. ]+$'}, '');
 end
 
 function blank = is_blank(labels)

@@ -1,16 +1,49 @@
 function result = read_results(weights_file, sphere_file, mixing_file, report_file)
-    % Reads one run's files. The report gives the shape and type that the others must have.
-    % The mixing matrix is empty where the run wrote none, or its file was left behind.
+    % Reads one job's files, and refuses a mixture. doc/files.md has the rules. The mixing matrix is
+    % empty for fewer components than channels, if the job wrote no maps.
     report = read_report(report_file);
     channels = numel(report.channels_used);
     read = @(path, rows, columns) read_matrix(path, rows, columns, report.output_datatype);
-    result = struct('report', report, 'weights', read(weights_file, report.components, channels));
-    result.sphere = read(sphere_file, channels, channels);
-    result.mixing = [];
-    if isfield(report.settings, 'MixingFile') && ~isempty(report.settings.MixingFile) && ...
-       isfile(mixing_file)
+    result = struct('report', report, 'mixing', []);
+    [result.weights, weights_bytes] = read(weights_file, report.components, channels);
+    [result.sphere, sphere_bytes] = read(sphere_file, channels, channels);
+    has_checksum = isfield(report, 'output_checksum');
+    % A .winv beside the results of a job that wrote none is some other job's.
+    has_maps = isfield(report.settings, 'MixingFile') && ~isempty(report.settings.MixingFile) && ...
+               isfile(mixing_file);
+    if ~has_maps && report.components == channels
+        result.mixing = inverse_of(result.weights * result.sphere);
+    end
+    if has_checksum
+        checksum = sprintf('crc32:%08x', checksum_of([weights_bytes; sphere_bytes]));
+        are_its_own = strcmp(report.output_checksum, checksum);
+    else
+        are_its_own = may_have_variance_shares(result);
+    end
+    if ~are_its_own
+        error('cudaica:mismatch', ['%s and %s are not the weights and sphere of the report %s: ' ...
+                                   'the files are from different jobs.'], ...
+              weights_file, sphere_file, report_file);
+    elseif has_maps
         result.mixing = fit_maps(result, read(mixing_file, channels, report.components), ...
                                  mixing_file);
+    end
+end
+
+function mixing = inverse_of(unmixing)
+    % With the columns brought to one size, so that the channels' units do not matter.
+    basis = diag(1 ./ vecnorm(unmixing, 2, 1));
+    mixing = basis / (unmixing * basis);
+end
+
+function may = may_have_variance_shares(result)
+    % The inverse of a sphere that whitens is a root of the covariance, and gives the shares.
+    may = isempty(result.mixing) || ~strcmp(result.report.settings.sphering, 'on') || ...
+          all(diag(result.sphere) == 1);
+    if ~may
+        shares = sum(result.weights.^2, 2) .* sum(result.mixing.^2, 1)' / ...
+                 norm(result.mixing * result.weights, 'fro')^2;
+        may = all(abs(shares - result.report.variance_shares(:)) <= 1e-3);
     end
 end
 
@@ -19,7 +52,7 @@ function mixing = fit_maps(result, mixing, path)
     rounding = 1e-5 * (1 + abs(result.weights) * abs(result.sphere) * abs(mixing));
     if ~all(all(abs(product - eye(size(product))) <= rounding))
         error('cudaica:mismatch', ['The maps in %s do not belong to the weights and sphere: ' ...
-                                   'the files are from different runs.'], path);
+                                   'the files are from different jobs.'], path);
     end
     % Makes the maps invert the weights exactly, although each was rounded to float32.
     mixing = mixing / product;
@@ -41,7 +74,7 @@ function report = read_report(path)
     end
 end
 
-function matrix = read_matrix(path, rows, columns, datatype)
+function [matrix, bytes] = read_matrix(path, rows, columns, datatype)
     classes = struct('float32', 'single', 'float64', 'double');
     widths = struct('float32', 4, 'float64', 8);
     bytes = read_bytes(path);

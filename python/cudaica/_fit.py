@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from ctypes import byref, c_int, c_void_p
+from ctypes import byref, c_char_p, c_int, c_void_p
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,18 @@ def _as_samples(x: ArrayLike) -> NDArray[Any]:
     return np.require(x, np.float32 if np.can_cast(x.dtype, np.float32) else np.float64, "A")
 
 
+def _describe(data: c_void_p, name: str, value: ArrayLike) -> None:
+    if name in ("labels", "types"):
+        texts = [str(each).encode(errors="replace") for each in np.ravel(value)]
+        array = (c_char_p * len(texts))(*texts)
+        check(library().cudaica_data_name_channels(data, name.encode(), array, len(texts)))
+    else:
+        numbers = np.ascontiguousarray(value, np.float64)
+        check(
+            library().cudaica_data_describe(data, name.encode(), numbers.ctypes.data, numbers.size)
+        )
+
+
 @contextmanager
 def _open_data(x: NDArray[Any], facts: Mapping[str, ArrayLike | None]) -> Iterator[c_void_p]:
     strides = [stride // x.itemsize for stride in x.strides]
@@ -36,9 +48,7 @@ def _open_data(x: NDArray[Any], facts: Mapping[str, ArrayLike | None]) -> Iterat
     with owning(address, library().cudaica_data_free) as data:
         for name, value in facts.items():
             if value is not None:
-                numbers = np.ascontiguousarray(value, np.float64)
-                describe = library().cudaica_data_describe
-                check(describe(data, name.encode(), numbers.ctypes.data, numbers.size))
+                _describe(data, name, value)
         yield data
 
 
@@ -99,7 +109,8 @@ def fit(
 
     `options` are a script's keys for training, such as `algorithm="picard"` or `pca=40`;
     `cudaica.options()` lists them. `sample_rate` is in Hz, and `epochs` says how many lie end to
-    end in `x`. `facts` holds whatever else the library can be told of data, such as "boundaries".
+    end in `x`. `facts` holds whatever else the library can be told of data, such as "boundaries",
+    or the channels' "labels", "types" and "positions".
     `start` is an earlier result's `weights` to go on from. `progress=False` hides the bar.
     """
     samples = _as_samples(x)

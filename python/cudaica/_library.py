@@ -44,6 +44,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "error": (c_char_p,),
     "data_new": (c_void_p, c_void_p, c_int, c_int64, c_int64, c_int64, c_int64),
     "data_describe": (c_int, c_void_p, c_char_p, c_void_p, c_int64),
+    "data_name_channels": (c_int, c_void_p, c_char_p, c_void_p, c_int64),
     "data_free": (None, c_void_p),
     "options_new": (c_void_p,),
     "options_set": (c_int, c_void_p, c_char_p, c_char_p),

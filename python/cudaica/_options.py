@@ -45,7 +45,7 @@ def _spell(value: object, separator: str = ",") -> str:
     if isinstance(value, numbers.Real):
         return repr(float(value)).removesuffix(".0")
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return separator.join(_spell(item, "-") for item in value)
+        return separator.join(_spell(item, "-") for item in value) or "none"
     return str(value)
 
 

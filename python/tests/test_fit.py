@@ -223,3 +223,11 @@ def test_doctor_names_a_missing_gpu(capsys):
     findings = cudaica.doctor(99, quiet=True)
     assert not findings["ok"] and findings["problem"] and findings["device"] is None
     assert capsys.readouterr().out == ""
+
+
+def test_an_empty_list_excludes_nothing():
+    x = np.random.default_rng(0).laplace(size=(3, 2000))
+    assert (
+        cudaica.fit(x, exclude=[], algorithm="picard", device="cpu").report["options.exclude"]
+        == "none"
+    )

@@ -49,7 +49,7 @@ def test_mixed_sensors_are_unmixed_and_cleaned(algorithm):
 
 
 @pytest.mark.parametrize("n_components", [None, 5, np.int64(5), 0.9, 11])
-def test_the_pca_and_the_scale_are_those_of_mnes_own_fit(n_components):
+def test_the_pca_is_that_of_mnes_own_fit_and_the_scale_eeglabs(n_components):
     raw, _ = recording(MIXED)
     ours = picard(n_components).fit(raw)
     theirs = mne.preprocessing.ICA(
@@ -60,8 +60,7 @@ def test_the_pca_and_the_scale_are_those_of_mnes_own_fit(n_components):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-9)
     alignment = np.abs(ours.pca_components_ @ theirs.pca_components_.T)
     assert np.abs(alignment - np.eye(11)).max() < 1e-8
-    sizes = [np.median(sources_of(ica, raw).std(axis=1)) for ica in (ours, theirs)]
-    assert sizes[0] == pytest.approx(sizes[1], rel=0.03)
+    np.testing.assert_allclose(np.mean(ours.get_components() ** 2, axis=0), 1)
     assert_apply_changes_nothing(ours, raw)
 
 
@@ -214,9 +213,42 @@ def test_a_nan_is_named_and_leaves_no_earlier_result():
     assert (ica.current_fit, ica.method, hasattr(ica, "report_")) == ("unfitted", "picard", False)
 
 
+def test_a_nan_is_left_out_by_reject_auto():
+    raw, sources = recording(MIXED)
+    whole = sources_of(picard().fit(raw), raw)
+    spoilt = raw.copy()
+    spoilt[2, 99] = np.nan
+    found = sources_of(picard(reject="auto").fit(spoilt), raw)
+    assert least_match(found, sources) > 0.98
+    assert np.abs(np.diag(np.corrcoef(found, whole), len(found)))[:3].min() > 0.98
+
+
+@pytest.mark.parametrize("most", [5, 0.9, 8])
+def test_n_pca_components_limits_the_components_and_what_apply_keeps(most):
+    raw, _ = recording()
+    raw.set_eeg_reference()
+    ica, theirs = picard(), mne.preprocessing.ICA(method="infomax", random_state=0, max_iter=1)
+    ica.n_pca_components = theirs.n_pca_components = most
+    assert ica.fit(raw).n_components_ == theirs.fit(raw).n_components_
+    assert_same_by_type(ica.apply(raw.copy()), theirs.apply(raw.copy()))
+    ica = picard(6)
+    ica.n_pca_components = 5
+    with pytest.raises(cudaica.OptionError, match="n_pca_components"):
+        ica.fit(raw)
+
+
+def test_the_browser_shows_sources_of_like_size():
+    raw, _ = recording()
+    ica = picard().fit(raw)
+    before = ica.unmixing_matrix_.copy()
+    shown = ica.plot_sources(raw, show=False).mne.inst.get_data()
+    np.testing.assert_allclose(shown.std(axis=1), 1, rtol=1e-3)
+    assert np.array_equal(ica.unmixing_matrix_, before)
+
+
 def test_a_script_for_mne_keeps_its_arguments():
     raw, _ = recording()
-    fit_params = {"ortho": False, "extended": True, "tol": 1e-5}
+    fit_params = {"ortho": False, "extended": True, "tol": 1e-5, "fastica_it": 5}
     ica = cudaica.mne.ICA(6, method="picard", fit_params=fit_params, max_iter=300).fit(raw)
     names = ("algorithm", "tolerance", "maxsteps", "pca")
     assert [ica.report_[f"options.{name}"] for name in names] == ["picard", 1e-5, 300, 6]

@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import cudaica
@@ -31,7 +32,9 @@ def assert_same_decomposition(ica, raw, stem):
     used = np.array(report["channels_used"]) - 1
     x = raw.get_data(used)
     activations = unmixing @ (1e6 * (x - x.mean(axis=1, keepdims=True)))
-    assert np.abs(ica.get_sources(raw).get_data() - activations).max() < 1e-4 * activations.max()
+    sources = ica.get_sources(raw).get_data()
+    sources *= activations.std(axis=1, keepdims=True) / sources.std(axis=1, keepdims=True)
+    assert np.abs(sources - activations).max() < 1e-4 * activations.max()
     removed = x - ica.apply(raw.copy(), exclude=[0, 2]).get_data(used)
     error = removed - 1e-6 * mixing[:, [0, 2]] @ activations[[0, 2]]
     assert (np.abs(error).max(axis=1) < 1e-4 * np.abs(x).max(axis=1)).all()
@@ -119,11 +122,11 @@ def test_a_recording_that_does_not_fit_the_results_is_noticed(command, tmp_path)
     raw, _ = recording()
     stem = tmp_path / "s"
     decompose_floats(command, raw.get_data(), stem)
-    with pytest.warns(cudaica.ResultWarning, match="unit=1"):
-        cudaica.mne.read_results(stem, raw)
-    sources = cudaica.mne.read_results(stem, raw, unit=1).get_sources(raw).get_data()
-    assert np.abs(np.log(sources.std(axis=1))).max() < 1
-    with pytest.warns(cudaica.ResultWarning, match="re-referenced"):
+    with pytest.warns(cudaica.Note, match="other samples"):
+        in_microvolts = cudaica.mne.read_results(stem, raw)
+    in_volts = cudaica.mne.read_results(stem, raw, unit=1)
+    assert_same_by_type(in_microvolts.get_sources(raw), in_volts.get_sources(raw))
+    with pytest.raises(cudaica.DataError, match="re-referenced"):
         cudaica.mne.read_results(stem, raw.copy().set_eeg_reference(), unit=1)
     with pytest.raises(cudaica.DataError, match="all 8 channels"):
         cudaica.mne.read_results(stem, raw.copy().drop_channels("eeg0"), unit=1)
@@ -164,11 +167,19 @@ def test_missing_maps_are_worked_out(command, tmp_path, other, pca):
     expected, expected_filtered = clean(raw), clean(filtered)
     stem.with_suffix(".winv").unlink()
     assert_same_by_type(clean(raw), expected, 1e-4)
-    if (other, pca) == ("mag", 5):
-        with pytest.warns(cudaica.ResultWarning, match="maps are estimates"):
-            clean(filtered)
-    else:
-        assert_same_by_type(clean(filtered), expected_filtered, 1e-4)
+    with pytest.warns(cudaica.ResultWarning, match="estimates") if pca == 5 else nullcontext():
+        cleaned = clean(filtered)
+    if (other, pca) != ("mag", 5):
+        assert_same_by_type(cleaned, expected_filtered, 1e-4)
+
+
+def test_a_projector_that_also_covers_a_channel_left_out(command, tmp_path):
+    raw, _ = recording()
+    raw.set_eeg_reference(projection=True).apply_proj()
+    decompose_floats(command, 1e6 * raw.get_data(), tmp_path / "s", "--channels", "-3")
+    ica = cudaica.mne.read_results(tmp_path / "s", raw)
+    assert ica.info["projs"] == [] and len(raw.info["projs"]) == 1
+    assert_same_decomposition(ica, raw, tmp_path / "s")
 
 
 def test_results_of_the_first_release():

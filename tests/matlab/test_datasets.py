@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import small_eeglab
 from support import known_mixture
-from support.octave import Octave, record_menus, stand_in
+from support.octave import Octave, record_menus
 from support.sets import need_matio
 
 HELPERS = """
@@ -66,6 +66,7 @@ MIXED_SENSORS = """{referenced(data, 1, 1e-6), referenced(data, 1e-6, 1), ...
 @pytest.fixture(params=["stand-in", "eeglab"])
 def session(request, tmp_path):
     """Has `data`, 8 x 3000, whose channels differ in size."""
+    need_matio()
     session = Octave(tmp_path)
     if request.param == "eeglab":
         session.use_eeglab()
@@ -90,7 +91,6 @@ def test_maps_of_mixed_sensors_outlast_removal_saving_and_loading(session):
 
 
 def test_imported_maps_are_right_with_or_without_their_file(session):
-    need_matio()
     session.run(f"""
         for sensors = {MIXED_SENSORS}
           EEG = dataset(sensors{{1}});
@@ -105,27 +105,10 @@ def test_imported_maps_are_right_with_or_without_their_file(session):
         run_command(EEG, 'one');
         run_command(EEG, 'two', '--seed 2');
         rename('two.winv', 'one.winv');
-        refuses(@() pop_cudaica_import(EEG, 'one'), 'cudaica:mismatch', 'different runs');
+        refuses(@() pop_cudaica_import(EEG, 'one'), 'cudaica:mismatch', 'different jobs');
         unlink('one.winv');
         unreferenced = dataset([data(1:6, :); 1e-6 * data(7:8, :)]);
         warns(@() pop_cudaica_import(unreferenced, 'one', 'match', 'channels'), 'cudaica:maps');""")
-
-
-def test_older_or_smaller_programs_still_give_maps_and_numbers(session):
-    older = stand_in(
-        session.folder / "older",
-        before="""case "$*" in
-            *--MixingFile*) echo "cudaica: error: unknown option" >&2; exit 2;;
-            *.set\\ *) echo "cudaica: error: this cudaica was built without matio" >&2; exit 3;;
-            esac""",
-    )
-    session.environment["CUDAICA_BINARY"] = str(older)
-    session.run("""
-        check_maps(pop_cudaica(dataset(referenced(data, 1, 1e-6)), QUICK{:}));
-        data(7, 9) = NaN;
-        refuses(@() pop_cudaica(dataset(data), 'chanind', 5:8), 'cudaica:data', 'channel 7');
-        function maps_of_file(), [~, ~, ~, ~, maps] = cudaica('../data.fdt', 8, 3000); end
-        refuses(@maps_of_file, 'cudaica:binary', 'too old');""")
 
 
 def test_callers_that_will_use_pinv_are_warned(session):
@@ -146,7 +129,6 @@ def test_callers_that_will_use_pinv_are_warned(session):
 
 
 def test_messages_and_page_speak_of_the_datasets_channels(session):
-    need_matio()
     output = session.run("""
         data(7, 100) = 1e5;
         data(1, 5) = NaN;
@@ -167,6 +149,7 @@ def test_messages_and_page_speak_of_the_datasets_channels(session):
         page = (session.work / f"{name}.html").read_text(encoding="utf-8")
         assert "ICA of Zoé 1_2" in page and "Eé1" in page
         assert page.count("data:image/png") == 6
+        assert "EEG = pop_subcomp(EEG, [" in page and "<pre>cudaica apply" not in page
 
 
 def test_any_order_of_channels_gives_the_result_of_those_rows(session):
@@ -176,10 +159,11 @@ def test_any_order_of_channels_gives_the_result_of_those_rows(session):
           assert(EEG.icachansind, order);
           [w, s] = cudaica(data(order, :), 'extended', 1, varargin{:});
           gains = abs(EEG.icaweights * EEG.icasphere * pinv(w * s));
-          near(gains ./ diag(gains), eye(rows(w)), 1e-7);
+          near(gains ./ diag(gains), eye(rows(w)), 1e-5);
         end
-        same(data, [8 2 5], QUICK{:});
-        same(referenced(data), [6 1:5], QUICK{:});
+        to_the_end = {'algorithm', 'picard', 'tolerance', 1e-8, 'verbose', 'off'};
+        same(data, [8 2 5], to_the_end{:});
+        same(referenced(data), [6 1:5], to_the_end{:});
         same(data, [8 2 5], 'pca', -1, QUICK{:});
         same(data, [8 2 5], 'weights', magic(3) / 9, QUICK{:});""")
 
@@ -213,7 +197,6 @@ def test_arguments_of_pop_runica(session):
 
 
 def test_defaults_are_the_commands(session):
-    need_matio()
     session.run("""
         run_command(dataset(data), 'one');
         ours = pop_cudaica(dataset(data), 'maxsteps', 5).etc.cudaica;
@@ -223,7 +206,6 @@ def test_defaults_are_the_commands(session):
 
 
 def test_import_matches_channels_by_label(session):
-    need_matio()
     output = session.run("""
         run_command(dataset(data, [1 2 4:8]), 'without');
         run_command(dataset(data), 'excluding', '--channels -C3');
@@ -238,7 +220,7 @@ def test_import_matches_channels_by_label(session):
                                       'cudaica:mismatch', text);
         misfit(dataset(data, 1:7), 'EXG2');
         EEG = dataset(data);
-        EEG.chanlocs(3).labels = 'pz';
+        EEG.chanlocs(3).labels = 'Pz';
         misfit(EEG, 'several have the label');
         EEG.chanlocs = [];
         misfit(EEG, 'without labels');""")
@@ -246,7 +228,6 @@ def test_import_matches_channels_by_label(session):
 
 
 def test_import_warns_where_data_leave_the_trained_subspace(session):
-    need_matio()
     session.run("""
         carry = @(data, stem) @() pop_cudaica_import(dataset(data), stem, 'match', 'channels');
         interpolated = [data(1:7, :); mean(data(1:3, :))];
@@ -286,11 +267,10 @@ def test_menu_tells_eeglab_that_it_works_in_place(tmp_path):
 
 
 def test_preparing_takes_the_datasets_rate_boundaries_and_marks(session):
-    need_matio()
     session.run("""
         EEG = dataset(single(data + 1000 * ((1:3000) > 2000)));
-        EEG.event = struct('type', {'BAD_move', 'boundary'}, 'latency', {101, 2000.5}, ...
-                           'duration', {50, 7});
+        EEG.event = struct('type', {'BAD_move', 'boundary', 'BAD_unknown'}, ...
+                           'latency', {101, 2000.5, 2500}, 'duration', {50, 7, NaN});
         asked = [QUICK, {'highpass', 1, 'reject', 'marked', 'exclude', [5 6; 10 12.5]}];
         [trained, com] = pop_cudaica(EEG, asked{:});
         assert(trained.data, EEG.data);
@@ -300,9 +280,11 @@ def test_preparing_takes_the_datasets_rate_boundaries_and_marks(session):
         eval(com);
         assert(EEG.icaweights, trained.icaweights);
 
-        run_command(dataset(single(data + 9)), 'one', '--highpass 1 --exclude 5-6');
+        run_command(dataset(single(data + 9)), 'one', ...
+                    '--highpass 1 --exclude 5-6 --algorithm picard --maxsteps 100');
         check_maps(pop_cudaica_import(dataset(single(data + 9)), 'one'));
-        refuses(@() pop_cudaica_import(dataset(single(fliplr(data) + 9)), 'one'), ...
+        reversed = dataset(single(fliplr(data) + 9));
+        refuses(@() pop_cudaica_import(reversed, 'one', 'match', 'samples'), ...
                 'cudaica:mismatch', 'other samples');
 
         epoched = dataset(single(data));

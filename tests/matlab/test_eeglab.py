@@ -121,7 +121,7 @@ def test_channels_by_index_type_or_label(eeglab):
         [EEG.chanlocs([2 6]).type] = deal('EOG');
         check_fields(pop_cudaica(EEG, 'chanind', 'eeg', QUICK{:}), 30, [1 3:5 7:32]);
         check_fields(pop_cudaica(EEG, 'chanind', {'EOG', 'Fz'}, QUICK{:}), 3, [2 4 6]);
-        some = pop_cudaica(EEG, 'chanind', [9 3 4], QUICK{:});
+        some = pop_cudaica(EEG, 'chanind', [9 3 4], 'sphering', 'on', QUICK{:});
         check_fields(some, 3, [9 3 4]);
         same_components(some, EEG.data([9 3 4], :), QUICK{:});
         assert(some.etc.cudaica.channel_labels', {EEG.chanlocs([9 3 4]).labels});
@@ -279,15 +279,15 @@ def test_results_of_the_command_attach_only_where_they_fit(eeglab):
         assert(com, "EEG = pop_cudaica_import(EEG, 'one');");
 
         misfit = @(EEG, text) refuses(@() pop_cudaica_import(EEG, 'one'), 'cudaica:mismatch', text);
-        misfit(pop_select(EEG, 'channel', 1:11), 'no channel of that label');
-        misfit(pop_reref(EEG, []), 'other samples');
+        misfit(pop_select(EEG, 'channel', 1:11), 'which this dataset lacks');
+        misfit(pop_reref(EEG, []), 'another recording');
         shorter = pop_select(EEG, 'point', [1 9000]);
-        misfit(shorter, 'this dataset has 9000');
+        misfit(shorter, 'another recording');
         check_fields(pop_cudaica_import(shorter, 'one', 'match', 'channels'), 10, 3:12);
         renamed = EEG; renamed.chanlocs(4).labels = 'other';
-        misfit(renamed, 'Channel 4 is Fz');
+        misfit(renamed, "'Fz'");
         rename('two.wts', 'one.wts');
-        misfit(EEG, 'different runs');
+        misfit(EEG, 'different jobs');
         refuses(@() pop_cudaica_import(EEG, 'two'), 'cudaica:results', 'two.wts is missing');""")
 
 

@@ -186,7 +186,7 @@ def test_error_names_its_cause(octave, arguments, kind, text):
     [("truncate -s 64", "has 64 bytes, but 4 x 4 float64"), ("rm", "is missing")],
 )
 def test_damaged_result_is_refused(octave, damage, text):
-    after = f'for w in "$TMPDIR"/*/result.wts; do [ ! -f "$w" ] || {damage} "$w"; done'
+    after = f'for w in "$TMPDIR"/*/weights; do [ ! -f "$w" ] || {damage} "$w"; done'
     octave.environment["CUDAICA_BINARY"] = str(stand_in(octave.folder / "damaging", after=after))
     octave.run(f"refuses(@() cudaica(data), 'cudaica:results', '{text}');")
 
@@ -219,7 +219,7 @@ def test_awkward_paths_stay_text(octave, shell):
     octave.run("""
         folder = fileparts(getenv('TMPDIR'));
         [w, ~, ~, report] = cudaica([folder '/data.fdt'], 4, 5000, 'BiasFile', [folder '/bias']);
-        assert(report.input.file, [folder '/data.fdt']);
+        assert(report.input.file, '../../data.fdt');
         assert(cudaica(data), w);""")
     assert (folder / "bias").stat().st_size == 32
     assert list(octave.work.iterdir()) == []

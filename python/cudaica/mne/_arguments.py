@@ -55,6 +55,7 @@ def as_options(
         for name, value in source.items()
         if value is not None
     }
+    given.pop("fastica_it", None)  # only chooses where python-picard starts
     if given.pop("ortho", False):
         raise OptionError("cudaica's Picard does not keep the sources orthogonal: give ortho=False")
     for name in given.keys() & _LEFT_TO_MNE.keys():

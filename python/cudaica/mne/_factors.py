@@ -18,8 +18,21 @@ from ..errors import Note
 _MOST_DEPARTURE = 1e-3
 
 
-def covariance_of(data: Floats) -> Floats:
-    return np.atleast_2d(np.cov(data))
+def finite_part(data: Floats) -> Floats:
+    """The samples at which every channel is finite; all of them if there are not two such."""
+    is_finite = np.isfinite(data).all(axis=0)
+    return data if is_finite.all() or is_finite.sum() < 2 else data[:, is_finite]
+
+
+def finite_moments(data: Floats) -> tuple[Floats, Floats]:
+    """The channels' means and covariance."""
+    data = finite_part(data)
+    return data.mean(axis=1), np.atleast_2d(np.cov(data))
+
+
+def deviations_by_type(covariance: Floats, types: list[str]) -> Floats:
+    variances, kinds = np.diag(covariance), np.array(types)
+    return np.array([[np.sqrt(variances[kinds == kind].mean()) or 1.0] for kind in types])
 
 
 def _fits_form(unmixing: Floats, mixing: Floats, covariance: Floats) -> bool:
@@ -62,6 +75,8 @@ def adopt(ica: Any, unmixing: Floats, mixing: Floats, means: Floats, covariance:
             "in the units of ica.pre_whitener_; the sources and the cleaning are not affected",
             Note,
         )
+    # As in EEGLAB. ICLabel's features depend on the scale, and mne-icalabel takes it as it is.
+    mixing = mixing / np.sqrt(np.mean(mixing**2, axis=0))
     count = mixing.shape[1]
     basis = np.linalg.svd(mixing)[0]
     kept_variances, kept = _principal_axes(basis[:, :count], covariance)

@@ -11,11 +11,11 @@ import numpy as np
 
 from .._fit import fit
 from .._library import Floats
-from ..errors import DataError
+from ..errors import DataError, OptionError
 from ..result import Result
 from ._arguments import as_method, as_options
-from ._factors import adopt, covariance_of
-from ._recording import Selection, rank_after_maxwell
+from ._factors import adopt, finite_moments, finite_part
+from ._recording import Selection, is_finite, rank_after_maxwell
 
 _PER_COMPONENT = (
     "bias",
@@ -28,13 +28,17 @@ _PER_COMPONENT = (
 )
 
 
-def _count_explaining(share: float, covariance: Floats) -> int:
-    """As in MNE, the fewest principal components that explain more than this share."""
+def _as_count(share: float | None, covariance: Floats) -> int | None:
+    """As in MNE, a float stands for the fewest principal components that explain more than it."""
+    if not isinstance(share, float):
+        return share
+    if not np.isfinite(covariance).all():
+        return None  # the library will name the channel
     explained = np.cumsum(np.linalg.eigvalsh(covariance)[::-1])
     count = int(np.sum(explained <= share * explained[-1])) + 1
     if count == 1:
         raise DataError(
-            f"one principal component explains more than n_components={share} of the variance: "
+            f"one principal component explains more than the share {share} of the variance: "
             "give a larger share, or a number"
         )
     return count
@@ -50,6 +54,8 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
 
     report_: dict[str, Any]
     stability_: Floats
+    mixing_matrix_: Floats
+    unmixing_matrix_: Floats
 
     def __init__(
         self,
@@ -114,11 +120,24 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
         finally:
             self.method = method
             del self._selection
-        self._follow_order(self.__dict__.pop("_unsorted_mixing"))
+        self._follow_order(inst, self.__dict__.pop("_unsorted_mixing"))
         return self
 
-    def _follow_order(self, unsorted_mixing: Floats) -> None:
+    def plot_sources(self, inst: Any, *arguments: Any, **keywords: Any) -> Any:
+        """As MNE's. Its browser expects sources of like size, so it is shown them at that."""
+        unmixing, mixing = self.unmixing_matrix_, self.mixing_matrix_
+        sizes = np.sqrt(unmixing**2 @ self.pca_explained_variance_[: self.n_components_])
+        self.unmixing_matrix_, self.mixing_matrix_ = unmixing / sizes[:, None], mixing * sizes
+        try:
+            return super().plot_sources(inst, *arguments, **keywords)
+        finally:
+            self.unmixing_matrix_, self.mixing_matrix_ = unmixing, mixing
+
+    def _follow_order(self, inst: Any, unsorted_mixing: Floats) -> None:
         """MNE sorts the components anew, by their variance in the whole recording."""
+        if not is_finite(inst, self.ch_names):  # every variance was NaN
+            self.mixing_matrix_ = unsorted_mixing
+            self.unmixing_matrix_ = np.linalg.inv(unsorted_mixing).astype(np.float64)
         order = np.abs(self.unmixing_matrix_ @ unsorted_mixing).argmax(axis=1)
         for name, value in self.report_.items():
             if name.split(".")[0] in _PER_COMPONENT and np.shape(value)[:1] == order.shape:
@@ -126,32 +145,38 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
         if "stability" in self.report_:
             self.stability_ = self.report_["stability"]
 
-    def _decompose(self, data: Floats, components: int | None) -> Result:
-        """Without a number of components, keeps as many as the rank."""
+    def _decompose(self, data: Floats, components: int | None, most: int) -> Result:
+        """Without a number of components, keeps as many as the rank, but `most` at most."""
         options: dict[str, Any] = {
             "facts": self._selection.facts(self),
             "progress": self.progress,
             **self.options,
         }
-        if components is None and (rank := rank_after_maxwell(self.info)):
+        most = min(most, rank_after_maxwell(self.info) or most)
+        if components is None and most < len(data):
             # The samples may have a lower rank still. Any other fault is raised again below.
             with suppress(DataError):
-                return fit(data, pca=rank, **options)
+                return fit(data, pca=most, **options)
         return fit(data, pca="off" if components == len(data) else components, **options)
 
     def _fit(self, data: Floats, fit_type: str) -> None:
         """MNE calls this with the channels and samples that it has chosen."""
-        self._compute_pre_whitener(data)
+        self._compute_pre_whitener(finite_part(data))
         if self.noise_cov is None:
             # Leaves flat channels and NaNs as they are, for the library to name.
             self.pre_whitener_[~(self.pre_whitener_ > 0)] = 1
         data = self._pre_whiten(data)
-        covariance = covariance_of(data)
-        wanted = self.n_components
-        if isinstance(wanted, float):
-            wanted = _count_explaining(wanted, covariance) if np.isfinite(data).all() else None
-        result = self._decompose(data, wanted)
-        adopt(self, result.unmixing, result.mixing, data.mean(axis=1), covariance)
+        means, covariance = finite_moments(data)
+        wanted, most = (
+            _as_count(each, covariance) for each in (self.n_components, self.n_pca_components)
+        )
+        if most and not (wanted or 1) <= most <= len(data):
+            raise OptionError(
+                f"n_pca_components gives {most} components, but must give from {wanted or 1} "
+                f"(n_components) to {len(data)} (the channels)"
+            )
+        result = self._decompose(data, wanted, most or len(data))
+        adopt(self, result.unmixing, result.mixing, means, covariance)
         self._unsorted_mixing = self.mixing_matrix_.copy()
         self.report_ = result.report
         self.n_iter_ = result.report["passes"]

@@ -8,6 +8,25 @@ from typing import Any
 import mne
 import numpy as np
 
+from .._library import Floats
+
+_BIDS_TYPES = {"mag": "MEGMAG", "grad": "MEGGRADPLANAR"}
+
+
+def _directions(info: Any) -> Floats:
+    """Of each EEG electrode, from the centre of the sphere that fits them all; NaN for the rest."""
+    places = np.array([channel["loc"][:3] for channel in info["chs"]], np.float64)
+    is_eeg = np.array(info.get_channel_types()) == "eeg"
+    known = is_eeg & np.isfinite(places).all(axis=1) & places.any(axis=1)
+    places[~known] = np.nan
+    terms = np.column_stack([2 * places[known], np.ones(known.sum())])
+    if len(terms) >= 4:
+        solution, _, rank, _ = np.linalg.lstsq(
+            terms, np.sum(places[known] ** 2, axis=1), rcond=1e-3
+        )
+        places -= solution[:3] if rank == 4 else 0
+    return places
+
 
 def rank_after_maxwell(info: Any) -> int | None:
     """The header's rank, as movement compensation and rounding can hide it from the samples."""
@@ -19,6 +38,10 @@ def rank_after_maxwell(info: Any) -> int | None:
     ranks = mne.compute_rank(blank, rank="info", proj=False, verbose="error")
     lost = len(meg) - sum(ranks.values())
     return int(info["nchan"] - lost) if lost > 0 else None
+
+
+def is_finite(inst: Any, names: list[str]) -> bool:
+    return bool(np.isfinite(inst.get_data(names)).all())
 
 
 @dataclass(frozen=True)
@@ -36,6 +59,12 @@ class Selection:
             "sample_rate": self.inst.info["sfreq"] / self.decim,
             "channel_numbers": [self.inst.ch_names.index(name) + 1 for name in ica.ch_names],
         }
+        if ica.noise_cov is None:  # its whitener would mix the channels
+            kinds = ica.info.get_channel_types()
+            facts["labels"] = ica.ch_names
+            facts["types"] = [_BIDS_TYPES.get(kind, kind.upper()) for kind in kinds]
+            facts["positions"] = _directions(ica.info)
+            facts["microvolts"] = 1e6 * ica.pre_whitener_
         if isinstance(self.inst, mne.BaseEpochs):
             facts["epochs"] = len(self.inst)
         elif "highpass" in ica.options:

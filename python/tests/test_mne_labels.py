@@ -1,0 +1,56 @@
+"""ICLabel's probabilities, against the plain version in the shared tools."""
+
+import importlib.util
+
+import cudaica
+import numpy as np
+import pytest
+
+mne = pytest.importorskip("mne")
+pytest.importorskip("mne_icalabel")
+
+from mne_icalabel.iclabel import iclabel_label_components  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*not filtered between 1 and 100 Hz")
+
+
+@pytest.fixture(scope="module")
+def probe(shared):
+    specification = importlib.util.spec_from_file_location(
+        "probe", shared.parent / "tools/label_probe.py"
+    )
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="module", params=["eegmmidb/S001R03.edf", "subjects/S002R03.edf"])
+def fitted(request, shared):
+    raw = mne.io.read_raw(shared / request.param, preload=True)
+    mne.datasets.eegbci.standardize(raw)
+    raw.set_montage("biosemi64", on_missing="ignore")
+    raw.pick([channel["ch_name"] for channel in raw.info["chs"] if np.isfinite(channel["loc"][0])])
+    raw.filter(1, None).set_eeg_reference("average")
+    return raw, cudaica.mne.ICA(20, algorithm="picard", tolerance=1e-3, device="cpu").fit(raw)
+
+
+def by_probe(probe, raw, ica, places):
+    """The maps and activations are taken at no particular scale, as standardise sets one."""
+    maps = ica.get_components() * ica.pre_whitener_
+    activations = np.linalg.pinv(maps) @ raw.get_data(units="uV")
+    right, front, up = places.T
+    outward = (
+        np.arctan2(np.hypot(right, front), up) / np.pi / np.maximum(np.hypot(right, front), 1e-30)
+    )
+    standard = probe.standardise(maps, activations[:, :, None])
+    return probe.classify(
+        probe.weights(), *standard, raw.info["sfreq"], right * outward, front * outward
+    )
+
+
+def test_mne_icalabel_sees_the_components_at_eeglabs_scale(probe, fitted):
+    raw, ica = fitted
+    places = np.array([channel["loc"][:3] for channel in raw.info["chs"]])
+    found = iclabel_label_components(raw, ica, inplace=False, backend="onnx")
+    error = np.abs(found - by_probe(probe, raw, ica, places)).max()
+    assert error <= 1e-4
