@@ -67,9 +67,9 @@ cudaica_status cudaica_data_name_channels(cudaica_data *data, const char *name,
 void cudaica_data_free(cudaica_data *data);
 
 /* ---- Options ----
- * They have the names and values of a script's keys, and the defaults of a job without a script,
- * except that "precision" is double. Wherever options are only read, null stands for the defaults.
- */
+ * They have the names and values of a script's keys, and the defaults of a job without a script.
+ * "algorithm" auto is Picard, unless an option has been set that only Infomax heeds. Wherever
+ * options are only read, null stands for the defaults. */
 
 cudaica_options *cudaica_options_new(void);
 cudaica_status cudaica_options_set(cudaica_options *options, const char *name, const char *value);

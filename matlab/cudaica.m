@@ -11,7 +11,9 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     % report is a struct that says how the run went. EEGLAB is not needed.
     %
     % Every key that `cudaica --help` lists is an option; the last of a name wins.
-    %   'extended'   0 for logistic Infomax (default, as in runica), 1 for extended
+    %   'extended'   0 for logistic Infomax, 1 for extended; 'auto' (default) is logistic,
+    %                as in runica, and goes on as extended if sub-Gaussian sources need it
+    %   'finish'     'off' gives plain Infomax, which Picard does not check or finish
     %   'pca'        components to keep; 'auto' (default) keeps the data's rank,
     %                and -1 keeps one fewer than there are channels
     %   'lrate'      the initial learning rate: 1e-4 (default), or 'auto' to suit the data
@@ -33,12 +35,7 @@ function [weights, sphere, filenum, report, mixing] = cudaica(data, varargin)
     narginchk(1, Inf);
     [source, options] = describe_input(as_char(data), varargin);
     options = translate_runica(check_pairs(options));
-    % The older wrappers' defaults, where they are not the command's.
-    defaults = {'extended', 0, 'maxsteps', 512};
-    if ~any(strcmpi(take_option(options, 'algorithm', ''), {'picard', 'amica'}))
-        defaults = [defaults, {'lrate', 1e-4}];
-    end
-    [result, filenum] = run_job(source, [defaults, options]);
+    [result, filenum] = run_job(source, [{'defaults', 'matlab'}, options]);
     [weights, sphere, report, mixing] = deal(result.weights, result.sphere, result.report, ...
                                              result.mixing);
     if nargout < 5 && isempty(take_option(options, 'MixingFile', ''))

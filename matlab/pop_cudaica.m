@@ -11,7 +11,8 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %   'dataset'      which of several datasets to decompose (default: all)
     %   'concatenate'  'on' finds one decomposition for all the datasets
     %   'concatcond'   'on' finds one for each subject and session
-    %   'icatype'      'cudaica' (default), 'runica' or 'binica' for Infomax; 'picard'; 'amica'
+    %   'icatype'      'cudaica', 'runica' or 'binica' for Infomax; 'picard'; 'amica'. Without it,
+    %                  Picard, unless an option such as 'lrate' asks for Infomax
     %   'highpass'     train on samples filtered above this frequency, in Hz; 1 is usual
     %   'reject'       'marked' leaves BAD events and rejected epochs out of the training;
     %                  'auto' also bursts, dropouts and clipping
@@ -77,9 +78,9 @@ function names = icatypes()
 end
 
 function options = apply_icatype(options)
-    [icatype, options] = take_option(options, 'icatype', 'cudaica');
+    [icatype, options] = take_option(options, 'icatype', 'auto');
     icatype = option_text('icatype', icatype);
-    if ~any(strcmpi(icatype, icatypes()))
+    if ~any(strcmpi(icatype, [icatypes(), {'auto'}]))
         error('cudaica:option', '''icatype'' must be one of %s. For ''%s'', call pop_runica.', ...
               strjoin(icatypes(), ', '), icatype);
     elseif strcmpi(icatype, 'picard')
@@ -92,6 +93,8 @@ function options = apply_icatype(options)
         options = [{'algorithm', 'picard'}, options];
     elseif strcmpi(icatype, 'amica')
         options = [{'algorithm', 'amica'}, options];
+    elseif ~strcmpi(icatype, 'auto')
+        options = [{'algorithm', 'infomax'}, options];
     end
     [reorder, options] = take_switch(options, 'reorder', 'on');
     if ~reorder

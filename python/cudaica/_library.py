@@ -56,6 +56,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "on_message": (None, c_void_p, MessageCallback, c_void_p),
     "on_progress": (None, c_void_p, ProgressCallback, c_void_p),
     "on_cancel": (None, c_void_p, c_void_p, c_void_p),
+    "resolve": (c_int, c_void_p, c_void_p, c_void_p),
     "fit": (c_int, c_void_p, c_void_p, c_void_p),
     "number": (c_double, c_void_p, c_char_p),
     "text": (c_char_p, c_void_p, c_char_p),

@@ -6,16 +6,13 @@ import difflib
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from ctypes import c_void_p
+from ctypes import byref, c_void_p
 from typing import NamedTuple
 
 import numpy as np
 
-from ._library import check, decode, library, owning, texts_in_turn
+from ._library import check, decode, empty_result, library, owning, texts_in_turn
 from .errors import OptionError
-
-# Where the package differs from the library, whose defaults older programs rely on.
-_DEFAULTS = {"precision": "auto"}
 
 
 class Option(NamedTuple):
@@ -31,11 +28,10 @@ def _names() -> list[str]:
 def options() -> dict[str, Option]:
     """Every option that `fit` takes, by name."""
     fact = library().cudaica_option_fact
-    found = {
+    return {
         name: Option(*(decode(fact(name.encode(), field.encode())) for field in Option._fields))
         for name in _names()
     }
-    return found | {name: found[name]._replace(default=each) for name, each in _DEFAULTS.items()}
 
 
 def _spell(value: object, separator: str = ",") -> str:
@@ -61,11 +57,18 @@ def get_option(handle: c_void_p, name: str) -> str:
     return decode(library().cudaica_options_get(handle, name.encode()))
 
 
+def chosen_algorithm(handle: c_void_p) -> str:
+    """The solver that these options lead to."""
+    with empty_result() as resolved:
+        check(library().cudaica_resolve(None, handle, byref(resolved)))
+        return decode(library().cudaica_text(resolved, b"options.algorithm"))
+
+
 @contextmanager
 def open_options(values: Mapping[str, object]) -> Iterator[c_void_p]:
     """The library's handle on these options. None keeps the default."""
     with owning(library().cudaica_options_new(), library().cudaica_options_free) as handle:
-        for name, value in [*_DEFAULTS.items(), *values.items()]:
+        for name, value in values.items():
             if value is not None:
                 set_option(handle, name, value)
         yield handle

@@ -6,6 +6,7 @@
 #include "core/ordering.h"
 #include "core/quality.h"
 #include "core/stability/stability.h"
+#include "solvers/finish.h"
 #include "solvers/solver.h"
 
 static enum status centre(struct context *cx, const struct data *data, struct dataset *dataset,
@@ -23,7 +24,6 @@ static enum status sphere(struct context *cx, const struct options *options,
     struct dataset *dataset = prepared->dataset;
     int64_t pca;
     TRY(rank_find(cx, channels, &prepared->rank));
-    prepared->has_spoiling_samples = prepared->data->unspoiled != NULL;
     TRY(rank_choose_pca(cx, options->pca, prepared->data, channels, &prepared->rank, &pca));
     TRY(training_space_find(cx, channels, &prepared->rank, pca, options->sphering, space));
     if (options->quality && dataset->can_sort && space->components == channels->count)
@@ -86,7 +86,7 @@ static enum status judge(const struct training *training, const struct preparati
     const struct options *options = training->options;
     TRY(order_components(cx, trainer, &prepared->channels, &prepared->space, training->trained,
                          options->posact != 0, result));
-    TRY(examine_result(cx, prepared->data, &prepared->channels, result));
+    TRY(examine_result(cx, &prepared->channels, result));
     if (options->bootstraps)
         TRY(stability_measure(trainer, options->bootstraps, result));
     if (options_runs(options) == 1 && trainer->ops->device_bytes)
@@ -115,6 +115,7 @@ static enum status train(struct training *training, const struct preparation *pr
 
     TRY(options_runs(options) > 1 ? train_many(training, prepared, result)
                                   : solver->train(training));
+    TRY(finish_sub_gaussian_sources(training));
     result->seconds.train += lap_seconds(&clock);
     return judge(training, prepared, result);
 }
@@ -123,11 +124,7 @@ enum status decompose_train(struct context *cx, const struct options *options,
                             const struct preparation *prepared, const struct hooks *hooks,
                             struct decomposition *result) {
     struct trained trained;
-    struct training training = {cx,
-                                options,
-                                hooks,
-                                .has_spoiling_samples = prepared->has_spoiling_samples,
-                                .outcome = &result->training,
+    struct training training = {cx, options, hooks, .outcome = &result->training,
                                 .trained = &trained};
     enum status status = train(&training, prepared, result);
     close_trainer(&training);

@@ -12,7 +12,6 @@ struct preparation {
     struct channel_statistics channels;
     struct rank rank;
     struct training_space space;
-    bool has_spoiling_samples;
     double channels_entropy; /* their sum; NaN unless the dataset has measured it */
     double seconds;
 };

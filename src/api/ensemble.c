@@ -3,8 +3,8 @@
 #include "api/ensemble.h"
 
 #include "api/call.h"
+#include "api/cards.h"
 #include "api/ensemble_run.h"
-#include "api/venues.h"
 #include "base/counts.h"
 #include "base/os/process.h"
 
@@ -31,7 +31,7 @@ struct run_record {
 struct ensemble {
     const struct training *training;
     struct run_plan plan;
-    struct venues venues;
+    struct cards cards;
     int64_t runs, matrix_values;
     int threads_each;
     pthread_t caller;
@@ -101,7 +101,8 @@ static void record_run(struct ensemble *ensemble, struct ensemble_run *run, enum
         ensemble->ended[ensemble->ended_count++] = index;
     *record = (struct run_record){ENDED_FAILED, run->outcome.passes, NAN};
     if (status == STATUS_OK) {
-        record->ending = run->outcome.converged ? ENDED_CONVERGED : ENDED_UNCONVERGED;
+        record->ending =
+            training_has_converged(&run->outcome) ? ENDED_CONVERGED : ENDED_UNCONVERGED;
         record->log_likelihood = run->log_likelihood;
     }
     if (status == STATUS_OK && bootstrap >= 0) {
@@ -213,7 +214,7 @@ static void train_runs(void *shared, int64_t trainer, int worker) {
     if (!is_caller)
         (void)os_use_plain_locale();
     const struct dataset *dataset =
-        has_runs_to_take(ensemble) ? venues_dataset(&ensemble->venues, (int)trainer) : NULL;
+        has_runs_to_take(ensemble) ? cards_dataset(&ensemble->cards, (int)trainer) : NULL;
     for (int64_t index; dataset && (index = take_run(ensemble)) != NO_RUN;) {
         train_run(ensemble, dataset, &hooks, index);
         if (is_caller)
@@ -248,7 +249,7 @@ static enum status train_all(struct ensemble *ensemble) {
     struct context *cx = ensemble->training->cx;
     TRY(resume(ensemble));
     for (queue_runs(ensemble); ensemble->queued > 0; queue_runs(ensemble)) {
-        int trainers = (int)smaller(ensemble->venues.trainers, ensemble->queued);
+        int trainers = (int)smaller(ensemble->cards.trainers, ensemble->queued);
         ensemble->threads_each = (int)larger(1, parallel_share(cx) / trainers);
         parallel_for(trainers, trainers, train_runs, ensemble);
         (void)show_news(ensemble);
@@ -304,7 +305,7 @@ static enum status plan_runs(struct ensemble *ensemble, struct footprint *footpr
         TRY(variation_cut(cx, plan->prepared->data, plan->options->bootstrapblock, &plan->pieces));
     if (plan->prepared->dataset->on_gpu)
         TRY(ensemble_run_measure(cx, plan, &footprint->trainer_among_others));
-    return venues_plan(cx, plan->options, plan->prepared, *footprint, &ensemble->venues);
+    return cards_plan(cx, plan->options, plan->prepared, *footprint, &ensemble->cards);
 }
 
 enum status ensemble_train(const struct training *training, const struct preparation *prepared,
@@ -320,14 +321,14 @@ enum status ensemble_train(const struct training *training, const struct prepara
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     TRY(plan_runs(&ensemble, &footprint));
-    const struct venues *venues = &ensemble.venues;
-    int64_t on_first_card = (venues->trainers + venues->count - 1) / venues->count;
+    const struct cards *cards = &ensemble.cards;
+    int64_t on_first_card = (cards->trainers + cards->count - 1) / cards->count;
     result->device_bytes =
         footprint.dataset + larger(trainer_bytes, on_first_card * footprint.trainer_among_others);
-    context_log(cx, "Training %" PRId64 " runs, %d at a time", ensemble.runs, venues->trainers);
+    context_log(cx, "Training %" PRId64 " runs, %d at a time", ensemble.runs, cards->trainers);
 
     enum status status = train_all(&ensemble);
-    venues_close(cx, &ensemble.venues);
+    cards_close(cx, &ensemble.cards);
     if (status == STATUS_OK) {
         adopt_best_start(&ensemble, &result->repetition);
         gather_bootstraps(&ensemble, &result->repetition);

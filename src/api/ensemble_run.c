@@ -76,7 +76,6 @@ enum status ensemble_run_train(const struct run_plan *plan, const struct dataset
         &options,
         hooks,
         .start = plan->usual_start,
-        .has_spoiling_samples = plan->prepared->has_spoiling_samples,
         .outcome = &run->outcome,
         .trained = &run->trained,
     };

@@ -131,6 +131,7 @@ static enum status train(struct call *call, const cudaica_dataset *dataset,
     TRY(options_resolve(cx, &call->values, &dataset->samples.data));
     TRY(call_use_blas(call));
     TRY(decompose_train(cx, &call->values, &dataset->prepared, &hooks, &decomposition));
+    options_take_outcome(&call->values, &decomposition.training);
     *result = result_new();
     if (*result) {
         (*result)->dataset = dataset;

@@ -43,7 +43,10 @@ enum status mixture_make(struct context *cx, int64_t channels, int64_t samples,
 
 enum status mixture_options(struct context *cx, const struct mixture *mixture, const char *settings,
                             struct options *options) {
-    char *lines = context_format(cx, "%s", settings), *rest, name[32], value[32];
+    /* Finishing would hide a fault in Infomax's kernels. */
+    char *lines =
+        context_format(cx, "algorithm infomax\nfinish off\nprecision double\n%s", settings);
+    char *rest, name[32], value[32];
     if (!lines)
         return FAIL_MEMORY(cx);
     *options = options_or_defaults(NULL)->values;

@@ -8,7 +8,7 @@
 #define RANGE(low, high) .least = (low), .most = (high)
 
 static const char *solver_name_at(int64_t index) {
-    return solver_at(index) ? solver_at(index)->name : NULL;
+    return solver_at(index) ? solver_at(index)->name : index == solver_index(NULL) ? "auto" : NULL;
 }
 
 /* clang-format off */
@@ -31,23 +31,26 @@ const struct option_row option_rows[] = {
     {"pca", {SETTING_INTEGER, FIELD(pca), RANGE(0, CUDAICA_MAX_CHANNELS),
              .words = {{"auto", PCA_AUTO}, {"off", 0}}}, "auto",
      "principal components to keep; auto keeps as many as the rank"},
-    {"algorithm", {SETTING_WORD, FIELD(algorithm), .word_at = solver_name_at}, "infomax",
-     "picard needs far fewer passes; amica also learns each source's density"},
+    {"algorithm", {SETTING_WORD, FIELD(algorithm), .word_at = solver_name_at}, "auto",
+     "the solver; auto is picard, or infomax if a key is given that only infomax heeds"},
     {"precision", {SETTING_WORD, FIELD(precision),
                    .words = {{"double", PRECISION_DOUBLE}, {"mixed", PRECISION_MIXED},
-                             {"auto", PRECISION_AUTO}}}, "double",
+                             {"auto", PRECISION_AUTO}}}, "auto",
      "mixed works on the samples in float32; auto takes it on a GPU with slow doubles"},
     {"extended", {SETTING_INTEGER, FIELD(extended), RANGE(-1e9, 1e9),
-                  .words = {{"on", 1}, {"off", 0}}}, "1",
-     "0: logistic; E: estimate signs every E blocks; -E: fix E as sub-Gaussian"},
+                  .words = {{"on", 1}, {"off", 0}, {"auto", EXTENDED_AUTO}}}, "1",
+     "0: logistic; E: estimate signs every E blocks; -E: fix E as sub-Gaussian; auto: 0, then 1 if "
+     "sources need it"},
     {"bias", {SETTING_SWITCH, FIELD(bias)}, "on", "learn a bias"},
     {"lrate", {SETTING_REAL, FIELD(lrate), RANGE(1e-6, 0.1), .zero_is_default = true,
                .words = {{"auto", LRATE_AUTO}}}, "auto",
-     "initial learning rate; auto suits the length, and 0 is 0.015 / ln(channels)"},
+     "first learning rate; auto suits the length; 0 is 0.015 / ln(channels), or auto after a blow-up"},
     {"blocksize", {SETTING_INTEGER, FIELD(blocksize), RANGE(2, 1e9), .zero_is_default = true}, "0",
      "samples per update; 0 is sqrt(samples / 3)"},
     {"stop", {SETTING_REAL, FIELD(stop), RANGE(0, 1e30)}, "1e-7",
      "stop when a pass's squared weight change is below this"},
+    {"finish", {SETTING_SWITCH, FIELD(finish), .words = {{"auto", FINISH_AUTO}}}, "auto",
+     "let picard check and finish infomax; auto is on unless maxsteps is under 100"},
     {"tolerance", {SETTING_REAL, FIELD(tolerance), RANGE(0, 1e30)}, "0",
      "picard's least gradient, or amica's least gain; 0 is 1e-7, or 1e-5 if mixed or amica"},
     {"mixtures", {SETTING_INTEGER, FIELD(mixtures), RANGE(1, MOST_TERMS)}, "3",
@@ -95,4 +98,5 @@ const struct option_row option_rows[] = {
      "threads on the host; 0 is one for each processor allotted"},
     {0},
 };
+_Static_assert(sizeof option_rows / sizeof *option_rows <= MOST_OPTIONS, "too many options");
 /* clang-format on */

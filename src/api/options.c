@@ -3,7 +3,8 @@
 #include "api/call.h"
 #include "base/os/process.h"
 #include "core/prepare/prepare.h"
-#include "solvers/solver.h"
+#include "solvers/infomax/infomax.h"
+#include "solvers/picard/picard.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum { MOST_OPTIONS = 64 };
 
 static cudaica_options defaults;
 static char phrases[MOST_OPTIONS][SETTING_PHRASE_BYTES];
@@ -88,14 +87,37 @@ static enum status fit_to_shape(struct context *cx, struct options *options,
     return STATUS_OK;
 }
 
-enum status options_resolve(struct context *cx, struct options *options, const struct data *shape) {
-    const struct solver *solver = solver_of(options);
-    int64_t seed = options->seed;
+/* The seed varies the runs of any solver. */
+static bool is_heeded(const struct solver *solver, const struct options *options,
+                      const struct option_row *row) {
+    bool is_seed = row->setting.offset == offsetof(struct options, seed);
+    return solver_heeds(solver, row->name) || (is_seed && options_runs(options) > 1);
+}
+
+/* Both fit one model, and Picard is the faster. But what the caller states is obeyed. */
+static const struct solver *choose_solver(const struct options *options) {
     for (const struct option_row *row = option_rows; row->name; row++)
-        if (!solver_heeds(solver, row->name))
+        if (options->stated >> (row - option_rows) & 1 &&
+            is_heeded(&infomax_solver, options, row) && !is_heeded(&picard_solver, options, row))
+            return &infomax_solver;
+    return &picard_solver;
+}
+
+enum status options_resolve(struct context *cx, struct options *options, const struct data *shape) {
+    if (!solver_of(options))
+        options->algorithm = solver_index(choose_solver(options));
+    const struct solver *solver = solver_of(options);
+    for (const struct option_row *row = option_rows; row->name; row++)
+        if (!is_heeded(solver, options, row))
             TRY(options_set(cx, options, row->name, row->fallback));
-    if (options_runs(options) > 1) /* it varies the runs of any solver */
-        options->seed = seed;
+    if (options->extended == EXTENDED_AUTO) {
+        /* Further runs would have to be repeated, and a partial or plain run is left as it ends. */
+        bool is_plain = options->finish == 0 ||
+                        (options->finish == FINISH_AUTO && options->maxsteps < LEAST_WHOLE_RUN);
+        options->may_extend = options_runs(options) == 1 && !is_plain;
+        options->extended = 0;
+    }
+    options->may_begin_logistic |= options->logisticfirst == LOGISTIC_FIRST_AUTO;
     if (options->logisticfirst == LOGISTIC_FIRST_AUTO)
         options->logisticfirst = solver->is_logistic_first;
     if (options->device == CUDAICA_DEVICE_CPU && options->engine != ENGINE_AUTO)
@@ -105,6 +127,15 @@ enum status options_resolve(struct context *cx, struct options *options, const s
     if (solver->complete)
         solver->complete(options);
     return shape ? fit_to_shape(cx, options, shape) : STATUS_OK;
+}
+
+void options_take_outcome(struct options *options, const struct training_outcome *outcome) {
+    if (options->rate_may_fall && outcome->restarts > 0 && outcome->passes > 0)
+        options->lrate = outcome->history[0].rate;
+    if (outcome->restarts > 0 && infomax_restarts_logistic(options))
+        options->logisticfirst = true;
+    if (outcome->finish.was_extended)
+        options->extended = 1;
 }
 
 cudaica_options *cudaica_options_new(void) {
@@ -123,6 +154,8 @@ cudaica_status cudaica_options_set(cudaica_options *options, const char *name, c
     options->texts = cx.arena;
     os_restore_locale(host);
     options->was_checked = false;
+    if (status == STATUS_OK)
+        options->values.stated |= (uint64_t)1 << (option_find(name) - option_rows);
     return status == STATUS_OK ? CUDAICA_OK : call_refuse(status, "%s", cx.messages.failure);
 }
 
@@ -198,6 +231,8 @@ const char *cudaica_option_fact(const char *name, const char *fact) {
 
 int cudaica_option_is_heeded(const char *algorithm, const char *name) {
     const struct option_row *row = option_find(name);
+    if (row && algorithm && strcasecmp(algorithm, "auto") == 0)
+        return solver_heeds(&picard_solver, row->name) || solver_heeds(&infomax_solver, row->name);
     for (int64_t index = 0; row && algorithm && solver_at(index); index++)
         if (strcasecmp(algorithm, solver_at(index)->name) == 0)
             return solver_heeds(solver_at(index), row->name);

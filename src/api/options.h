@@ -4,7 +4,9 @@
 
 #include "base/setting.h"
 #include "core/data.h"
-#include "core/options.h"
+#include "core/decomposition.h"
+
+enum { MOST_OPTIONS = 64 }; /* the bits of `stated` */
 
 struct option_row {
     const char *name;
@@ -43,5 +45,8 @@ double options_number(const struct options *options, const char *name);
 /* Checks the options, and replaces the values that stand for "choose for me": all of them given a
  * shape, and without one those that need none. What the solver does not heed takes its default. */
 enum status options_resolve(struct context *cx, struct options *options, const struct data *shape);
+
+/* Replaces the values that training itself has changed: a rate that blew up, and the rule. */
+void options_take_outcome(struct options *options, const struct training_outcome *outcome);
 
 #endif

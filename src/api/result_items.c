@@ -2,6 +2,7 @@
  * change or go. */
 #include "api/options.h"
 #include "api/result.h"
+#include "solvers/finish.h"
 #include "solvers/picard/first_stage.h"
 #include "solvers/solver.h"
 
@@ -74,14 +75,15 @@ static void put_history(cudaica_result *result, const char *name,
 static void put_training(cudaica_result *result, const struct training_outcome *training,
                          const struct options *options) {
     const struct solver *solver = solver_of(options);
-    bool is_poor = !training->converged || training->far_from_optimum;
+    bool is_poor = !training_has_arrived(training);
     result_put_text(result, "verdict",
                     is_poor                                         ? "poor"
                     : messages_count_warnings(&result->cx.messages) ? "doubtful"
                                                                     : "sound");
     result_put_number(result, "passes", (double)training->passes);
     result_put_number(result, "restarts", (double)training->restarts);
-    result_put_number(result, "converged", training->converged);
+    result_put_number(result, "converged", training_has_converged(training));
+    result_put_number(result, "watched.reached_limit", training->converged);
     result_put_text(result, "stop_reason", training_stop_reason(training));
     result_put_text(result, "watched.name", solver->watched.name);
     result_put_text(result, "watched.title", solver->watched.title);
@@ -95,9 +97,26 @@ static void put_training(cudaica_result *result, const struct training_outcome *
         result_put_text(result, "work", solver->describe_work(&result->cx, training));
 }
 
-static void put_method(cudaica_result *result, const struct options *options) {
+static void put_finish(cudaica_result *result, const struct finish *finish) {
+    result_put_text(result, "finish.account", finish_account(&result->cx, finish));
+    if (!finish->was_tried)
+        return;
+    result_put_text(result, "finish.kept",
+                    finish->was_taken || finish->was_extended ? "picard" : "infomax");
+    result_put_number(result, "finish.iterations",
+                      (double)(finish->iterations + finish->extended_iterations));
+    result_put_number(result, "finish.gain", finish->gain);
+    result_put_number(result, "finish.chance", finish->chance);
+}
+
+static void put_method(cudaica_result *result, const struct options *options,
+                       const struct finish *finish) {
     struct context *cx = &result->cx;
     const char *citation = solver_of(options)->cite(cx, options);
+    if (citation && finish->was_tried)
+        citation = context_format(
+            cx, "%s, %s with the Picard solver (Ablin, Cardoso & Gramfort, 2018)", citation,
+            finish->was_taken || finish->was_extended ? "finished" : "checked");
     const char *settings = solver_of(options)->describe_settings(cx, options);
     const char *starts =
         options->starts > 1
@@ -159,7 +178,8 @@ void result_put_decomposition(cudaica_result *result, const struct decomposition
     result_put_setting_out(result, decomposition, options);
     put_matrices(result, decomposition);
     put_training(result, &decomposition->training, options);
-    put_method(result, options);
+    put_finish(result, &decomposition->training.finish);
+    put_method(result, options, &decomposition->training.finish);
     if (solver_of(options)->publish)
         solver_of(options)->publish(decomposition,
                                     &(struct publisher){result, publish_number, publish_array});

@@ -83,6 +83,8 @@ enum status batch_run(struct context *cx, struct batch *batch,
 /* Must follow batch_plan, whatever that returned. */
 void batch_release(struct batch *batch);
 
+enum status batch_refuse_folder(struct context *cx, const char *path);
+
 /* A line from which a list gives this entry back. */
 enum status batch_list_line(struct context *cx, const struct batch_entry *entry, const char **line);
 

@@ -37,7 +37,7 @@ static enum status find_cards(struct context *cx, const struct job *keys, int wa
         return FAIL_MEMORY(cx);
     for (int number = 0; number < machine->card_count; number++) {
         struct card card = card_read(cx, *devices, number);
-        machine->cards[number] = schedule_venue_of(&card);
+        machine->cards[number] = schedule_device_of(&card);
         if (wanted == CUDAICA_DEVICE_GPU && card.problem)
             context_warn(cx, "%s; the batch goes on without it", card.problem);
     }

@@ -14,10 +14,11 @@ enum status list_expand(struct context *cx, const struct batch_source *sources,
 enum status clashes_check(struct context *cx, const struct batch *batch);
 
 /* A new object that tells the job's settings and the contents of its inputs. */
-json_t *record_identity(struct context *cx, const struct job *asked, const struct input *input);
+json_t *record_identity(struct context *cx, const struct job *job, const struct input *input);
 
 /* Takes the entry's row from its record, if that has this identity and its outputs are whole. */
-bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity);
+bool record_recall(struct context *cx, struct batch_entry *entry, const struct input *input,
+                   const json_t *identity);
 
 /* Whether the entry's last run left results, whatever its settings were. */
 bool record_has_result(const struct batch_entry *entry);

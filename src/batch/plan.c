@@ -52,6 +52,13 @@ static const char *record_stem(struct context *cx, const struct batch *batch, st
                           files.count > 1 ? "+" : "", crc);
 }
 
+enum status batch_refuse_folder(struct context *cx, const char *path) {
+    if (os_facts_of(path).kind != OS_FOLDER)
+        return STATUS_OK;
+    return FAIL(cx, STATUS_SCRIPT, "%s is a folder; name the recordings in it, as in %s%s*.set",
+                path, path, *basename(path) ? "/" : "");
+}
+
 /* A file that is no script may be a recording in a format that has no reader. */
 static enum status read_script(struct context *cx, struct job *job) {
     enum status status = script_read_file(cx, job);
@@ -72,6 +79,7 @@ static enum status plan_job(const struct batch *batch, const char *set_folder, s
     entry->checkpoint_file = context_format(cx, "%s.checkpoint", stem);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
+    TRY(batch_refuse_folder(cx, entry->name));
     *job = *batch->keys;
     job->in_batch = true;
     if (recording_describes_itself(files.items[0])) {

@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "formats/staged_file.h"
-#include "job/keys.h"
+#include "job/defaults.h"
 #include "report/verdict.h"
 
 #include <math.h>
@@ -32,25 +32,26 @@ static json_t *output_digests(struct context *cx, const struct job *job) {
     return object;
 }
 
-/* Of all that is read besides DataFile. A lone set's table of channels leaves nothing out. */
+/* Of all that is read besides DataFile. */
 static json_t *companion_digests(struct context *cx, const char *data_file,
                                  const struct input *input) {
-    if (!input->from_amplifier && input->runs == 1)
-        return strcmp(input->samples_file, data_file) != 0
-                   ? fingerprint_of_file(cx, input->samples_file)
-                   : json_null();
     json_t *array = json_array();
     for (int64_t i = 0; i < input->files.count; i++)
         if (strcmp(input->files.items[i], data_file) != 0)
             cx->arena.exhausted |=
                 json_array_append_new(array, fingerprint_of_file(cx, input->files.items[i])) != 0;
+    for (int64_t i = 0; i < input->sidecars.count; i++)
+        cx->arena.exhausted |=
+            json_array_append_new(array, fingerprint_of_file(cx, input->sidecars.items[i])) != 0;
     return array;
 }
 
-json_t *record_identity(struct context *cx, const struct job *asked, const struct input *input) {
-    json_t *identity = json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, asked), "inputs",
-                                 digests(cx, asked, KEY_INPUT), "samples",
-                                 companion_digests(cx, asked->data_file, input));
+json_t *record_identity(struct context *cx, const struct job *job, const struct input *input) {
+    struct job asked = *job;
+    cx->arena.exhausted |= job_suit_format(cx, &asked, input) != STATUS_OK;
+    json_t *identity = json_pack("{s:o, s:o, s:o}", "settings", fingerprint_of(cx, &asked),
+                                 "inputs", digests(cx, job, KEY_INPUT), "samples",
+                                 companion_digests(cx, job->data_file, input));
     cx->arena.exhausted |= !identity;
     return identity;
 }
@@ -91,6 +92,9 @@ static bool outputs_are_whole(struct context *cx, const struct batch_entry *entr
     json_t *found = output_digests(cx, &entry->job), *stored = json_object_get(record, "outputs");
     if (entry->mixing_is_implied && !json_object_get(stored, "MixingFile"))
         json_object_del(found, "MixingFile");
+    if (strcmp(job_option(&entry->job, "extended"), "auto") == 0 &&
+        !json_object_get(stored, "SignFile"))
+        json_object_del(found, "SignFile"); /* the rule stayed logistic */
     bool whole = json_equal(found, stored);
     json_decref(found);
     return whole;
@@ -100,29 +104,55 @@ static bool replaces_its_start(const struct job *job) {
     return paths_are_one_file(job->weights_in_file, job->weights_out_file);
 }
 
+static bool is_among(const json_t *digest, const json_t *digests) {
+    for (size_t i = 0; i < json_array_size(digests); i++)
+        if (json_equal(digest, json_array_get(digests, i)))
+            return true;
+    return false;
+}
+
+/* Earlier releases read fewer of a recording's sidecars, and for a lone set kept only the digest of
+ * its .fdt, or null. */
+static bool has_same_companions(const json_t *stored, const json_t *current) {
+    const json_t *then = json_object_get(stored, "samples");
+    const json_t *now = json_object_get(current, "samples");
+    if (fingerprint_release(json_object_get(stored, "settings")) == THIS_RELEASE)
+        return json_equal(then, now);
+    for (size_t i = 0; i < json_array_size(then); i++)
+        if (!is_among(json_array_get(then, i), now))
+            return false;
+    return !json_is_string(then) || is_among(then, now);
+}
+
+static bool has_same_settings(struct context *cx, struct job job, const struct input *input,
+                              json_t *stored) {
+    return job_follow_release(cx, &job, fingerprint_release(stored)) == STATUS_OK &&
+           job_suit_format(cx, &job, input) == STATUS_OK && fingerprint_agrees(cx, stored, &job);
+}
+
 /* Starting weights that the job itself replaced are checked as one of its outputs. */
-static bool is_same_job(struct context *cx, const struct job *job, const json_t *stored,
-                        const json_t *current) {
-    json_t *settings = json_object_get(stored, "settings");
+static bool is_same_job(struct context *cx, const struct job *job, const struct input *input,
+                        const json_t *stored, const json_t *current) {
     json_t *inputs = json_copy(json_object_get(current, "inputs"));
     json_t *start = json_object_get(json_object_get(stored, "inputs"), "WeightsInFile");
     if (start && replaces_its_start(job))
         json_object_set(inputs, "WeightsInFile", start);
-    bool same = json_is_object(settings) &&
-                !fingerprint_difference(cx, settings, json_object_get(current, "settings")) &&
-                json_equal(inputs, json_object_get(stored, "inputs")) &&
-                json_equal(json_object_get(current, "samples"), json_object_get(stored, "samples"));
+    bool same = json_equal(inputs, json_object_get(stored, "inputs")) &&
+                has_same_companions(stored, current) &&
+                has_same_settings(cx, *job, input, json_object_get(stored, "settings"));
     json_decref(inputs);
     return same;
 }
 
-bool record_recall(struct context *cx, struct batch_entry *entry, const json_t *identity) {
+bool record_recall(struct context *cx, struct batch_entry *entry, const struct input *input,
+                   const json_t *identity) {
     struct batch_row row = {0};
     json_t *record = json_load_file(entry->record_file, 0, NULL);
-    bool holds = json_integer_value(json_object_get(record, "version")) == RECORD_VERSION &&
-                 is_same_job(cx, &entry->job, json_object_get(record, "identity"), identity) &&
-                 read_row(&entry->cx, record, &row) &&
-                 (!row_has_result(&row) || outputs_are_whole(cx, entry, record));
+    bool holds =
+        json_integer_value(json_object_get(record, "version")) == RECORD_VERSION &&
+        is_same_job(cx, &entry->job, input, json_object_get(record, "identity"), identity) &&
+        read_row(&entry->cx, record, &row) &&
+        (!row_has_result(&row) || outputs_are_whole(cx, entry, record));
     json_decref(record);
     if (holds)
         entry->row = row;

@@ -4,10 +4,10 @@
 #define CARD_RESERVE ((int64_t)512 << 20)
 #define JOB_RESERVE ((int64_t)64 << 20)
 
-struct venue schedule_venue_of(const struct card *card) {
+struct device_load schedule_device_of(const struct card *card) {
     if (!card->name || card->problem)
-        return (struct venue){0};
-    return (struct venue){.slots = JOBS_PER_GPU, .bytes = card->free_bytes - CARD_RESERVE};
+        return (struct device_load){0};
+    return (struct device_load){.slots = JOBS_PER_GPU, .bytes = card->free_bytes - CARD_RESERVE};
 }
 
 static bool may_use(const struct machine *machine, int device, int card) {
@@ -32,21 +32,21 @@ struct demand schedule_demand_of(const struct machine *machine, const struct rec
                            card_bytes};
 }
 
-static int64_t room(const struct venue *venue) {
-    return venue->bytes - venue->taken_bytes;
+static int64_t room(const struct device_load *device) {
+    return device->bytes - device->taken_bytes;
 }
 
 /* A job that no card can hold streams, alone. One that some card can hold waits for that card. */
 static bool admits(const struct machine *machine, const struct demand *demand, int card) {
-    const struct venue *venue = &machine->cards[card];
-    if (!may_use(machine, demand->device, card) || venue->running == venue->slots)
+    const struct device_load *device = &machine->cards[card];
+    if (!may_use(machine, demand->device, card) || device->running == device->slots)
         return false;
     if (fits_whole(machine, demand->device, demand->card_bytes))
-        return demand->card_bytes <= room(venue);
-    return venue->running == 0;
+        return demand->card_bytes <= room(device);
+    return device->running == 0;
 }
 
-static bool is_better(const struct venue *one, const struct venue *other) {
+static bool is_better(const struct device_load *one, const struct device_load *other) {
     return one->running != other->running ? one->running < other->running : room(one) > room(other);
 }
 

@@ -12,14 +12,14 @@ enum { JOBS_PER_GPU = 16 };
 enum { MUST_WAIT = -100, CARDS_ARE_LOST = -101 }; /* neither cards' numbers nor DEVICE_ values */
 
 /* The CPU or a card. One that cannot be used has no slots. */
-struct venue {
+struct device_load {
     int slots, running;
     int64_t bytes, taken_bytes; /* a job that runs alone may take more than there are */
 };
 
 struct machine {
-    struct venue cpu; /* its bytes are the host's, which every job needs */
-    struct venue *cards;
+    struct device_load cpu; /* its bytes are the host's, which every job needs */
+    struct device_load *cards;
     int card_count;
     int most_jobs; /* that OpenBLAS can serve at once; 0 for any number */
 };
@@ -29,7 +29,7 @@ struct demand {
     int64_t host_bytes, card_bytes;
 };
 
-struct venue schedule_venue_of(const struct card *card);
+struct device_load schedule_device_of(const struct card *card);
 struct demand schedule_demand_of(const struct machine *machine, const struct recording *shape,
                                  int device, struct memory_need need);
 

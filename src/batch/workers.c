@@ -6,7 +6,7 @@
 #include "base/counts.h"
 #include "base/os/files.h"
 #include "base/parallel.h"
-#include "job/preparing.h"
+#include "job/library.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
@@ -205,15 +205,14 @@ static void pass_on_warnings(struct task *task, const struct context *earlier) {
 /* `quiet` has no listener, since the run itself will warn of the same things. */
 static enum status settle(struct task *task, struct context *quiet, json_t **identity) {
     struct batch_entry *entry = task->entry;
-    struct job fitted = entry->job, asked = entry->job;
+    struct job fitted = entry->job;
     struct recording shape;
     struct memory_need need;
     struct demand demand;
     TRY(job_describe_input(quiet, &fitted, &shape));
     TRY(job_fit_to_shape(quiet, &fitted, &shape, &need));
-    TRY(job_suit_format(quiet, &asked, &shape.input));
-    *identity = record_identity(quiet, &asked, &shape.input);
-    bool recalled = record_recall(quiet, entry, *identity);
+    *identity = record_identity(quiet, &entry->job, &shape.input);
+    bool recalled = record_recall(quiet, entry, &shape.input, *identity);
     if (quiet->arena.exhausted || !task->job.output_digests)
         return FAIL_MEMORY(quiet);
     if (task->crew->batch->request->merge)

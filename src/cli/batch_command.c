@@ -6,7 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/log_file.h"
 #include "cli/streams.h"
-#include "job/keys.h"
+#include "job/defaults.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -116,7 +116,10 @@ static void print_table(struct context *cx, const struct batch *batch) {
     puts(summary_totals(cx, batch));
 }
 
+/* A file that will fail can be mended or made before the batch starts, but a folder cannot. */
 static enum status print_list(struct context *cx, const struct batch *batch) {
+    for (int64_t i = 0; i < batch->count; i++)
+        TRY(batch_refuse_folder(cx, batch->share[i]->name));
     for (int64_t i = 0; i < batch->count; i++) {
         const struct batch_entry *entry = batch->share[i];
         const char *line;
@@ -175,7 +178,8 @@ static enum status default_own_keys(struct context *cx, struct job *keys) {
     const struct key *own[] = {key_find("device"), key_find("verbose")};
     for (size_t i = 0; i < sizeof own / sizeof own[0]; i++)
         if (keys->given[own[i] - job_keys] == NOT_GIVEN)
-            TRY(key_set(cx, keys, own[i], key_default(own[i], DIALECT_CUDAICA), NOT_GIVEN));
+            TRY(key_set(cx, keys, own[i], key_default(own[i], DIALECT_CUDAICA, THIS_RELEASE),
+                        NOT_GIVEN));
     return STATUS_OK;
 }
 

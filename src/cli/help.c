@@ -1,5 +1,5 @@
 #include "cli/arguments.h"
-#include "job/keys.h"
+#include "job/defaults.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -50,21 +50,35 @@ static const char statuses[] =
     "4 GPU failure, 5 training failed, 6 an output cannot be written,\n"
     "7 some jobs of a batch failed, 8 interrupted. See 'man cudaica'.\n";
 
+static void print_other_default(const char *text, const char *usual, const char *where) {
+    if (text && strcmp(text, usual) != 0)
+        printf(" (%s %s)", text, where);
+}
+
+static void print_defaults(const struct key *key) {
+    const char *usual = key_default(key, DIALECT_NO_SCRIPT, THIS_RELEASE);
+    const char *script = key_default(key, DIALECT_CUDAICA, THIS_RELEASE);
+    if (!usual)
+        return;
+    printf("; default %s", usual);
+    print_other_default(script, usual, "in a script");
+    print_other_default(key_default(key, DIALECT_BINICA, THIS_RELEASE), script,
+                        "on standard input");
+    print_other_default(key_default(key, DIALECT_MATLAB, THIS_RELEASE), usual, "in cudaica.m");
+    print_other_default(key_default_for_recording(key, true, THIS_RELEASE), usual,
+                        "for EDF, BDF and BrainVision");
+    print_other_default(key_default_for_recording(key, false, THIS_RELEASE), usual, "for a set");
+}
+
+/* scripts/manual_keys.py makes the manual's tables from this. */
 static void print_key(const struct key *key) {
     char buffer[SETTING_PHRASE_BYTES];
-    const char *usual = key_default(key, DIALECT_CUDAICA),
-               *bare = key_default(key, DIALECT_NO_SCRIPT);
+    if (key->heading)
+        printf("\n%s:\n", key->heading);
     printf("  %-16s %s\n  %-16s %s", key->names[0], key_help(key), "", key_values(key, buffer));
     if (key->required)
         printf("; required%s", key->told_by_file ? " for raw floats" : "");
-    if (usual)
-        printf("; default %s", usual);
-    if (key->binica_fallback)
-        printf(" (%s on standard input)", key->binica_fallback);
-    if (key->amplifier_fallback)
-        printf(" (%s for EDF, BDF and BrainVision)", key->amplifier_fallback);
-    if (usual && strcmp(bare, usual) != 0)
-        printf(" (%s without a script)", bare);
+    print_defaults(key);
     for (const char *const *alias = key->names + 1; *alias; alias++)
         printf("%s%s", alias == key->names + 1 ? "; also named " : ", ", *alias);
     putchar('\n');

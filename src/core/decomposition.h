@@ -22,6 +22,21 @@ struct pass_progress {
     double gradient; /* the largest entry of the relative gradient, if the solver forms it */
 };
 
+/* How Picard went on from another training's weights; see solvers/finish.h. */
+struct finish {
+    bool was_tried, converged, was_taken; /* under the same rule */
+    int64_t iterations;
+    double gain, chance; /* in log-likelihood, nats per sample */
+    bool was_extended;   /* then from the logistic rule to the extended one */
+    int64_t extended_iterations;
+};
+
+/* A sub-Gaussian source that fixed signs have left mixed. */
+struct unseparated_source {
+    bool was_found;
+    int64_t trained_row; /* the least peaked one */
+};
+
 struct training_outcome {
     int64_t passes, restarts;
     int64_t blocks, sign_estimates; /* since the last restart */
@@ -30,7 +45,18 @@ struct training_outcome {
     bool stalled;                  /* a line search failed */
     struct pass_progress *history; /* one entry per pass since the last restart */
     int64_t history_room;
+    struct finish finish;
+    struct unseparated_source unseparated;
 };
+
+/* By the solver's own test, or by Picard's after it. */
+static inline bool training_has_converged(const struct training_outcome *outcome) {
+    return outcome->converged || outcome->finish.converged;
+}
+
+static inline bool training_has_arrived(const struct training_outcome *outcome) {
+    return training_has_converged(outcome) && !outcome->far_from_optimum;
+}
 
 /* How the sources were modelled, which decides the score that judges them. */
 struct source_model {

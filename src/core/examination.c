@@ -3,6 +3,8 @@
 #include "base/linalg.h"
 #include "core/activations.h"
 
+#include <inttypes.h>
+
 static enum status find_covariance(struct context *cx, const struct channel_statistics *channels,
                                    struct decomposition *result) {
     int64_t c = result->channels, n = result->components;
@@ -15,13 +17,20 @@ static enum status find_covariance(struct context *cx, const struct channel_stat
     return STATUS_OK;
 }
 
-enum status examine_result(struct context *cx, const struct data *data,
-                           const struct channel_statistics *channels,
+static void warn_of_unseparated_source(struct context *cx, const struct decomposition *result) {
+    int64_t component = 0;
+    while (result->order[component].trained_row != result->training.unseparated.trained_row)
+        component++;
+    context_warn(cx,
+                 "the data hold sub-Gaussian sources, such as mains hum, which %s cannot separate, "
+                 "so component %" PRId64 " and perhaps others are mixtures; use 'extended 1'",
+                 result->model.extended ? "fixed signs" : "the logistic rule", component + 1);
+}
+
+enum status examine_result(struct context *cx, const struct channel_statistics *channels,
                            struct decomposition *result) {
+    if (result->training.unseparated.was_found)
+        warn_of_unseparated_source(cx, result);
     TRY(find_covariance(cx, channels, result));
-    TRY(find_pseudo_inverse_error(cx, channels, result, &result->pseudo_inverse_error));
-    if (!result->model.signs_are_fixed || !result->training.converged ||
-        result->training.far_from_optimum)
-        return STATUS_OK;
-    return warn_of_sub_gaussian_sources(cx, result->model.extended, data, result);
+    return find_pseudo_inverse_error(cx, channels, result, &result->pseudo_inverse_error);
 }

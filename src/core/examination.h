@@ -6,12 +6,8 @@
 #include "core/decomposition.h"
 
 /* Also fills in the result's `covariance` and `pseudo_inverse_error`. */
-enum status examine_result(struct context *cx, const struct data *data,
-                           const struct channel_statistics *channels, struct decomposition *result);
-
-/* Warns of sub-Gaussian sources that a rule with fixed signs took for super-Gaussian. */
-enum status warn_of_sub_gaussian_sources(struct context *cx, bool extended, const struct data *data,
-                                         const struct decomposition *result);
+enum status examine_result(struct context *cx, const struct channel_statistics *channels,
+                           struct decomposition *result);
 
 /* How wrongly pinv(unmixing) rebuilds the worst channel, relative to that channel's deviation. */
 enum status find_pseudo_inverse_error(struct context *cx, const struct channel_statistics *channels,

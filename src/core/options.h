@@ -14,7 +14,9 @@ enum {
 }; /* auto lasts until a device is chosen */
 enum { PCA_AUTO = -1, LRATE_AUTO = -1 };
 enum { SEED_RANDOM = -1 };
-enum { LOGISTIC_FIRST_AUTO = -1 };
+enum { LOGISTIC_FIRST_AUTO = -1, FINISH_AUTO = -1 };
+enum { EXTENDED_AUTO = -2000000000 };
+enum { LEAST_WHOLE_RUN = 100 }; /* a smaller maxsteps asks for a partial run */
 enum { HIGHPASS_OFF = -1, HIGHPASS_AUTO = -2, USUAL_HIGHPASS = 1 /* Hz */ };
 enum { REJECT_OFF, REJECT_MARKED, REJECT_AUTO };
 enum { DROP_NONE, DROP_BROKEN, DROP_BAD };
@@ -40,7 +42,7 @@ struct workload {
 struct options {
     int64_t sphering, pca, posact, quality;
     int64_t algorithm, precision, maxmemory;
-    int64_t extended, bias, blocksize, maxsteps, seed;
+    int64_t extended, bias, blocksize, maxsteps, seed, finish;
     int64_t mixtures, numrej;
     int64_t logisticfirst, starts, bootstraps, bootstrapblock;
     double rejsig;
@@ -49,7 +51,11 @@ struct options {
     bool takes_any_card; /* `device` was chosen, not named */
     double highpass;
     int64_t reject, dropchannels, decimate;
-    const char *exclude; /* in its usual spelling */
+    const char *exclude;     /* in its usual spelling */
+    bool rate_may_fall;      /* nobody chose `lrate` */
+    bool may_begin_logistic; /* nor `logisticfirst` */
+    bool may_extend;         /* `extended` was auto, and now is 0 */
+    uint64_t stated;         /* a bit for each row of the table that the caller has set */
     struct start start;
     struct workload workload; /* follows from the rest */
 };

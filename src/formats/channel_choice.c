@@ -134,6 +134,20 @@ static enum status fail_item(const struct choice *choice, const char *item) {
                 item, types, labels);
 }
 
+/* As "EOG" is of "EOG1" and "VEOG". Whoever leaves it out means those, which must not be kept in
+ * silence. "E1" is no such part of "E10", nor "Cz" of "FCz". */
+static bool is_part_of_a_label(const struct input *input, const char *name) {
+    size_t length = strlen(name);
+    if (isdigit((unsigned char)name[length - 1]))
+        return false;
+    for (int64_t i = 0; i < input->channels; i++)
+        for (const char *rest = input->sensors[i].label; *rest; rest++)
+            if (strncasecmp(rest, name, length) == 0 &&
+                (length > 2 || rest == input->sensors[i].label))
+                return true;
+    return false;
+}
+
 /* The recordings of a batch need not all have what is to be left out. */
 static bool excuse_absence(const struct choice *choice, const char *item) {
     int64_t first, last;
@@ -141,7 +155,7 @@ static bool excuse_absence(const struct choice *choice, const char *item) {
         return false;
     bool is_absent = parse_range(item + 1, &first, &last)
                          ? first > choice->input->channels && last >= first
-                         : choice->input->sensors != NULL;
+                         : choice->input->sensors && !is_part_of_a_label(choice->input, item + 1);
     if (is_absent)
         context_note(choice->cx, "channels: this recording has no '%.200s' to leave out", item + 1);
     return is_absent;

@@ -3,8 +3,8 @@
 
 #include "base/os/files.h"
 #include "formats/staged_file.h"
+#include "job/defaults.h"
 #include "job/fingerprint.h"
-#include "job/library.h"
 #include "job/preparing.h"
 
 #include <errno.h>
@@ -70,13 +70,36 @@ static enum status read_file(struct context *cx, struct checkpoint *checkpoint) 
     return status;
 }
 
-/* A resumed job keeps the seed, the precision and the defaults that it began with, however often
- * it is stopped. */
+static bool would_resume(struct context *cx, struct job job, json_t *stored) {
+    struct recording shape;
+    struct memory_need need;
+    return job_follow_release(cx, &job, fingerprint_release(stored)) == STATUS_OK &&
+           job_describe_input(cx, &job, &shape) == STATUS_OK &&
+           job_fit_to_shape(cx, &job, &shape, &need) == STATUS_OK &&
+           fingerprint_agrees(cx, stored, &job);
+}
+
+/* What is wrong with the file is for checkpoint_open to say. A batch will discard one from other
+ * settings, and its job must then have today's defaults. */
+enum status checkpoint_restore_defaults(struct context *cx, struct job *job) {
+    struct context quiet = {0};
+    struct checkpoint_file file = {0};
+    if (job->checkpoint_file)
+        (void)checkpoint_file_read(&quiet, job->checkpoint_file, &file);
+    json_t *stored = json_object_get(file.header, "settings");
+    enum release release = stored ? fingerprint_release(stored) : THIS_RELEASE;
+    if (release != THIS_RELEASE && job->checkpoint_is_hidden && !would_resume(&quiet, *job, stored))
+        release = THIS_RELEASE;
+    json_decref(file.header);
+    context_release(&quiet);
+    return job_follow_release(cx, job, release);
+}
+
+/* A resumed job keeps the seed, the precision and the release that it began with, however often it
+ * is stopped. */
 static enum status adopt_settings(struct context *cx, const struct checkpoint *checkpoint,
                                   struct job *job) {
     json_t *stored = json_object_get(checkpoint->found.header, "settings");
-    json_t *current = json_object_get(checkpoint->header, "settings");
-    TRY(fingerprint_restore_defaults(cx, stored, current, job));
     if (stored)
         put(checkpoint, "settings", json_incref(stored));
     const char *taken = json_string_value(json_object_get(checkpoint->found.header, "precision"));

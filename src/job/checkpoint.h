@@ -7,6 +7,9 @@
 
 struct checkpoint;
 
+/* Gives a complete job the defaults of the release that began its checkpoint. */
+enum status checkpoint_restore_defaults(struct context *cx, struct job *job);
+
 /* Refuses a file that is damaged or from other settings. A job whose seed was drawn gets the
  * file's seed instead. The job must have been fitted to its shape. */
 enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoint **opened);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "formats/raw_file.h"
-#include "job/keys.h"
+#include "job/defaults.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,25 +10,21 @@
 
 enum { PIECE_BYTES = 1 << 20 };
 
-/* A job without a script lists here the keys that it left at a default which has changed, each
- * with its former value. A fingerprint that lacks the list is from before the change. */
-#define FORMER "former defaults"
+/* Entries that are no keys. Release 0.2 wrote the second, though only without a script; 0.1 wrote
+ * neither, and its scripts had the defaults of 0.2's. */
+#define RELEASE "release"
+#define MARK_OF_0_2 "former defaults"
 
-static json_t *list_former_defaults(struct context *cx, const struct job *job) {
-    json_t *object = json_object();
-    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        if (key->former_fallback && key_applies(job, key) &&
-            job->given[key - job_keys] == NOT_GIVEN)
-            cx->arena.exhausted |=
-                json_object_set_new(object, key->names[0], json_string(key->former_fallback)) != 0;
-    return object;
+/* What a key that is left out stands for, whichever release wrote the fingerprint. */
+static const char *implied_value(const struct key *key) {
+    return key_default(key, DIALECT_CUDAICA, RELEASE_0_2);
 }
 
-static bool is_default(struct context *cx, const struct key *key, const char *text) {
+static bool is_implied(struct context *cx, const struct key *key, const char *text) {
     struct job plain = {0};
     char buffer[KEY_TEXT_BYTES];
-    const char *usual = key_default(key, DIALECT_CUDAICA);
-    return usual && key_set(cx, &plain, key, usual, NOT_GIVEN) == STATUS_OK &&
+    const char *implied = implied_value(key);
+    return implied && key_set(cx, &plain, key, implied, NOT_GIVEN) == STATUS_OK &&
            strcmp(text, key_text(&plain, key, buffer)) == 0;
 }
 
@@ -41,35 +37,25 @@ json_t *fingerprint_of(struct context *cx, const struct job *job) {
         char buffer[KEY_TEXT_BYTES];
         const char *text = key_text(&asked, key, buffer);
         if (text && key_applies(job, key) && !key->incidental && !key_path(job, key) &&
-            !is_default(cx, key, text))
+            !is_implied(cx, key, text))
             cx->arena.exhausted |= json_object_set_new(object, key->names[0],
                                                        json_string(text_as_utf8(cx, text))) != 0;
     }
-    if (job->dialect == DIALECT_NO_SCRIPT)
-        cx->arena.exhausted |=
-            json_object_set_new(object, FORMER, list_former_defaults(cx, job)) != 0;
+    cx->arena.exhausted |= json_object_set_new(object, RELEASE, json_string(PACKAGE_VERSION)) != 0;
     return object;
+}
+
+enum release fingerprint_release(const json_t *stored) {
+    if (json_object_get(stored, RELEASE))
+        return THIS_RELEASE;
+    return json_object_get(stored, MARK_OF_0_2) ? RELEASE_0_2 : RELEASE_0_1;
 }
 
 static const char *value_in(json_t *fingerprint, const char *name) {
     const char *text = json_string_value(json_object_get(fingerprint, name));
     const struct key *key = key_find(name);
-    const char *usual = key ? key_default(key, DIALECT_CUDAICA) : NULL;
-    return text ? text : usual ? usual : "unset";
-}
-
-static bool had_former_default(json_t *stored, json_t *current, const char *name) {
-    const char *former = json_string_value(json_object_get(json_object_get(current, FORMER), name));
-    return former && !json_object_get(stored, FORMER) &&
-           strcmp(former, value_in(stored, name)) == 0;
-}
-
-enum status fingerprint_restore_defaults(struct context *cx, json_t *stored, json_t *current,
-                                         struct job *job) {
-    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        if (had_former_default(stored, current, key->names[0]))
-            TRY(key_set(cx, job, key, key->former_fallback, NOT_GIVEN));
-    return STATUS_OK;
+    const char *implied = key ? implied_value(key) : NULL;
+    return text ? text : implied ? implied : "unset";
 }
 
 const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *current) {
@@ -77,12 +63,19 @@ const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *c
     const char *name;
     for (int side = 0; side < 2; side++)
         json_object_foreach(sides[side], name, value) {
-            if (strcmp(name, FORMER) != 0 && !had_former_default(stored, current, name) &&
+            if (strcmp(name, RELEASE) != 0 && strcmp(name, MARK_OF_0_2) != 0 &&
                 !json_equal(value, json_object_get(sides[1 - side], name)))
                 return context_format(cx, "%s %s, not %s", name, value_in(stored, name),
                                       value_in(current, name));
         }
     return NULL;
+}
+
+bool fingerprint_agrees(struct context *cx, json_t *stored, const struct job *job) {
+    json_t *current = fingerprint_of(cx, job);
+    bool agrees = json_is_object(stored) && !fingerprint_difference(cx, stored, current);
+    json_decref(current);
+    return agrees;
 }
 
 /* Contents count, not times: copying changes those, and some tools preserve them. */

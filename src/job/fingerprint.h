@@ -16,9 +16,9 @@ json_t *fingerprint_of_file(struct context *cx, const char *path);
 /* A phrase such as "lrate 0.001, not 0.002", or null if the two agree. */
 const char *fingerprint_difference(struct context *cx, json_t *stored, json_t *current);
 
-/* Some defaults have changed since release 0.1, and what it stored still agrees with the same job.
- * This gives such a job the defaults that it had then. */
-enum status fingerprint_restore_defaults(struct context *cx, json_t *stored, json_t *current,
-                                         struct job *job);
+bool fingerprint_agrees(struct context *cx, json_t *stored, const struct job *job);
+
+/* The release that wrote it. A job must follow that release before it is compared. */
+enum release fingerprint_release(const json_t *stored);
 
 #endif

@@ -1,6 +1,6 @@
 #include "job/job.h"
 
-#include "job/keys.h"
+#include "job/defaults.h"
 #include "job/preparing.h"
 
 #include <string.h>
@@ -36,15 +36,7 @@ enum status job_complete(struct context *cx, struct job *job) {
         return FAIL(cx, STATUS_SCRIPT, "%s is required for raw floats; but %s", missing, advice);
     if (missing)
         return FAIL(cx, STATUS_SCRIPT, "%s is required, in the script or as an option", missing);
-    for (int k = 0; k < job_key_count; k++) {
-        const char *text = key_default(&job_keys[k], job->dialect);
-        if (job->given[k] == NOT_GIVEN && text)
-            TRY(key_set(cx, job, &job_keys[k], text, NOT_GIVEN));
-    }
-    /* A trapped first start can be the most likely, and no older script has further starts. */
-    if (strcmp(job_option(job, "starts"), "1") != 0 &&
-        job->given[key_find("logisticfirst") - job_keys] == NOT_GIVEN)
-        TRY(job_change_option(cx, job, "logisticfirst", "auto"));
+    TRY(job_give_defaults(cx, job));
     if (job->frames > CUDAICA_MAX_SAMPLES / job->epochs)
         return FAIL(cx, STATUS_SCRIPT, "frames x epochs is past the limit of %.0e samples",
                     (double)CUDAICA_MAX_SAMPLES);
@@ -56,12 +48,33 @@ enum status job_complete(struct context *cx, struct job *job) {
         log_ignored_keys(cx, job, cudaica_text(resolved, "solver"));
     cudaica_result_free(resolved);
     TRY(status);
+    job_drop_needless_signs(cx, job);
+    return STATUS_OK;
+}
+
+enum status job_settle(struct context *cx, struct job *job) {
+    cudaica_result *resolved;
+    enum status status = job_resolve(cx, job, NULL, &resolved);
+    cudaica_result_free(resolved);
+    return status;
+}
+
+enum status job_take_trained_values(struct context *cx, struct job *job,
+                                    const cudaica_result *result) {
+    static const char *const names[] = {"highpass",      "blocksize", "lrate",    "extended",
+                                        "logisticfirst", "precision", "tolerance"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        TRY(job_change_option(cx, job, names[i],
+                              cudaica_text(result, context_format(cx, "options.%s", names[i]))));
+    return STATUS_OK;
+}
+
+void job_drop_needless_signs(struct context *cx, struct job *job) {
     if (job->sign_file && key_applies(job, key_find("extended")) &&
         strcmp(job_option(job, "extended"), "0") == 0) {
         context_warn(cx, "SignFile is not written: the logistic rule (extended 0) has no signs");
         job->sign_file = NULL;
     }
-    return STATUS_OK;
 }
 
 struct paths job_likely_inputs(struct context *cx, const struct job *job) {
@@ -76,17 +89,13 @@ struct paths job_likely_inputs(struct context *cx, const struct job *job) {
 }
 
 enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
-    /* A job that states a set's number of channels expects as many weights. */
-    const struct declaration declared = {job->data_file,
-                                         job->chans,
-                                         job->frames,
-                                         job->epochs,
-                                         job->datatype,
-                                         job->channels,
-                                         job->in_batch,
-                                         job->later_runs,
-                                         .sets_as_given =
-                                             job->given[key_find("chans") - job_keys] != NOT_GIVEN};
+    /* A job that states a set's number of channels expects as many weights, and an earlier
+     * release took them all. */
+    bool takes_all = key_is_given(job, key_find("chans")) || job->release != THIS_RELEASE;
+    const struct declaration declared = {
+        job->data_file, job->chans,      job->frames,
+        job->epochs,    job->datatype,   job->channels,
+        job->in_batch,  job->later_runs, .sets_as_given = takes_all};
     TRY(recording_describe(cx, &declared, recording));
     job->chans = recording->input.channels;
     job->frames = recording->input.frames;

@@ -8,7 +8,11 @@
 enum { MAX_KEYS = 64 };
 
 /* Where the settings came from decides some defaults and the format of SignFile. */
-enum dialect { DIALECT_CUDAICA, DIALECT_BINICA, DIALECT_NO_SCRIPT };
+enum dialect { DIALECT_CUDAICA, DIALECT_BINICA, DIALECT_MATLAB, DIALECT_NO_SCRIPT };
+enum { DEFAULTS_AUTO, DEFAULTS_MATLAB };
+
+/* Newest first. What an earlier release began or finished is judged by that release's defaults. */
+enum release { THIS_RELEASE, RELEASE_0_2, RELEASE_0_1 };
 
 enum { SRATE_AUTO = -1 };
 enum { VERBOSE_OFF, VERBOSE_ON, VERBOSE_MATLAB };
@@ -29,10 +33,11 @@ struct job {
     const char *checkpoint_file;
     double checkpoint_seconds, srate;
     int64_t chans, frames, epochs, datatype, doublewrite;
-    int64_t verbose, savestep;
+    int64_t verbose, savestep, defaults;
     const char *options[MAX_KEYS]; /* the library's, as text, each at its key's place */
 
     enum dialect dialect;
+    enum release release;
     bool seed_was_drawn;
     bool checkpoint_is_hidden;     /* a batch chose it, so one that does not fit is discarded */
     bool force;                    /* it may replace any file but its inputs */
@@ -65,6 +70,16 @@ const char *job_missing_key(const struct job *job);
 
 /* Gives the dialect's default to each key not given, and checks what needs no data. */
 enum status job_complete(struct context *cx, struct job *job);
+
+/* Has the library check the options, and settle those that need no data. */
+enum status job_settle(struct context *cx, struct job *job);
+
+/* Takes the values that only a training settles, from its beginning or from its result. */
+enum status job_take_trained_values(struct context *cx, struct job *job,
+                                    const cudaica_result *result);
+
+/* Warns that a job under the logistic rule gets no SignFile. */
+void job_drop_needless_signs(struct context *cx, struct job *job);
 
 /* Finds the shape of the DataFile. One that the file itself gives goes into the job. */
 enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording);

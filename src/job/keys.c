@@ -14,35 +14,56 @@ const struct key *key_find(const char *name) {
     return NULL;
 }
 
-static size_t edit_distance(const char *typed, const char *known) {
-    size_t row[KEY_TEXT_BYTES], length = strnlen(known, KEY_TEXT_BYTES - 1);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; i < KEY_TEXT_BYTES && typed[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            bool same = tolower((unsigned char)typed[i]) == tolower((unsigned char)known[j - 1]);
-            size_t replaced = diagonal + !same;
-            size_t gapped = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
-            diagonal = row[j];
-            row[j] = replaced < gapped ? replaced : gapped;
+static size_t fewer(size_t one, size_t other) {
+    return one < other ? one : other;
+}
+
+static bool is_same_letter(char one, char other) {
+    return tolower((unsigned char)one) == tolower((unsigned char)other);
+}
+
+/* A slip adds, drops or replaces a letter, or swaps two. */
+static size_t count_slips(const char *typed, const char *known) {
+    size_t slips[KEY_TEXT_BYTES][KEY_TEXT_BYTES];
+    size_t rows = strnlen(typed, KEY_TEXT_BYTES - 1), columns = strnlen(known, KEY_TEXT_BYTES - 1);
+    for (size_t i = 0; i <= rows; i++)
+        for (size_t j = 0; j <= columns; j++) {
+            size_t least = i + j;
+            if (i > 0 && j > 0)
+                least = fewer(1 + fewer(slips[i - 1][j], slips[i][j - 1]),
+                              slips[i - 1][j - 1] + !is_same_letter(typed[i - 1], known[j - 1]));
+            if (i > 1 && j > 1 && is_same_letter(typed[i - 1], known[j - 2]) &&
+                is_same_letter(typed[i - 2], known[j - 1]))
+                least = fewer(least, 1 + slips[i - 2][j - 2]);
+            slips[i][j] = least;
         }
-    }
-    return row[length];
+    return slips[rows][columns];
+}
+
+static const struct key *find_nearest(const char *name, size_t *least) {
+    const struct key *nearest = job_keys;
+    *least = SIZE_MAX;
+    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
+        for (const char *const *known = key->names; *known; known++) {
+            size_t slips = count_slips(name, *known);
+            nearest = slips < *least ? key : nearest;
+            *least = fewer(*least, slips);
+        }
+    return nearest;
 }
 
 const struct key *key_nearest(const char *name) {
-    const struct key *nearest = job_keys;
-    size_t least = SIZE_MAX;
-    for (const struct key *key = job_keys; key < job_keys + job_key_count; key++)
-        for (const char *const *known = key->names; *known; known++) {
-            size_t distance = edit_distance(name, *known);
-            if (distance < least) {
-                least = distance;
-                nearest = key;
-            }
-        }
-    return nearest;
+    size_t slips;
+    return find_nearest(name, &slips);
+}
+
+/* Short words lie close together: "ica" is no slip for "pca", nor AMICA's "rejint" for "reject". */
+const struct key *key_misspelled_as(const char *name) {
+    size_t slips, length = strlen(name);
+    const struct key *nearest = find_nearest(name, &slips);
+    if (length < 4 && !is_same_letter(*name, *nearest->names[0]))
+        return NULL;
+    return slips <= (length < 8 ? 1U : 2U) ? nearest : NULL;
 }
 
 /* The library checks the value, and gives its usual spelling. */
@@ -101,16 +122,6 @@ bool key_applies(const struct job *job, const struct key *key) {
         return true;
     return !key->has_no_effect &&
            (!option || cudaica_option_is_heeded(job_option(job, "algorithm"), option));
-}
-
-const char *key_default(const struct key *key, enum dialect dialect) {
-    if (dialect == DIALECT_BINICA && key->binica_fallback)
-        return key->binica_fallback;
-    if (dialect == DIALECT_NO_SCRIPT && key->scriptless_fallback)
-        return key->scriptless_fallback;
-    if (key->role == KEY_OPTION && (dialect == DIALECT_NO_SCRIPT || !key->fallback))
-        return cudaica_option_fact(key->names[0], "default");
-    return key->fallback;
 }
 
 const char *key_help(const struct key *key) {

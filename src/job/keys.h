@@ -26,12 +26,8 @@ struct key {
     bool varies_runs;        /* so it applies to starts and bootstraps, whatever the algorithm */
     const char *needs;       /* an option that the algorithm must heed for this key to apply */
     const char *folder_mark; /* if the path begins a struct output_folder */
-    const char *fallback; /* the default, as a script would say it; of an option, where a script's
-                             differs */
-    const char *binica_fallback;     /* where a script on standard input differs */
-    const char *scriptless_fallback; /* where a job without a script differs from the library */
-    const char *amplifier_fallback;  /* where EDF, BDF and BrainVision differ */
-    const char *former_fallback;     /* without a script in release 0.1, as key_text says it */
+    const char *fallback;    /* the default of a key that is no option; see job/defaults.h */
+    const char *heading;     /* of the group of keys that begins here */
     const char *help;
 };
 
@@ -41,6 +37,9 @@ extern const int job_key_count;
 /* By name or alias, in any letter case; null if unknown. */
 const struct key *key_find(const char *name);
 const struct key *key_nearest(const char *name);
+
+/* The key of which an unknown name is a plain misspelling, or null. */
+const struct key *key_misspelled_as(const char *name);
 
 /* Parses `text` whole into the job. `origin` is a line number or GIVEN_AS_OPTION. */
 enum status key_set(struct context *cx, struct job *job, const struct key *key, const char *text,
@@ -56,8 +55,10 @@ const char *key_path(const struct job *job, const struct key *key);
 /* Whether the key has an effect, with the job's algorithm. */
 bool key_applies(const struct job *job, const struct key *key);
 
-/* Null if it has none. */
-const char *key_default(const struct key *key, enum dialect dialect);
+static inline bool key_is_given(const struct job *job, const struct key *key) {
+    return job->given[key - job_keys] != NOT_GIVEN;
+}
+
 const char *key_help(const struct key *key);
 
 /* What the key accepts, as a phrase. */

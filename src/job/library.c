@@ -97,6 +97,17 @@ enum status job_library_data(struct context *cx, const struct recording *recordi
     return describe(cx, *data, "reading_bytes", (double)recording_reading_bytes(recording));
 }
 
+/* Training may change these, but only if it knows that nobody chose them. */
+static bool is_left_to_training(const struct job *job, const struct key *key) {
+    const char *text = job_option(job, key->names[0]);
+    if (job->release != THIS_RELEASE)
+        return false;
+    if (key == key_find("lrate"))
+        return strcmp(text, "auto") == 0 || strcmp(text, "0") == 0;
+    return (key == key_find("extended") || key == key_find("logisticfirst")) &&
+           strcmp(text, "auto") == 0;
+}
+
 enum status job_resolve(struct context *cx, struct job *job, const cudaica_data *data,
                         cudaica_result **resolved) {
     cudaica_options *options;
@@ -107,7 +118,7 @@ enum status job_resolve(struct context *cx, struct job *job, const cudaica_data 
     cudaica_options_free(options);
     TRY(status);
     for (int k = 0; k < job_key_count; k++) {
-        if (job_keys[k].role != KEY_OPTION)
+        if (job_keys[k].role != KEY_OPTION || is_left_to_training(job, &job_keys[k]))
             continue;
         const char *text =
             cudaica_text(*resolved, context_format(cx, "options.%s", job_keys[k].names[0]));

@@ -8,13 +8,6 @@
 #include <string.h>
 #include <zlib.h>
 
-enum status job_suit_format(struct context *cx, struct job *job, const struct input *input) {
-    for (int k = 0; k < job_key_count && input->from_amplifier; k++)
-        if (job_keys[k].amplifier_fallback && job->given[k] == NOT_GIVEN)
-            TRY(key_set(cx, job, &job_keys[k], job_keys[k].amplifier_fallback, NOT_GIVEN));
-    return STATUS_OK;
-}
-
 enum status job_settle_rate(struct context *cx, const struct job *job, struct input *input) {
     if (job->srate <= 0)
         return STATUS_OK;

@@ -4,9 +4,6 @@
 
 #include "job/job.h"
 
-/* Gives the keys that were not given the defaults of the input's format. */
-enum status job_suit_format(struct context *cx, struct job *job, const struct input *input);
-
 /* Gives the job's srate to an input that has no sample rate of its own. */
 enum status job_settle_rate(struct context *cx, const struct job *job, struct input *input);
 

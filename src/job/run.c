@@ -36,13 +36,7 @@ static void hear(void *user, cudaica_message kind, const char *text) {
 static void begin(void *user, const cudaica_result *so_far) {
     struct run *run = user;
     run->platform = context_format(run->cx, "%s", cudaica_text(so_far, "platform"));
-    /* Only now is it known which device, and how many samples, these had to suit. */
-    static const char *const settled_late[] = {"blocksize", "highpass", "lrate", "precision",
-                                               "tolerance"};
-    for (size_t i = 0; i < sizeof settled_late / sizeof *settled_late; i++)
-        (void)job_change_option(
-            run->cx, run->job, settled_late[i],
-            cudaica_text(so_far, context_format(run->cx, "options.%s", settled_late[i])));
+    (void)job_take_trained_values(run->cx, run->job, so_far);
     run->watcher->begin(run->watcher->user, run->job, so_far);
 }
 
@@ -66,6 +60,7 @@ static enum status check_files(struct run *run) {
     struct context *cx = run->cx;
     struct job *job = run->job;
     int64_t bytes;
+    TRY(checkpoint_restore_defaults(cx, job));
     TRY(job_describe_input(cx, job, &run->recording));
     TRY(job_fit_to_shape(cx, job, &run->recording, &run->need));
     if (run->recording.element_bytes == sizeof(double))
@@ -132,6 +127,8 @@ static enum status run_stages(struct run *run) {
     TRY(train(run));
     if (run->job->report_file || run->job->html_file)
         TRY(job_describe_components(cx, &run->recording, run->dataset, run->options, run->result));
+    TRY(job_take_trained_values(cx, run->job, run->result));
+    job_drop_needless_signs(cx, run->job);
     fit_read(run->result, fit);
 
     clock = monotonic_seconds();

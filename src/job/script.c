@@ -106,6 +106,9 @@ static enum status parse_line(struct parser *parser, char *line) {
         return FAIL(cx, STATUS_SCRIPT, "%s asks for sliding-window ICA, which is not supported",
                     name);
     const struct key *key = key_find(name);
+    if (!key && key_misspelled_as(name))
+        return FAIL(cx, STATUS_SCRIPT, "there is no key '%s'; did you mean %s?", name,
+                    key_misspelled_as(name)->names[0]);
     if (!key) {
         context_warn(cx, "%s line %d: unknown key '%s' is ignored; the nearest key is %s",
                      parser->name, parser->line, name, key_nearest(name)->names[0]);

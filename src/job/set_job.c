@@ -8,10 +8,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-static bool is_given(const struct job *job, const struct key *key) {
-    return job->given[key - job_keys] != NOT_GIVEN;
-}
-
 bool job_is_sidecar(const char *path) {
     static const char *const patterns[] = {
         "*_eeg.json",     "*_ieeg.json",      "*_events.json",      "*_events.tsv",
@@ -59,8 +55,8 @@ enum status job_take_recordings(struct context *cx, struct job *job, struct path
         const char *output = stem ? context_format(cx, "%s.%s", stem, outputs[i].extension) : NULL;
         if (!output)
             return FAIL_MEMORY(cx);
-        job->is_named_by_stem[key - job_keys] = !is_given(job, key);
-        if (!is_given(job, key))
+        job->is_named_by_stem[key - job_keys] = !key_is_given(job, key);
+        if (!key_is_given(job, key))
             TRY(key_set(cx, job, key, output, GIVEN_AS_OPTION));
     }
     if (job->is_named_by_stem[key_find("ReportFile") - job_keys] &&

@@ -124,10 +124,15 @@ static void put_methods(struct context *cx, FILE *page, const struct report *rep
                 n, plural(n, "s"), n == result->rank ? ", their effective rank," : "");
     fprintf(page, "decomposed into %" PRId64 " independent component%s by ", n, plural(n, "s"));
     html_text(cx, page, cudaica_text(result->all, "method"));
+    bool reached_limit = cudaica_number(result->all, "watched.reached_limit") != 0;
     fprintf(page, "; training %s after %" PRId64 " pass%s, %s the %s fell below %g.",
-            result->converged ? "converged" : "was stopped", passes, plural(passes, "es"),
-            result->converged ? "when" : "before", cudaica_text(result->all, "watched.title"),
+            reached_limit ? "converged" : "was stopped", passes, plural(passes, "es"),
+            reached_limit ? "when" : "before", cudaica_text(result->all, "watched.title"),
             cudaica_number(result->all, "watched.limit"));
+    if (cudaica_text(result->all, "finish.account")) {
+        fputc(' ', page);
+        html_text(cx, page, cudaica_text(result->all, "finish.account"));
+    }
     if (cudaica_text(result->all, "preparation")) {
         fputc(' ', page);
         html_text(cx, page, cudaica_text(result->all, "preparation"));

@@ -289,6 +289,18 @@ static json_t *count_named(const struct fit *result, const char *name) {
     return json_integer((json_int_t)cudaica_number(result->all, name));
 }
 
+static json_t *describe_finish(struct context *cx, const struct fit *result) {
+    const char *kept = cudaica_text(result->all, "finish.kept");
+    if (!kept)
+        return json_null();
+    json_t *object = json_object();
+    put(cx, object, "kept", text(cx, kept));
+    put(cx, object, "iterations", count_named(result, "finish.iterations"));
+    put(cx, object, "gain", number(cudaica_number(result->all, "finish.gain")));
+    put(cx, object, "chance", number(cudaica_number(result->all, "finish.chance")));
+    return object;
+}
+
 static json_t *describe_starts(struct context *cx, const struct fit *result) {
     if (!fit_array(result, "start_log_likelihoods"))
         return json_null();
@@ -332,6 +344,7 @@ static void put_outcome(struct context *cx, json_t *root, const struct fit *resu
     put(cx, root, "restarts", json_integer(result->restarts));
     put(cx, root, "converged", json_boolean(result->converged));
     put(cx, root, "stop_reason", json_string(result->stop_reason));
+    put(cx, root, "finish", describe_finish(cx, result));
     put(cx, root, "final_change",
         number(result->passes ? fit_array(result, "history.change")[result->passes - 1] : NAN));
     put(cx, root, "final_gradient", number(cudaica_number(result->all, "final_gradient")));

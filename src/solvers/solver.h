@@ -54,8 +54,9 @@ struct solver {
     const char *(*describe_settings)(struct context *cx, const struct options *options);
 };
 
-/* Null past the last. The option `algorithm` is an index. */
+/* Null past the last. The option `algorithm` is an index, and `auto` is the one past the last. */
 const struct solver *solver_at(int64_t index);
+int64_t solver_index(const struct solver *solver);
 
 static inline const struct solver *solver_of(const struct options *options) {
     return solver_at(options->algorithm);

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-/* The first is the default. */
 static const struct solver *const solvers[] = {&infomax_solver, &picard_solver, &amica_solver};
 enum { SOLVER_COUNT = sizeof solvers / sizeof(struct solver *) };
 
@@ -17,6 +16,13 @@ static bool lists(const struct solver *solver, const char *option) {
         if (strcmp(*name, option) == 0)
             return true;
     return false;
+}
+
+int64_t solver_index(const struct solver *solver) {
+    int64_t index = 0;
+    while (index < SOLVER_COUNT && solvers[index] != solver)
+        index++;
+    return index;
 }
 
 bool solver_heeds(const struct solver *solver, const char *option) {

@@ -73,5 +73,7 @@ int64_t training_count_sub_gaussian(const double *signs, int64_t components) {
 }
 
 const char *training_stop_reason(const struct training_outcome *outcome) {
-    return outcome->converged ? "converged" : outcome->stalled ? "line search failed" : "maxsteps";
+    return training_has_converged(outcome) ? "converged"
+           : outcome->stalled              ? "line search failed"
+                                           : "maxsteps";
 }

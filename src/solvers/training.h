@@ -36,8 +36,7 @@ struct training {
     const struct options *options;
     const struct hooks *hooks;
     struct trainer *trainer;
-    const double *start;       /* components x components */
-    bool has_spoiling_samples; /* the user has been told, and they explain a poor course */
+    const double *start; /* components x components */
     struct training_outcome *outcome;
     struct trained *trained;
 };

@@ -18,12 +18,12 @@ static void expect(bool truth, const char *text, int line) {
     }
 }
 
-static struct machine machine_of(struct venue cards[MOST_CARDS], double host_gigabytes, int count,
-                                 const double *free_gigabytes) {
+static struct machine machine_of(struct device_load cards[MOST_CARDS], double host_gigabytes,
+                                 int count, const double *free_gigabytes) {
     for (int card = 0; card < count; card++) {
         struct card facts = {"GPU", .free_bytes = GIGABYTES(free_gigabytes[card])};
         facts.problem = free_gigabytes[card] == UNUSABLE ? "is busy" : NULL;
-        cards[card] = schedule_venue_of(&facts);
+        cards[card] = schedule_device_of(&facts);
     }
     return (struct machine){
         {.slots = CORES, .bytes = GIGABYTES(host_gigabytes)}, cards, .card_count = count};
@@ -51,7 +51,7 @@ static void finish(struct machine *machine, int device, double gigabytes, int pl
 }
 
 static void small_jobs_spread_over_the_usable_cards(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 3, (double[]){16, UNUSABLE, 80});
     for (int round = 0; round < JOBS_PER_GPU; round++) {
         EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 2);
@@ -63,7 +63,7 @@ static void small_jobs_spread_over_the_usable_cards(void) {
 }
 
 static void memory_limits_the_jobs_on_a_card(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 1, (double[]){4});
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 1.3) == 0);
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 1.3) == 0);
@@ -72,7 +72,7 @@ static void memory_limits_the_jobs_on_a_card(void) {
 }
 
 static void a_job_waits_for_the_card_that_holds_it(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 2, (double[]){4, 24});
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == 1);
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == MUST_WAIT);
@@ -81,7 +81,7 @@ static void a_job_waits_for_the_card_that_holds_it(void) {
 }
 
 static void a_job_too_large_for_every_card_runs_alone(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 200, 2, (double[]){4, 8});
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 0.1) == 1);
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 15) == 0);
@@ -91,7 +91,7 @@ static void a_job_too_large_for_every_card_runs_alone(void) {
 }
 
 static void a_job_keeps_to_the_device_that_it_names(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 2, (double[]){4, 80});
     EXPECT(start(&machine, 0, 6) == 0); /* streaming, though card 1 would hold it */
     EXPECT(start(&machine, 0, 0.1) == MUST_WAIT);
@@ -102,7 +102,7 @@ static void a_job_keeps_to_the_device_that_it_names(void) {
 }
 
 static void host_memory_limits_every_device(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 8, 2, (double[]){80, 80});
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 10) == 0);         /* 5 GB on the host */
     EXPECT(start(&machine, CUDAICA_DEVICE_GPU, 10) == MUST_WAIT); /* though card 1 is idle */
@@ -111,7 +111,7 @@ static void host_memory_limits_every_device(void) {
 }
 
 static void width_follows_the_slots_the_jobs_and_the_cap(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 8, 3, (double[]){16, UNUSABLE, 80});
     EXPECT(schedule_width(&machine, 1000, 0) == 2 * JOBS_PER_GPU + CORES);
     EXPECT(schedule_width(&machine, 1000, 500) == 2 * JOBS_PER_GPU + CORES);
@@ -120,7 +120,7 @@ static void width_follows_the_slots_the_jobs_and_the_cap(void) {
 }
 
 static void only_a_broken_card_is_retired(void) {
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 100, 2, (double[]){16, 80});
     const struct card full = {"GPU", .problem = "is out of memory", .answers = true};
     const struct card faulty = {"GPU", .problem = "does not start"}, gone = {0};
@@ -146,7 +146,8 @@ static int draw(unsigned *seed, int below) {
 static void expect_within_limits(const struct machine *machine, int running) {
     EXPECT(machine->cpu.running <= CORES);
     EXPECT(machine->cpu.taken_bytes <= machine->cpu.bytes || running == 1);
-    for (const struct venue *card = machine->cards; card < machine->cards + MOST_CARDS; card++) {
+    for (const struct device_load *card = machine->cards; card < machine->cards + MOST_CARDS;
+         card++) {
         EXPECT(card->running <= card->slots);
         EXPECT(card->taken_bytes <= card->bytes || card->running <= 1);
     }
@@ -160,7 +161,7 @@ static void random_batches_finish_within_every_limit(unsigned seed) {
     double free_gigabytes[MOST_CARDS];
     for (int card = 0; card < MOST_CARDS; card++)
         free_gigabytes[card] = card == 1 ? UNUSABLE : memories[draw(&seed, 4)];
-    struct venue cards[MOST_CARDS];
+    struct device_load cards[MOST_CARDS];
     struct machine machine = machine_of(cards, 4 << draw(&seed, 7), MOST_CARDS, free_gigabytes);
     struct demand demands[JOBS];
     int places[JOBS], running = 0;

@@ -9,7 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import DEVICE, Exit, binary, command_line
+from support import DEVICE, Exit, binary, command_line, cudaica, known_mixture
+from support.sets import chanlocs, write_set
 from support.studies import Study, started
 
 CORES = len(os.sched_getaffinity(0))
@@ -233,3 +234,12 @@ def test_a_job_on_the_cpu_does_not_keep_looking_for_a_gpu_driver(tmp_path):
         assert "find library=libc.so" in run.stderr
         looks.append(run.stderr.count("find library=libcuda.so"))
     assert looks[0] == looks[1]
+
+
+@pytest.mark.parametrize("name", ["AUX", "MEG"])
+def test_a_channel_to_leave_out_may_be_absent_but_not_misnamed(tmp_path, name):
+    labels = chanlocs(labels=["Fz", "Cz", "Pz", "Oz", "VAUX", "AUX1"], type=["EEG"] * 6)
+    write_set(tmp_path / "s.set", known_mixture(6)[0], chanlocs=labels)
+    run = cudaica("batch", "s.set", f"--channels=-{name}", cwd=tmp_path)
+    assert run.status == (Exit.SOME_FAILED if name == "AUX" else Exit.OK)
+    assert ("matches no channel" in run.stderr) == (name == "AUX")

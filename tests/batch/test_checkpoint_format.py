@@ -144,9 +144,16 @@ def test_a_job_without_a_script_resumes_with_the_defaults_that_it_began_with(mak
         named = {**job.keys, "CheckpointFile": "state", "stop": 0, **keys}
         return cudaica(*(f"--{key}={value}" for key, value in named.items()), cwd=job.folder)
 
-    run(lrate=1e-4, maxsteps=512, BiasFile="/dev/full").failed(Exit.OUTPUT)  # which saves
+    run(
+        lrate=1e-4,
+        maxsteps=512,
+        finish="off",
+        precision="double",
+        logisticfirst="off",
+        BiasFile="/dev/full",
+    ).failed(Exit.OUTPUT)  # which saves
     first_line, header, payload = unpack(job.files()["state"])
-    del header["settings"]["former defaults"]  # release 0.1 wrote none
+    del header["settings"]["release"]  # release 0.1 wrote none
     (job.folder / "state").write_bytes(pack(first_line, header, payload))
     resumed = run().succeeded()
     assert "Resuming" in resumed.stdout

@@ -68,6 +68,13 @@ def test_a_dry_run_prints_a_list_that_gives_the_same_names(study):
     study.cudaica("batch", "--dry-run", "a\nb.sc").failed(Exit.SCRIPT, "line break")
 
 
+def test_a_folder_is_no_job(study):
+    (study.folder / "sets").mkdir()
+    study.cudaica("batch", "sets", "--dry-run").failed(Exit.SCRIPT, "is a folder", "sets/*.set")
+    assert study.cudaica("batch", "a.sc", "sets/").status == Exit.SOME_FAILED
+    assert study.statuses() == ["done", "failed"]
+
+
 def test_shards_divide_the_list_by_position(tmp_path):
     study = Study(tmp_path, "abcde")
     shares = [study.batch("--dry-run", "--shard", f"{i}/3").stdout.split() for i in (1, 2, 3)]

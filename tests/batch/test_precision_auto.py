@@ -36,8 +36,8 @@ def test_a_given_tolerance_stands(job):
     assert float(run.settings["tolerance"]) == 1e-4
 
 
-@pytest.mark.parametrize(("keys", "taken"), [({}, "double"), ({"precision": "auto"}, "mixed")])
-def test_a_script_must_ask_for_it(job, keys, taken):
+@pytest.mark.parametrize(("keys", "taken"), [({}, "mixed"), ({"precision": "double"}, "double")])
+def test_a_script_takes_it_unless_it_names_another(job, keys, taken):
     run = job.run_text(job.script(maxsteps=2, **keys), device=DESKTOP).succeeded()
     assert run.settings["precision"] == taken
 
@@ -65,7 +65,7 @@ def test_picard_resumes_in_double_what_the_release_saved(job):
     then = {"precision": "double", "logisticfirst": "off", "maxsteps": 512}
     without_script(job, DESKTOP, **keys, **then, BiasFile="/dev/full").failed(Exit.OUTPUT)
     first_line, header, payload = unpack(job.files()["state"])
-    del header["settings"]["former defaults"]  # release 0.1 wrote none
+    del header["settings"]["release"]  # release 0.1 wrote none
     (job.folder / "state").write_bytes(pack(first_line, header, payload))
     run = without_script(job, DESKTOP, **keys).succeeded()
     assert "Resuming" in run.stdout and run.settings["precision"] == "double"

@@ -105,3 +105,12 @@ def test_cores_by_the_gpu_replace_our_cores_by_the_task(tmp_path, site):
 def test_another_generic_resource_does_not_displace_the_gpu(tmp_path):
     array = planned(Study(tmp_path, "a"), "--", "--gres=lscratch:10")[0]
     assert [word for word in array if "gres" in word][-1] == "--gres=gpu:1,lscratch:10"
+
+
+@pytest.mark.parametrize(
+    ("gres", "asked"), [("gpu:a100:2", []), ("scratch:10G", ["--gres=gpu:1,scratch:10G"])]
+)
+def test_sbatch_gres_is_not_overridden(tmp_path, monkeypatch, gres, asked):
+    monkeypatch.setenv("SBATCH_GRES", gres)
+    array, _, _ = planned(Study(tmp_path, "a"))
+    assert [word for word in array if word.startswith("--gres")] == asked

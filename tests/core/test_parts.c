@@ -1,7 +1,7 @@
 /* A trainer on a draw against one on a copy of the drawn samples, and the choice of cards. */
+#include "api/cards.h"
 #include "api/device.h"
 #include "api/options.h"
-#include "api/venues.h"
 #include "base/linalg.h"
 #include "core/stability/variation.h"
 #include "solvers/solver.h"
@@ -118,19 +118,19 @@ static void test_blocks_are_whole_and_equally_likely(void) {
 static void test_cards(void) {
     const struct gpu_card first = {"H100", .free_bytes = 100, .state = CARD_USABLE};
     struct gpu_card other = first;
-    EXPECT(!venues_objection(&first, &other, 100));
-    EXPECT(venues_objection(&first, &other, 101));
+    EXPECT(!cards_objection(&first, &other, 100));
+    EXPECT(cards_objection(&first, &other, 101));
     other = (struct gpu_card){"A100", .free_bytes = 100, .state = CARD_USABLE};
-    EXPECT(venues_objection(&first, &other, 1));
+    EXPECT(cards_objection(&first, &other, 1));
     other = (struct gpu_card){"H100", .free_bytes = 100, .state = CARD_BUSY, .error = "busy"};
-    EXPECT(venues_objection(&first, &other, 1));
+    EXPECT(cards_objection(&first, &other, 1));
 
     const int64_t megabyte = MEGABYTE;
     const struct footprint footprint = {192 * megabyte, 320 * megabyte, 192 * megabyte};
     /* With CUDA's own 128 MB, five would make it twice. */
-    EXPECT(venues_trainers_per_card(footprint, INT64_MAX) == 4);
-    EXPECT(venues_trainers_per_card(footprint, 400 * megabyte) == 2);
-    EXPECT(venues_trainers_per_card(footprint, -1) == 1);
+    EXPECT(cards_trainers_per_card(footprint, INT64_MAX) == 4);
+    EXPECT(cards_trainers_per_card(footprint, 400 * megabyte) == 2);
+    EXPECT(cards_trainers_per_card(footprint, -1) == 1);
 }
 
 int main(void) {

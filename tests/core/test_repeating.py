@@ -120,11 +120,11 @@ def test_starts_avoid_picards_trap_on_real32(make_job, real32):
     assert reported(make_job(real32), algorithm="picard", starts=2, tolerance=1e-4)["mir"] > 50.88
 
 
-def test_only_picard_without_a_script_begins_with_the_logistic_rule(job):
+def test_only_picard_begins_with_the_logistic_rule(job):
     options = [word for key, value in job.keys.items() for word in (f"--{key}", value)]
     for algorithm, default in [("picard", "on"), ("infomax", "off")]:
         keys = {"algorithm": algorithm, "maxsteps": 5}
-        assert job.run(**keys).succeeded().settings["logisticfirst"] == "off"
+        assert job.run(**keys).succeeded().settings["logisticfirst"] == default
         run = cudaica(*options, "--algorithm", algorithm, "--maxsteps", 5, cwd=job.folder)
         assert run.succeeded().settings["logisticfirst"] == default
 

@@ -78,8 +78,8 @@ def test_paths_are_relative_to_the_working_directory_not_the_script(job, tmp_pat
 
 
 def test_an_unknown_key_is_a_warning_with_its_line_and_the_nearest_key(job):
-    run = job.run_text(CLEAN.replace("\n", "\r\n") + "momentun 0.5\n").succeeded()
-    run.warned("line 8", "'momentun'", "nearest key is momentum")
+    run = job.run_text(CLEAN.replace("\n", "\r\n") + "mymomentums 0.5\n").succeeded()
+    run.warned("line 8", "'mymomentums'", "nearest key is momentum")
     assert run.settings["momentum"] == "0"
 
 

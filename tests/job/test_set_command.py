@@ -24,7 +24,7 @@ def test_set_alone_recovers_the_sources_and_leaves_its_input(path):
     after = contents(path.parent)
     assert set(after) - set(before) == {"s 01.v2" + extension for extension in EXTENSIONS}
     assert all(after[name] == content for name, content in before.items())
-    expected = {"pca": "auto", "extended": "1", "lrate": "0.001", "stop": "1e-07", "chans": "4"}
+    expected = {"pca": "auto", "extended": "1", "algorithm": "picard", "chans": "4"}
     assert expected.items() <= run.settings.items()
     weights, sphere = (read_matrix(path.with_suffix(suffix), 4) for suffix in EXTENSIONS[:2])
     product = abs(weights @ sphere @ MIXING)

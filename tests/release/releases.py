@@ -1,6 +1,7 @@
 """Runs an earlier release in place of the program under test.
 
 CUDAICA_RELEASE names the folder of its sources, built in place, as `.ci/run release` leaves it.
+The tests are run once for each release.
 """
 
 import json
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from support import binary, cudaica
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -22,6 +24,15 @@ def as_release():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CUDAICA", str(release_folder() / "cudaica"))
         yield
+
+
+def has_command(name: str) -> bool:
+    with as_release():
+        return f"cudaica {name} " in cudaica("--help").stdout
+
+
+def is_release() -> bool:
+    return Path(binary()).parent.samefile(release_folder())
 
 
 def on_both(action):

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from releases import ROOT, fields, on_both, read_json, release_folder
+from releases import ROOT, fields, has_command, on_both, read_json, release_folder
 from support import Exit, cudaica, known_mixture
 from support.sets import chanlocs, write_set
 from support.studies import SUBMITTER, Study
@@ -34,15 +34,36 @@ def test_matlab_functions():
     assert "pop_cudaica.m" in then and then <= now
 
 
+def table_rows(path, opening):
+    return re.split(opening, path.read_text())[1:] if path.exists() else []
+
+
+def test_functions_of_the_library():
+    then, now = (
+        set(re.findall(r"\bcudaica_\w+(?=\()", path.read_text()))
+        if "cudaica_fit" in path.read_text()
+        else set()
+        for path in (release_folder() / "include/cudaica.h", ROOT / "include/cudaica.h")
+    )
+    assert then <= now and "cudaica_fit" in now
+
+
 def test_keys_aliases_and_their_words(tmp_path):
-    """The release's table has the aliases, which --help leaves out."""
-    rows = re.split(r"\n    \{\{", (release_folder() / "src/job/keys.c").read_text())[1:]
+    """The release's tables have the aliases and the words."""
+    source = release_folder() / "src"
+    rows = [row for path in source.glob("job/key*.c") for row in table_rows(path, r"\n    \{\{")]
+    library = {
+        row.split('"')[0]: row for row in table_rows(source / "api/option_table.c", r'\n    \{"')
+    }
     assert len(rows) > 30
     options = []
     for row in rows:
         names = re.findall(r'"(\w+)"', row.partition("}")[0])
-        values = re.findall(r'\{"(\w+)", \w+\}', row) + re.findall(r'fallback = "(.+?)"', row)
-        options += [f"--{name}={(values or ['2'])[0]}" for name in names]
+        own = library.get(names[0], "")
+        values = re.findall(r'\{"(\w+)", \w+\}', row + own) + re.findall(r'fallback = "(.+?)"', row)
+        values += re.findall(r'\},\s+"([\w.-]+)",', own)
+        values = values or ["1-2" if names[0] == "exclude" else "2"]
+        options += [f"--{name}={values[0]}" for name in names]
         options += [f"--{names[0]}={value}" for value in values]
 
     def accepted():
@@ -53,8 +74,10 @@ def test_keys_aliases_and_their_words(tmp_path):
     assert cudaica("--chans=many", "--version").status == Exit.SCRIPT
 
 
-@pytest.mark.parametrize("algorithm", ["infomax", "picard"])
+@pytest.mark.parametrize("algorithm", ["infomax", "picard", "amica"])
 def test_report_fields(tmp_path, algorithm):
+    if algorithm == "amica" and not has_command("apply"):
+        pytest.skip("this release has no AMICA")
     labels = chanlocs(labels="ABCD", theta=[0, 90, 180, 270], radius=[0.4] * 4)
     path = write_set(tmp_path / "s.set", known_mixture()[0], chanlocs=labels)
 

@@ -1,9 +1,9 @@
-"""A script keeps its results, to within rounding."""
+"""A script keeps its results, to within rounding, given the steps of NEWS.md."""
 
 import numpy as np
 import pytest
-from releases import on_both, read_json
-from support import assert_close, known_mixture, write_matrix
+from releases import is_release, on_both, read_json
+from support import assert_close, cudaica, known_mixture, write_matrix
 
 MATRICES = {
     "WeightsOutFile": "out.wts",
@@ -12,7 +12,7 @@ MATRICES = {
     "BiasFile": "out.bias",
 }
 CASES = {
-    "defaults": {},
+    "the default rate, which blows up": {"lrate": 0.015 / np.log(6)},
     "logistic": {"extended": 0, "lrate": 1e-3},
     "extended": {"extended": 3, "lrate": 1e-3, "momentum": 0.3, "seed": 7, "blocksize": 31},
     "fixed signs": {"extended": -1, "lrate": 1e-3, "bias": "off", "posact": "off"},
@@ -28,8 +28,13 @@ CASES = {
 }
 
 
+def upgrade_steps(how):
+    return {"finish": "off", "logisticfirst": "off", **({"extended": 0} if how == "pipe" else {})}
+
+
 def outputs_of(job, how, keys):
     """The bytes of each output, and the report. Removes them."""
+    keys = keys if is_release() else {**upgrade_steps(how), **keys}
     getattr(job, how)(**MATRICES, SignFile="out.signs", ReportFile="out.json", **keys).succeeded()
     report = read_json(job.folder / "out.json")
     (job.folder / "out.json").unlink()
@@ -56,6 +61,22 @@ def test_a_known_mixture(make_job, how, dtype, keys):
     job = make_job(known_mixture(channels=6, samples=4000)[0], dtype)
     write_matrix(job.folder / "start.wts", np.eye(6) + 0.1 * np.eye(6, k=1))
     assert_same_results(job, how, keys, dtype)
+
+
+def test_infomax_that_has_arrived_needs_no_step(job):
+    then, now = on_both(lambda: job.run(lrate=1e-3).succeeded() and job.unmixing())
+    assert_close(now, then, 1e-6)
+
+
+def test_a_job_without_a_script(job):
+    def unmixing():
+        steps = [] if is_release() else ["--algorithm=infomax", "--finish=off"]
+        keys = {**job.keys, "lrate": 1e-4, "maxsteps": 512}
+        cudaica(*(f"--{k}={v}" for k, v in keys.items()), *steps, cwd=job.folder).succeeded()
+        return job.unmixing()
+
+    then, now = on_both(unmixing)
+    assert_close(now, then, 1e-6)
 
 
 def test_doubles_from_singles(job):

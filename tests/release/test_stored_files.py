@@ -1,5 +1,6 @@
 """What the release stored still opens: checkpoints, batch records, weights and reports."""
 
+import json
 import re
 import shutil
 import signal
@@ -7,9 +8,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from releases import ROOT, as_release, on_both
-from support import Exit, assert_close, cudaica, known_mixture, read_matrix
-from support.sets import write_set
+from releases import ROOT, as_release, has_command, on_both, read_json
+from support import Exit, assert_close, centred, cudaica, known_mixture, read_matrix
+from support.amplifiers import signals, write_edf
+from support.sets import chanlocs, write_set
 from support.studies import LONG, Study, started
 
 NEVER_STOPS = ["--stop", 0]  # before maxsteps, so that the log outgrows its pipe
@@ -66,28 +68,77 @@ def test_a_checkpoint_of_a_set(tmp_path):
     assert_resumes(tmp_path, "s.set", *NEVER_STOPS)
 
 
+def write_unprepared_set(path):
+    """Today it would be filtered, and lose a channel."""
+    data = known_mixture(5, seed=3)[0]
+    drift = 30 * np.sin(np.arange(2000) / 300 + np.arange(5)[:, None])
+    labels = chanlocs(labels=["Fz", "Cz", "Pz", "Oz", "Status"])
+    write_set(path, data + drift, store=".fdt", srate=100, chanlocs=labels)
+
+
+def test_a_checkpoint_of_a_set_that_would_now_be_prepared(tmp_path):
+    write_unprepared_set(tmp_path / "s.set")
+    assert_resumes(tmp_path, "s.set", *NEVER_STOPS)
+
+
+def write_bids_run(folder):
+    """With sidecars that the releases did not read."""
+    write_edf(folder / "sub-1_task-a_eeg.edf", signals(np.round(known_mixture(4, 4000)[0] * 4)), 20)
+    (folder / "sub-1_task-a_events.tsv").write_text("onset\tduration\ttrial_type\n1\t0\tgo\n")
+    (folder / "sub-1_task-a_eeg.json").write_text('{"PowerLineFrequency": 50}')
+    return "sub-1_task-a_eeg.edf"
+
+
+def test_a_checkpoint_of_an_amplifiers_file(tmp_path):
+    if not has_command("apply"):
+        pytest.skip("this release reads no EDF")
+    assert_resumes(tmp_path, write_bids_run(tmp_path), "-o", "out", *NEVER_STOPS)
+
+
 @pytest.fixture
 def study(tmp_path):
-    """Two scripts and a set."""
-    study = Study(tmp_path, "ab")
-    write_set(tmp_path / "s.set", known_mixture(seed=3)[0])
+    """Scripts, a set and, if the release reads it, an EDF file."""
+    study = Study(tmp_path, "a")
+    study.add("b", algorithm="picard", ReportFile="b.json")
+    write_unprepared_set(tmp_path / "s.set")
     study.scripts.append("s.set")
+    if has_command("apply"):
+        study.add("c", algorithm="picard", starts=2)
+        study.add("d", algorithm="amica", AmicaFolder="d")
+        study.scripts.append(write_bids_run(tmp_path))
     return study
 
 
 def figures(study):
     columns = "recording", "rank", "passes", "converged", "mir", "seconds", "components"
-    return [[row[column] for column in columns] for row in study.rows()]
+    return [[row[column] for column in columns] for row in study.rows("out")]
 
 
 @pytest.mark.parametrize("options", [[], ["--merge"]])
 def test_a_finished_batch_is_not_redone(study, options):
     with as_release():
-        study.batch().succeeded()
+        study.batch("-o", "out").succeeded()
     results, earlier = study.results(), figures(study)
-    study.batch(*options).succeeded()
-    assert study.statuses() == ["done" if options else "skipped"] * 3
+    study.batch("-o", "out", *options).succeeded()
+    assert set(study.statuses("out")) == {"done" if options else "skipped"}
     assert (study.results(), figures(study)) == (results, earlier)
+
+
+@pytest.mark.parametrize("key", ["--finish=on", "--algorithm=picard", "--precision=mixed"])
+def test_a_finished_batch_is_redone_for_a_key_that_differs(study, key):
+    study.scripts = ["a.sc", "s.set"]
+    with as_release():
+        study.batch().succeeded()
+    study.batch(key).succeeded()
+    assert study.statuses() == ["done", "done"]
+
+
+def test_a_discarded_checkpoint_leaves_today_s_defaults(study):
+    study.scripts = ["s.set"]
+    with as_release():
+        study.batch("--checkpoint", "--ActivationsFile", "/dev/full")
+    study.batch("--checkpoint", "--pca", 3).succeeded().noted("starting afresh")
+    assert read_json(study.folder / "s.json")["settings"]["algorithm"] == "picard"
 
 
 @pytest.mark.parametrize("name", ["a.sc", "s.set"])
@@ -102,6 +153,20 @@ def test_an_interrupted_batch_goes_on(study, name):
     assert "Resuming after pass" in study.batch("--checkpoint").succeeded().stdout
     for result, weights in take_weights(study.folder).items():
         assert_close(weights, expected[result], 1e-6)
+
+
+@pytest.mark.parametrize("components", [4, 3])
+def test_results_are_applied_and_compared(tmp_path, components):
+    data = known_mixture()[0]
+    with as_release():
+        cudaica(write_set(tmp_path / "s.set", data), "--pca", components).succeeded()
+    cudaica("apply", "s", "s.set", "--remove", 1, "-o", "clean.fdt", cwd=tmp_path).succeeded()
+    unmixing = read_matrix(tmp_path / "s.wts", components) @ read_matrix(tmp_path / "s.sph", 4)
+    before, after = (unmixing @ centred(x) for x in (data, read_matrix(tmp_path / "clean.fdt", 4)))
+    before[0] = 0
+    assert_close(after, before, 1e-4)
+    compared = cudaica("compare", "s", "s", "--json", cwd=tmp_path).succeeded()
+    assert json.loads(compared.stdout)["matches"] == components
 
 
 def test_weights_as_a_start(job):

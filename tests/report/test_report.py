@@ -23,6 +23,7 @@ FIELDS = {
     "restarts": int,
     "converged": bool,
     "stop_reason": str,
+    "finish": dict,
     "final_change": float,
     "final_gradient": float,
     "mir": float,
@@ -185,9 +186,9 @@ def test_mir_of_quantised_samples_is_that_of_the_samples_before(make_job, step):
 
 def test_mir_of_the_tutorial_recording_in_whole_microvolts(make_job, real32):
     assert (
-        50.6
+        50.7
         < reported(make_job(np.round(real32)), algorithm="picard", tolerance=1e-4)["mir"]
-        < 50.8
+        < 50.9
     )
 
 

@@ -27,7 +27,7 @@ def mixed(sources):
 
 
 def test_a_job_without_reports_gets_the_warnings_and_the_verdict(job):
-    run = job.run(stop=1e3, lrate=1e-6).succeeded().warned("far from an optimum", "lower stop")
+    run = job.run(stop=1e3, lrate=1e-6, finish="off").succeeded().warned("far from", "finish on")
     assert "(verdict: poor)" in run.stdout
 
 
@@ -41,22 +41,24 @@ def test_notes_leave_a_result_sound(make_job):
 
 
 def test_unsphered_data_that_stop_at_once(make_job, real32):
-    run = judged(make_job(1000 * real32), "poor", sphering="off")
-    assert run.warned("far from an optimum", "'sphering on'").report["converged"]
+    job = make_job(1000 * real32)
+    run = judged(job, "poor", sphering="off", finish="off")
+    assert run.warned("far from an optimum", "'finish on'").report["converged"]
+    assert judged(job, "sound", sphering="off").report["mir"] > 50.7
 
 
 @pytest.mark.parametrize(
     ("keys", "cure"),
     [
-        ({"lrate": 1e-5, "stop": 0.01}, "lower stop"),
-        ({"lrate": 1e-5, "stop": 0.01, "extended": 0}, "lower stop"),
+        ({"lrate": 1e-5, "stop": 0.01, "finish": "off"}, "finish on"),
+        ({"lrate": 1e-5, "stop": 0.01, "extended": 0, "finish": "off"}, "finish on"),
         ({"algorithm": "picard", "tolerance": 0.5, "extended": 0}, "lower tolerance"),
     ],
 )
 def test_a_loose_stop_is_poor_and_its_cure_is_sound(make_job, keys, cure):
     job = make_job(known_mixture(6, 30_000, sub_gaussian=0)[0])
     poor = judged(job, "poor", **keys).warned("far from an optimum", cure)
-    sound = judged(job, "sound", **{**keys, "lrate": "auto", "stop": 1e-6, "tolerance": 1e-6})
+    sound = judged(job, "sound", **{**keys, "finish": "on", "tolerance": 1e-6})
     promised = float(re.search(r"would remove (\S+) bits", poor.stderr)[1])
     assert sound.report["mir"] - poor.report["mir"] > promised > 0
 
@@ -65,13 +67,17 @@ def test_a_loose_stop_is_poor_and_its_cure_is_sound(make_job, keys, cure):
     "keys", [{"lrate": 1e-6, "stop": 1e-3}, {"lrate": 5e-4, "annealstep": 0.3}]
 )
 def test_a_rate_too_small_to_move_the_weights_is_not_convergence(make_job, real32, keys):
-    run = judged(make_job(real32), "poor", **keys).warned("far from an optimum", "'lrate auto'")
+    run = judged(make_job(real32), "poor", finish="off", **keys).warned("far from an optimum")
     assert run.report["converged"] and run.report["mir"] < 50.3
 
 
 def test_rate_that_restarts_is_named_with_one_that_does_not(make_job, real32):
     job = make_job(real32)
-    run = job.run(maxsteps=20).succeeded().warned("lrate 0.00433 was too high", "restarted")
+    run = (
+        job.run(maxsteps=20, lrate=0.00433)
+        .succeeded()
+        .warned("lrate 0.00433 was too high", "restarted")
+    )
     (advised,) = re.findall(r"use 'lrate (\S+)'", run.stderr)
     assert "restart" not in job.run(maxsteps=20, lrate=advised, verbose="off").succeeded().stderr
 

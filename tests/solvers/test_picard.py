@@ -209,8 +209,8 @@ def test_starting_elsewhere_leads_to_the_same_optimum(mixture):
 @pytest.mark.parametrize("maxsteps", [0, 3])
 def test_maxsteps_ends_with_a_warning_and_the_weights_reached(mixture, maxsteps):
     job = mixture()
-    history = converge(job)["history"]["gradient"]
-    run = job.run(maxsteps=maxsteps, HtmlFile="r.html").succeeded()
+    history = converge(job, logisticfirst="off")["history"]["gradient"]
+    run = job.run(maxsteps=maxsteps, logisticfirst="off", HtmlFile="r.html").succeeded()
     run.warned(f"reached maxsteps {maxsteps}", f"gradient is {gradient(job):.3g},", "is 1e-07")
     assert f"reached maxsteps after {maxsteps} passes" in run.stdout
     report = report_of(job)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._options import get_option, open_options
+from .._options import chosen_algorithm, get_option, open_options
 from ..errors import OptionError
 
 _OPTION_OF_FIT_PARAM = {
@@ -66,8 +66,7 @@ def as_options(
 def as_method(options: Mapping[str, object]) -> tuple[str, dict[str, Any]]:
     """The `method` and `fit_params` that tell MNE and mne-icalabel of the same model."""
     with open_options(options) as handle:
-        method, extended, most = (
-            get_option(handle, name) for name in ("algorithm", "extended", "maxsteps")
-        )
+        method = chosen_algorithm(handle)
+        extended, most = (get_option(handle, name) for name in ("extended", "maxsteps"))
     fit_params = {"extended": extended not in ("0", "off"), "max_iter": int(most)}
     return method, {**fit_params, "ortho": False} if method == "picard" else fit_params

@@ -1,5 +1,6 @@
 #include "solvers/infomax/infomax.h"
 
+#include "solvers/finish.h"
 #include "solvers/picard/first_stage.h"
 #include "solvers/picard/model.h"
 #include "solvers/tanh_model.h"
@@ -27,6 +28,8 @@ struct descent {
     struct training_outcome *outcome;
     double rate;
     double *change, *reference; /* a pass's change in W, and R */
+    const double *start;
+    bool start_is_final;
 };
 
 struct infomax_plan infomax_plan_for(const struct training *training) {
@@ -104,9 +107,30 @@ static void anneal(struct descent *descent, struct pass_progress *progress) {
         descent->rate *= LARGE_CHANGE_FACTOR;
 }
 
-static enum status restart(struct descent *descent, const double *start) {
+bool infomax_restarts_logistic(const struct options *options) {
+    return options->rate_may_fall && options->may_begin_logistic &&
+           options->sphering == SPHERING_ON;
+}
+
+/* The result can no longer be the older programs', so it may as well avoid their poor optima. */
+static enum status find_safer_start(struct descent *descent) {
+    if (descent->start_is_final || !infomax_restarts_logistic(descent->options))
+        return STATUS_OK;
+    struct options options = *descent->options;
+    struct training training = *descent->training;
+    options.logisticfirst = true;
+    training.options = &options;
+    descent->start_is_final = true;
+    return first_stage_run(&training, &descent->start);
+}
+
+static enum status restart(struct descent *descent) {
     struct training_outcome *outcome = descent->outcome;
     descent->rate *= RESTART_FACTOR;
+    /* The rate that just fails to blow up still throws the weights about, and traps sources. */
+    if (descent->options->rate_may_fall)
+        descent->rate = fmin(descent->rate, infomax_suitable_rate(descent->trainer->map.channels,
+                                                                  descent->plan->samples));
     if (descent->rate <= LEAST_RESTART_RATE)
         return FAIL(descent->cx, STATUS_CONVERGENCE,
                     "the weights blew up at every learning rate down to %g (%" PRId64
@@ -119,15 +143,16 @@ static enum status restart(struct descent *descent, const double *start) {
                 outcome->passes + 1, descent->rate);
     outcome->restarts++;
     outcome->passes = 0;
-    infomax_state_reset(descent->plan, start, descent->state);
+    TRY(find_safer_start(descent));
+    infomax_state_reset(descent->plan, descent->start, descent->state);
     return STATUS_OK;
 }
 
-static enum status advance(struct descent *descent, const double *start) {
+static enum status advance(struct descent *descent) {
     struct pass_progress progress = {.pass = descent->outcome->passes + 1};
     TRY(run_pass(descent, &progress));
     if (descent->state->blown_up || !isfinite(progress.change))
-        return restart(descent, start);
+        return restart(descent);
     anneal(descent, &progress);
     return training_record(descent->training, &progress);
 }
@@ -142,7 +167,7 @@ static void warn_if_unfinished(const struct descent *descent) {
     const struct training_outcome *outcome = descent->outcome;
     if (outcome->passes == 0)
         context_warn(descent->cx, "maxsteps is 0, so the weights are untrained");
-    else if (!outcome->converged)
+    else if (!training_has_converged(outcome))
         context_warn(descent->cx,
                      "reached maxsteps %" PRId64 " before converging: the last change was %.3g, "
                      "and stop is %g; raise maxsteps, or use 'algorithm picard'",
@@ -150,39 +175,30 @@ static void warn_if_unfinished(const struct descent *descent) {
                      descent->options->stop);
 }
 
-/* The rate that just fails to blow up still throws the weights about, and traps sources. */
+/* Finishing is no cure here: it stays in the poor optimum that such a rate has found. */
 static void warn_of_restarts(const struct descent *descent) {
     const struct options *options = descent->options;
     int64_t restarts = descent->outcome->restarts;
-    if (restarts == 0 || descent->training->has_spoiling_samples)
+    if (restarts == 0 || options->rate_may_fall)
         return;
-    double reached = descent->outcome->passes ? descent->outcome->history[0].rate : descent->rate;
-    double suitable = infomax_suitable_rate(descent->plan->components, descent->plan->samples);
-    const char *cure =
-        options->sphering != SPHERING_ON && reached < suitable ? "use 'sphering on'"
-        : reached > 2 * suitable
-            ? context_format(descent->cx, "use 'lrate %g'", suitable)
-            : context_format(descent->cx, "leave out any extreme samples, or use 'lrate %.1g'",
-                             fmax(reached / 4, LEAST_RESTART_RATE));
     context_warn(descent->cx,
                  "lrate %.3g was too high for these data: training restarted %" PRId64
-                 " time%s, and so high a rate often leaves sources mixed; %s",
-                 options->lrate, restarts, restarts == 1 ? "" : "s", cure ? cure : "lower it");
+                 " time%s, and so high a rate often leaves sources mixed; use %s",
+                 options->lrate, restarts, restarts == 1 ? "" : "s",
+                 options->sphering != SPHERING_ON ? "'sphering on'" : "'lrate auto'");
 }
 
-/* The test of convergence also passes when the steps have merely become small. The bias hardly
- * matters here, so Picard's model, which has none, can judge the weights. */
+/* For weights that Picard has not confirmed. The test of convergence also passes when the steps
+ * have merely become small. The bias hardly matters here, so Picard's model, which has none, can
+ * judge them. */
 static enum status check_optimum(const struct descent *descent) {
-    const struct options *options = descent->options;
+    const struct trained *trained = descent->training->trained;
     struct picard_model model;
     struct picard_point point;
-    TRY(picard_evaluate_once(descent->trainer, options->extended != 0, descent->state->signs,
-                             descent->state->weights, &model, &point));
+    TRY(picard_evaluate_once(descent->trainer, trained->model.extended, trained->signs,
+                             trained->weights, &model, &point));
     descent->outcome->far_from_optimum = picard_warn_if_far(
-        &model, &point,
-        options->sphering != SPHERING_ON
-            ? "without sphering, stop and lrate depend on the data's units, so use 'sphering on'"
-            : "lower stop, use 'lrate auto' with 'annealstep 0.98', or use 'algorithm picard'");
+        &model, &point, descent->options->finish ? "use 'algorithm picard'" : "use 'finish on'");
     return STATUS_OK;
 }
 
@@ -203,6 +219,8 @@ enum status infomax_train(const struct training *training) {
         .state = &state,
         .outcome = outcome,
         .rate = options->lrate,
+        .start = start,
+        .start_is_final = options->logisticfirst,
         .change = context_doubles(cx, plan.components * plan.components),
         .reference = context_doubles(cx, plan.components * plan.components),
     };
@@ -226,7 +244,7 @@ enum status infomax_train(const struct training *training) {
     TRY(training_resume(training, &whole));
     while (!has_converged(&descent) && outcome->passes < options->maxsteps) {
         TRY(context_check_stop(cx));
-        TRY(advance(&descent, start));
+        TRY(advance(&descent));
         TRY(training_after_pass(training, &whole));
     }
     outcome->converged = has_converged(&descent);
@@ -237,7 +255,9 @@ enum status infomax_train(const struct training *training) {
     training->trained->model.has_bias = plan.learns_bias;
     training->trained->model.sign_samples =
         plan.extended > 0 ? pool_slice_samples(plan.samples) : 0;
+    if (options->finish)
+        TRY(finish_with_picard(training));
     warn_of_restarts(&descent);
     warn_if_unfinished(&descent);
-    return outcome->converged ? check_optimum(&descent) : STATUS_OK;
+    return outcome->converged && !outcome->finish.converged ? check_optimum(&descent) : STATUS_OK;
 }

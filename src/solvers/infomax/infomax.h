@@ -10,6 +10,9 @@ extern const struct solver infomax_solver;
 /* What `lrate auto` stands for. */
 double infomax_suitable_rate(int64_t channels, int64_t samples);
 
+/* Whether training begins with the logistic stage once it has blown up. */
+bool infomax_restarts_logistic(const struct options *options);
+
 struct infomax_plan infomax_plan_for(const struct training *training);
 
 enum status infomax_state_alloc(struct context *cx, int64_t components,

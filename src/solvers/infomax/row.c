@@ -1,6 +1,6 @@
 /* Infomax's row of the table of solvers. */
 #include "solvers/infomax/infomax.h"
-#include "solvers/picard/model.h"
+#include "solvers/picard/picard.h"
 #include "solvers/tanh_model.h"
 
 #include <inttypes.h>
@@ -17,6 +17,11 @@ double infomax_suitable_rate(int64_t channels, int64_t samples) {
     return fmax(1, round(rate / usual_rate)) / round(1 / usual_rate);
 }
 
+static void complete(struct options *options) {
+    if (options->finish == FINISH_AUTO)
+        options->finish = options->maxsteps >= LEAST_WHOLE_RUN;
+}
+
 static enum status fit_to_shape(struct context *cx, struct options *options, int64_t channels,
                                 int64_t samples) {
     if (options->blocksize > samples)
@@ -24,6 +29,7 @@ static enum status fit_to_shape(struct context *cx, struct options *options, int
                     options->blocksize, samples);
     if (options->blocksize == 0)
         options->blocksize = (int64_t)fmax(2, sqrt((double)samples / 3));
+    options->rate_may_fall |= options->lrate == LRATE_AUTO || options->lrate == 0;
     if (options->lrate == LRATE_AUTO)
         options->lrate = infomax_suitable_rate(channels, samples);
     if (options->lrate == 0)
@@ -34,8 +40,14 @@ static enum status fit_to_shape(struct context *cx, struct options *options, int
 }
 
 static struct workload workload(const struct options *options) {
-    return (struct workload){options->blocksize, options->extended > 0, .matrices = 20,
-                             .matrices_per_part = 1};
+    struct workload own = {options->blocksize, options->extended > 0, .matrices = 20,
+                           .matrices_per_part = 1};
+    if (options->finish) {
+        struct workload finishing = picard_solver.workload(options);
+        own.matrices += finishing.matrices;
+        own.matrices_per_part += finishing.matrices_per_part;
+    }
+    return own;
 }
 
 static enum status plan(const struct training *training) {
@@ -66,9 +78,10 @@ const struct solver infomax_solver = {
     .name = "infomax",
     .title = "Infomax",
     .options = (const char *const[]){"extended", "bias", "lrate", "blocksize", "stop", "annealstep",
-                                     "annealdeg", "momentum", "seed", "engine", NULL},
+                                     "annealdeg", "momentum", "seed", "engine", "finish", NULL},
     .watched = {"change", "squared change in the weights", "Squared change in the weights",
                 offsetof(struct pass_progress, change), "stop"},
+    .complete = complete,
     .fit_to_shape = fit_to_shape,
     .workload = workload,
     .plan = plan,

@@ -1,13 +1,13 @@
-/* Where the runs of an ensemble train, and how many at once. */
-#ifndef CUDAICA_API_VENUES_H
-#define CUDAICA_API_VENUES_H
+/* The devices on which the runs of an ensemble train, and how many train at once. */
+#ifndef CUDAICA_API_CARDS_H
+#define CUDAICA_API_CARDS_H
 
 #include "api/decompose.h"
 #include "base/parallel.h"
 #include "core/gpu.h"
 
 /* The first is the preparation's own dataset. Each other is a copy on another card. */
-struct venue {
+struct card_copy {
     pthread_mutex_t lock;
     int card;
     bool was_tried;
@@ -15,13 +15,13 @@ struct venue {
     struct context cx;
 };
 
-struct venues {
+struct cards {
     const struct options *options;
     const struct preparation *prepared;
     struct gpu_card first_card;
     int count;
-    struct venue *each;
-    int trainers; /* at once, over all venues */
+    struct card_copy *each;
+    int trainers; /* at once, over all cards */
 };
 
 /* Bytes on a GPU. */
@@ -31,21 +31,21 @@ struct footprint {
 };
 
 /* Starts no other card yet. */
-enum status venues_plan(struct context *cx, const struct options *options,
-                        const struct preparation *prepared, struct footprint footprint,
-                        struct venues *venues);
+enum status cards_plan(struct context *cx, const struct options *options,
+                       const struct preparation *prepared, struct footprint footprint,
+                       struct cards *cards);
 
 /* The dataset for the trainer of this number, or null. Any thread may ask. */
-const struct dataset *venues_dataset(struct venues *venues, int trainer);
+const struct dataset *cards_dataset(struct cards *cards, int trainer);
 
 /* Logs which cards were left out. */
-void venues_close(struct context *cx, struct venues *venues);
+void cards_close(struct context *cx, struct cards *cards);
 
 /* So many as keep the card's memory under twice that of one run, and within `room`. */
-int venues_trainers_per_card(struct footprint footprint, int64_t room);
+int cards_trainers_per_card(struct footprint footprint, int64_t room);
 
 /* Why another card cannot take some of the runs, or null if it can. */
-const char *venues_objection(const struct gpu_card *first, const struct gpu_card *other,
-                             int64_t needed_bytes);
+const char *cards_objection(const struct gpu_card *first, const struct gpu_card *other,
+                            int64_t needed_bytes);
 
 #endif

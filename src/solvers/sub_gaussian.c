@@ -1,31 +1,25 @@
 /* A rule with fixed signs cannot separate a sub-Gaussian source that it takes for super-Gaussian.
- * It leaves a sub-Gaussian component or, more often, spreads the source over several that are
- * nearly Gaussian. So those are searched for their least peaked mixture. */
-#include "core/examination.h"
+ * It leaves a sub-Gaussian component or, more often, spreads the source over several. So the
+ * least peaked components are searched for their least peaked mixture. */
+#include "solvers/sub_gaussian.h"
 
 #include "base/counts.h"
-#include "base/parallel.h"
-#include "core/activations.h"
 #include "core/shuffle.h"
 
 #include <cblas.h>
-#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-enum { DRAWN_SAMPLES = 8192, PIECE_SAMPLES = 256 };
-enum { MOST_SEARCHED = 24, STARTS = 6, STEPS = 25 };
+enum { DRAWN_SAMPLES = 8192, STRETCHES = 256, MOST_STRETCH_VALUES = 1 << 17 };
+enum { MOST_SEARCHED = 24, STARTS = 8, STEPS = 25 };
 
-#define NEARLY_GAUSSIAN 0.5 /* excess kurtosis, as are the next two */
-#define PLAINLY_SUB_GAUSSIAN (-0.3)
+#define PLAINLY_SUB_GAUSSIAN (-0.3) /* excess kurtosis, as is the next */
 #define SUB_GAUSSIAN_MIXTURE (-0.6) /* lower, because a search flatters */
 
 /* The activations of a few thousand samples from all over the recording. */
 struct draw {
-    const struct data *data;
-    const struct decomposition *result;
-    int64_t count;
+    int64_t count, components;
     double *activations; /* count x components */
-    double *centred;     /* a piece for each worker */
 };
 
 /* One sample from each of equal stretches, at random so that no hum keeps step with them. */
@@ -36,27 +30,25 @@ static int64_t drawn_sample(int64_t number, int64_t drawn, int64_t samples) {
     return first + words[0] % (end - first);
 }
 
-static void draw_piece(void *shared, int64_t piece, int worker) {
-    const struct draw *draw = shared;
-    const struct decomposition *result = draw->result;
-    int64_t c = result->channels, n = result->components, first = piece * PIECE_SAMPLES;
-    int64_t count = smaller(PIECE_SAMPLES, draw->count - first);
-    double *centred = draw->centred + c * PIECE_SAMPLES * worker;
-    for (int64_t t = 0; t < count; t++)
-        fetch_centred(draw->data, result->mean,
-                      drawn_sample(first + t, draw->count, result->samples), 1, centred + t * c);
-    unmix_samples(result->unmixing, n, c, centred, count, draw->activations + first * n);
-}
-
-static enum status draw_activations(struct context *cx, struct draw *draw) {
-    const struct decomposition *result = draw->result;
-    int workers = parallel_share(cx);
-    draw->count = smaller(DRAWN_SAMPLES, result->samples);
-    draw->activations = context_doubles(cx, draw->count * result->components);
-    draw->centred = context_doubles(cx, result->channels * PIECE_SAMPLES * workers);
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
-    parallel_for(workers, 1 + (draw->count - 1) / PIECE_SAMPLES, draw_piece, draw);
+/* A back end projects neighbouring samples together, and neighbours are alike. So each stretch is
+ * projected for as long as is cheap, and a few of its samples are kept. */
+static enum status draw_activations(struct trainer *trainer, const double *weights,
+                                    struct draw *draw) {
+    int64_t n = trainer->width, samples = trainer->samples;
+    int64_t stretches = samples > DRAWN_SAMPLES ? STRETCHES : 1, spacing = samples / stretches;
+    int64_t each = smaller(spacing, DRAWN_SAMPLES / stretches);
+    int64_t length = larger(each, smaller(spacing, MOST_STRETCH_VALUES / n));
+    *draw = (struct draw){stretches * each, n, context_doubles(trainer->cx, stretches * each * n)};
+    double *projected = context_doubles(trainer->cx, length * n);
+    if (trainer->cx->arena.exhausted)
+        return FAIL_MEMORY(trainer->cx);
+    for (int64_t k = 0; k < stretches; k++) {
+        TRY(trainer->ops->project(trainer, weights, k * spacing, length, projected));
+        for (int64_t t = k * each; t < (k + 1) * each; t++) {
+            int64_t row = drawn_sample(t, draw->count, stretches * length) - k * length;
+            memcpy(draw->activations + t * n, projected + row * n, (size_t)n * sizeof(double));
+        }
+    }
     return STATUS_OK;
 }
 
@@ -74,7 +66,7 @@ static bool is_below(double kurtosis, double limit, int64_t count) {
     return kurtosis < fmin(limit, -3 * sqrt(24 / (double)count)); /* three standard errors */
 }
 
-/* Standardised activations of nearly Gaussian components. Even samples steer the search, and odd
+/* Standardised activations of some components. Even samples steer the search, and odd
  * ones judge what it finds. */
 struct search {
     int width, half;
@@ -115,9 +107,9 @@ static int64_t least_of(const double *values, int64_t count) {
 /* Takes the least peaked components first, and spends `kurtosis`. */
 static enum status gather(struct context *cx, const struct draw *draw, double *kurtosis,
                           struct search *search) {
-    int64_t n = draw->result->components, chosen[MOST_SEARCHED];
+    int64_t n = draw->components, chosen[MOST_SEARCHED];
     *search = (struct search){.half = (int)(draw->count / 2)};
-    while (search->width < MOST_SEARCHED && kurtosis[least_of(kurtosis, n)] < NEARLY_GAUSSIAN) {
+    while (search->width < MOST_SEARCHED && isfinite(kurtosis[least_of(kurtosis, n)])) {
         chosen[search->width] = least_of(kurtosis, n);
         kurtosis[chosen[search->width++]] = INFINITY;
     }
@@ -126,45 +118,33 @@ static enum status gather(struct context *cx, const struct draw *draw, double *k
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int k = 0; k < search->width; k++) {
-        double scale = 1 / sqrt(draw->result->covariance[chosen[k] * (n + 1)]);
+        double scale = sqrt((double)draw->count) /
+                       cblas_dnrm2((int)draw->count, draw->activations + chosen[k], (int)n);
         for (int64_t t = 0; t < draw->count; t++)
             search->values[t * search->width + k] = scale * draw->activations[t * n + chosen[k]];
     }
     return STATUS_OK;
 }
 
-static void warn(struct context *cx, bool extended, int64_t component, double kurtosis) {
-    context_warn(cx,
-                 "the data hold sub-Gaussian sources, such as mains hum (kurtosis %.1f, in "
-                 "component %" PRId64 " or spread over its like), which %s cannot separate; use "
-                 "'extended 1'",
-                 kurtosis, component + 1, extended ? "fixed signs" : "the logistic rule");
-}
-
-enum status warn_of_sub_gaussian_sources(struct context *cx, bool extended, const struct data *data,
-                                         const struct decomposition *result) {
-    int64_t n = result->components;
-    struct draw draw = {.data = data, .result = result};
-    TRY(draw_activations(cx, &draw));
-    double *kurtosis = context_doubles(cx, n);
+enum status sub_gaussian_find(struct trainer *trainer, const struct trained *trained,
+                              struct unseparated_source *source) {
+    int64_t n = trainer->width;
+    struct draw draw;
+    TRY(draw_activations(trainer, trained->weights, &draw));
+    double *kurtosis = context_doubles(trainer->cx, n);
     if (!kurtosis)
-        return FAIL_MEMORY(cx);
+        return FAIL_MEMORY(trainer->cx);
     for (int64_t k = 0; k < n; k++)
         kurtosis[k] =
-            result->signs[k] < 0 ? INFINITY : kurtosis_of(draw.activations + k, draw.count, n);
-    int64_t flattest = least_of(kurtosis, n);
-    if (is_below(kurtosis[flattest], PLAINLY_SUB_GAUSSIAN, draw.count)) {
-        warn(cx, extended, flattest, kurtosis[flattest]);
+            trained->signs[k] < 0 ? INFINITY : kurtosis_of(draw.activations + k, draw.count, n);
+    source->trained_row = least_of(kurtosis, n);
+    source->was_found = is_below(kurtosis[source->trained_row], PLAINLY_SUB_GAUSSIAN, draw.count);
+    if (source->was_found)
         return STATUS_OK;
-    }
     struct search search;
-    TRY(gather(cx, &draw, kurtosis, &search));
-    for (int start = 0; start < smaller(STARTS, search.width); start++) {
-        double found = least_kurtosis_from(&search, start);
-        if (is_below(found, SUB_GAUSSIAN_MIXTURE, search.half)) {
-            warn(cx, extended, flattest, found);
-            break;
-        }
-    }
+    TRY(gather(trainer->cx, &draw, kurtosis, &search));
+    for (int start = 0; start < smaller(STARTS, search.width) && !source->was_found; start++)
+        source->was_found =
+            is_below(least_kurtosis_from(&search, start), SUB_GAUSSIAN_MIXTURE, search.half);
     return STATUS_OK;
 }
