@@ -259,6 +259,11 @@ cudaica_status cudaica_test_paths(const cudaica_options *options, cudaica_result
 /* Since version 2. Times Infomax and Picard at a few shapes on the options' device. */
 cudaica_status cudaica_measure_speeds(const cudaica_options *options, cudaica_result **figures);
 
+/* Since version 3. Runs the tests above on the options' device, or on every one. The findings have
+ * the "text" and the "json" of `cudaica doctor`, also where the verdict makes this fail. */
+cudaica_status cudaica_doctor(const cudaica_options *options, int measures_speeds,
+                              cudaica_result **findings);
+
 #ifdef __cplusplus
 }
 #endif

@@ -20,7 +20,6 @@ from .errors import HostError, error_of
 
 Floats = NDArray[np.float64]
 
-DEVICE_AUTO, DEVICE_CPU = -1, -3
 LOG, NOTE, WARNING = range(3)
 
 
@@ -64,11 +63,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "result_name": (c_char_p, c_void_p, c_int),
     "warning": (c_char_p, c_void_p, c_int, c_void_p),
     "result_free": (None, c_void_p),
-    "describe_devices": (c_int, c_int, c_int, c_void_p),
-    "choose_device": (c_int, c_void_p, c_void_p, c_void_p),
-    "self_test": (c_int, c_void_p, c_void_p),
-    "test_paths": (c_int, c_void_p, c_void_p),
-    "measure_speeds": (c_int, c_void_p, c_void_p),
+    "doctor": (c_int, c_void_p, c_int, c_void_p),
 }
 
 
