@@ -15,6 +15,13 @@ function EEG = attach_decomposition(EEG, result)
     if isfield(EEG.etc, 'ic_classification')
         EEG.etc = rmfield(EEG.etc, 'ic_classification');
     end
+    if isfield(result.report, 'labels') && ~isempty(result.report.labels)
+        % As the ICLabel plugin leaves them, for pop_icflag and EEGLAB's plots.
+        classes = {'Brain', 'Muscle', 'Eye', 'Heart', 'Line Noise', 'Channel Noise', 'Other'};
+        EEG.etc.ic_classification.ICLabel.classes = classes;
+        EEG.etc.ic_classification.ICLabel.classifications = single(result.report.labels);
+        EEG.etc.ic_classification.ICLabel.version = 'default';
+    end
     if isfield(EEG.dipfit, 'model')
         EEG.dipfit = rmfield(EEG.dipfit, 'model');
     end

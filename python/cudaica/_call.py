@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
-from ._library import LOG, NOTE, MessageCallback, ProgressCallback, check, decode, library
+from ._library import LOG, NOTE, MessageCallback, ProgressCallback, decode, library
 from .errors import Note, ResultWarning
 
 _log = logging.getLogger("cudaica")
@@ -77,7 +77,7 @@ def _wait_for(running: threading.Lock) -> None:
             return
 
 
-def run(call: Callable[[], int], options: c_void_p, progress: bool) -> None:
+def run(call: Callable[[], None], options: c_void_p, progress: bool) -> None:
     """Makes a call that uses these options, and raises its failure."""
     events: queue.SimpleQueue[_Message | _Pass | None] = queue.SimpleQueue()
 
@@ -107,7 +107,7 @@ def run(call: Callable[[], int], options: c_void_p, progress: bool) -> None:
         with running:
             try:
                 if not stop.value:
-                    check(call())
+                    call()
             except Exception as failure:
                 failures.append(failure)
         events.put(None)

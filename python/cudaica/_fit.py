@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from ctypes import byref, c_char_p, c_int, c_void_p
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _call, _fork
-from ._library import NOTE, check, decode, empty_result, library, owning, read_items
+from ._description import gather_description
+from ._library import NOTE, Floats, check, decode, empty_result, library, owning, read_items
 from ._options import get_option, open_options, set_option
 from .errors import DataError, GpuError, Note
 from .result import Result
@@ -81,18 +83,50 @@ def _read_messages(result: c_void_p) -> dict[str, list[str]]:
     return messages
 
 
-def _read_result(result: c_void_p) -> Result:
+def _read_result(result: c_void_p, channels: int) -> Result:
+    """A channel that was left out stays in the matrices, with no part in any component."""
     report = {**read_items(result), **_read_messages(result)}
-    channels = report["channels"]
+    suggested = gather_description(report)
+    kept = report["kept_channels"] = report["kept_channels"].astype(int)
+    count, sphere, means = report["components"], np.eye(channels), np.zeros(channels)
+
+    def widen(matrix: Floats) -> Floats:
+        wide = np.zeros((count, channels))
+        wide[:, kept] = matrix.reshape(count, -1)
+        return wide
+
+    sphere[np.ix_(kept, kept)], means[kept] = report.pop("sphere"), report.pop("means")
     return Result(
-        unmixing=report.pop("unmixing").reshape(-1, channels),
-        mixing=report.pop("mixing").reshape(channels, -1),
-        weights=report.pop("weights").reshape(-1, channels),
-        sphere=report.pop("sphere"),
-        means=report.pop("means"),
+        unmixing=widen(report.pop("unmixing")),
+        mixing=widen(report.pop("mixing").T).T.copy(),
+        weights=widen(report.pop("weights")),
+        sphere=sphere,
+        means=means,
         stability=report.get("stability"),
+        labels=report["labels"],
+        suggested=suggested,
         report=report,
     )
+
+
+def _decompose(
+    data: c_void_p, references: c_void_p | None, options: c_void_p, result: c_void_p
+) -> None:
+    """cudaica_fit in its steps, since describing the components needs the dataset."""
+    dataset = c_void_p()
+    try:
+        check(library().cudaica_dataset_open(data, options, byref(dataset)))
+        check(library().cudaica_train(dataset, options, byref(result)))
+        if get_option(options, "quality") == "on":
+            check(library().cudaica_describe_components(dataset, options, references, result))
+    finally:
+        library().cudaica_dataset_close(dataset)
+
+
+def _open_references(references: Mapping[str, ArrayLike], stack: ExitStack) -> c_void_p:
+    x = _as_samples(np.array(list(references.values()), np.float64))
+    kinds = ["ECG" if re.search("E[CK]G", name.upper()) else "EOG" for name in references]
+    return stack.enter_context(_open_data(x, {"labels": list(references), "types": kinds}))
 
 
 def fit(
@@ -101,6 +135,7 @@ def fit(
     sample_rate: float | None = None,
     epochs: int | None = None,
     facts: Mapping[str, ArrayLike] | None = None,
+    references: Mapping[str, ArrayLike] | None = None,
     start: ArrayLike | None = None,
     progress: bool = True,
     **options: object,
@@ -110,15 +145,19 @@ def fit(
     `options` are a script's keys for training, such as `algorithm="picard"` or `pca=40`;
     `cudaica.options()` lists them. `sample_rate` is in Hz, and `epochs` says how many lie end to
     end in `x`. `facts` holds whatever else the library can be told of data, such as "boundaries",
-    or the channels' "labels", "types" and "positions".
+    or the channels' "labels", "types" and "positions". `references` holds up to 8 EOG and ECG
+    signals to compare the components with, by label; a label with ECG or EKG in it is the heart's.
     `start` is an earlier result's `weights` to go on from. `progress=False` hides the bar.
     """
     samples = _as_samples(x)
     known = {"sample_rate": sample_rate, "epochs": epochs, **(facts or {})}
-    with open_options(options) as chosen, _open_data(samples, known) as data:
+    with ExitStack() as stack:
+        chosen = stack.enter_context(open_options(options))
+        data = stack.enter_context(_open_data(samples, known))
+        others = _open_references(references, stack) if references else None
         if start is not None:
             _set_start(chosen, start)
         _avoid_lost_gpu(chosen)
-        with empty_result() as result:
-            _call.run(lambda: library().cudaica_fit(data, chosen, byref(result)), chosen, progress)
-            return _read_result(result)
+        result = stack.enter_context(empty_result())
+        _call.run(lambda: _decompose(data, others, chosen, result), chosen, progress)
+        return _read_result(result, len(samples))

@@ -28,6 +28,10 @@ class Result:
     """Of each channel."""
     stability: Floats | None
     """Of each component, after `bootstraps`."""
+    labels: Floats | None
+    """ICLabel's probabilities, components x 7: brain, muscle, eye, heart, line, channel, other."""
+    suggested: list[int]
+    """The components that look like artefacts, counted from 0."""
     report: dict[str, Any]
     """The verdict, warnings, notes and every other result, by the library's names."""
 

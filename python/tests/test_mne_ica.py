@@ -94,7 +94,7 @@ def test_warnings_reach_the_users_line_with_the_recordings_seconds_and_channels(
     with pytest.warns(UserWarning) as caught:
         picard().fit(raw, decim=2, reject_by_annotation=False)
     text = " ".join(str(each.message) for each in caught)
-    assert "(10.000 to 1" in text and "channel 5 is flat" in text
+    assert "(10.000 to 1" in text and "channel 5 (eeg4) is flat" in text
     assert {each.filename for each in caught} == {__file__}
 
 
@@ -235,6 +235,28 @@ def test_n_pca_components_limits_the_components_and_what_apply_keeps(most):
     ica.n_pca_components = 5
     with pytest.raises(cudaica.OptionError, match="n_pca_components"):
         ica.fit(raw)
+
+
+@pytest.mark.parametrize("epoched", [False, True])
+def test_components_are_compared_with_the_eog_at_the_samples_that_mne_chose(epoched):
+    raw, sources = recording()
+    eye = mne.io.RawArray(1e-4 * sources[2:3], mne.create_info(["eye"], RATE, "eog"))
+    raw.add_channels([eye], force_update_info=True)
+    raw.annotations.append(5, 3, "BAD")
+    inst = mne.make_fixed_length_epochs(raw, 2.0, preload=True) if epoched else raw
+    ica = picard().fit(inst, decim=2, start=None if epoched else 100)
+    expected = np.corrcoef(sources[2], sources_of(ica, raw))[0, 1:]
+    found = [measures["correlations"][0] for measures in ica.report_["component_measures"]]
+    assert np.abs(expected).max() > 0.98 and np.abs(found - expected).max() < 0.05
+
+
+def test_a_channel_that_the_library_leaves_out_passes_through():
+    raw, _ = recording()
+    raw[3, 1000:] = 0
+    ica = picard(dropchannels="broken", reject="auto").fit(raw)
+    assert ica.report_["kept_channels"].tolist() == [0, 1, 2, 4, 5, 6, 7]
+    change = np.abs(ica.apply(raw.copy(), exclude=[0]).get_data() - raw.get_data()).max(axis=1)
+    assert change[3] < 1e-9 * np.delete(change, 3).min()
 
 
 def test_the_browser_shows_sources_of_like_size():

@@ -31,6 +31,7 @@ def fitted(request, shared):
     raw.set_montage("biosemi64", on_missing="ignore")
     raw.pick([channel["ch_name"] for channel in raw.info["chs"] if np.isfinite(channel["loc"][0])])
     raw.filter(1, None).set_eeg_reference("average")
+    raw.apply_function(lambda values: values - values.mean())  # as the library does
     return raw, cudaica.mne.ICA(20, algorithm="picard", tolerance=1e-3, device="cpu").fit(raw)
 
 
@@ -54,3 +55,38 @@ def test_mne_icalabel_sees_the_components_at_eeglabs_scale(probe, fitted):
     found = iclabel_label_components(raw, ica, inplace=False, backend="onnx")
     error = np.abs(found - by_probe(probe, raw, ica, places)).max()
     assert error <= 1e-4
+
+
+@pytest.fixture
+def labelled(fitted):
+    raw, ica = fitted
+    if "model" in (ica.report_["labels_reason"] or ""):
+        pytest.skip(ica.report_["labels_reason"])
+    return raw, ica
+
+
+def test_a_fit_has_labels_hints_and_dipoles_in_mnes_order(probe, labelled):
+    raw, ica = labelled
+    places = np.array([channel["loc"][:3] for channel in raw.info["chs"]])
+    centre = mne.bem.fit_sphere_to_headshape(raw.info, ("eeg",), units="m", verbose="error")[1]
+    assert np.abs(ica.labels_scores_ - by_probe(probe, raw, ica, places - centre)).max() <= 1e-4
+    assert sorted(k for members in ica.labels_.values() for k in members) == list(range(20))
+    assert ica.suggested_ == np.flatnonzero(ica.labels_scores_[:, 1:3].max(axis=1) > 0.9).tolist()
+    blink = np.abs(
+        np.corrcoef(raw.get_data("Fp1"), ica.get_sources(raw).get_data())[0, 1:]
+    ).argmax()
+    assert blink in ica.labels_["eog"]
+    assert {k for k, hints in enumerate(ica.report_["hints"]) if "eye" in hints} <= {
+        *ica.labels_["eog"]
+    }
+    assert ica.report_["dipoles"][blink]["position"][1] > 30  # millimetres to the front
+
+
+def test_the_commands_labels_reach_read_results(command, shared, labelled, tmp_path):
+    path = shared / "eegmmidb/S001R03.edf"
+    command(path, "-o", tmp_path / "s", "--pca", 10, "--tolerance", 1e-3)
+    ica = cudaica.mne.read_results(tmp_path / "s", mne.io.read_raw(path))
+    assert ica.labels_scores_.tolist() == ica.report_["labels"] and 0 in ica.labels_["eog"]
+    assert [k + 1 for k in ica.suggested_] == ica.report_["suggested"]
+    ica.save(tmp_path / "s-ica.fif")
+    assert mne.preprocessing.read_ica(tmp_path / "s-ica.fif").labels_ == ica.labels_

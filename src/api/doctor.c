@@ -35,8 +35,8 @@ static const char *quoted(const struct doctor *doctor, const char *text) {
     text = or_else(text_as_utf8(doctor->cx, text), "");
     char *escaped = context_alloc(doctor->cx, 6 * (int64_t)strlen(text) + 1, 1), *end = escaped;
     for (; escaped && *text; text++)
-        end += snprintf(end, 7, (unsigned char)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c",
-                        *text);
+        end += snprintf(
+            end, 7, (unsigned char)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c", *text);
     return FORMAT("\"%s\"", or_else(escaped, ""));
 }
 
@@ -118,7 +118,8 @@ static const char *test_paths(struct doctor *doctor, int device) {
                device_name(doctor, device), quoted(doctor, cudaica_text(CELL("algorithm"))),
                cudaica_number(CELL("components")), quoted(doctor, cudaica_text(CELL("precision"))),
                quoted(doctor, cudaica_text(CELL("engine"))), truth(!problem),
-               figure(doctor, cudaica_number(CELL("difference_from_cpu"))), quoted(doctor, problem));
+               figure(doctor, cudaica_number(CELL("difference_from_cpu"))),
+               quoted(doctor, problem));
     }
     const char *line = cudaica_text(figures, "needs_cublas"), *lost = "";
     for (const char *end; line && (end = strchr(line, '\n')); line = end + 1) {
@@ -139,8 +140,10 @@ static void measure_speeds(struct doctor *doctor, int device) {
     run_test(doctor, cudaica_measure_speeds, device, "auto", &figures);
     SAY(SPEEDS,
         "\nSpeeds on %s:\n\n"
-        "| Components | Samples | Precision | Engine   | Infomax, us a block | Picard, ms a pass |\n"
-        "|------------|---------|-----------|----------|---------------------|-------------------|\n",
+        "| Components | Samples | Precision | Engine   | Infomax, us a block | Picard, ms a pass "
+        "|\n"
+        "|------------|---------|-----------|----------|---------------------|-------------------|"
+        "\n",
         device_name(doctor, device));
     for (int row = 0; row < cudaica_number(figures, "rows"); row++) {
         double components = cudaica_number(CELL("components"));
@@ -175,8 +178,9 @@ static void examine_card(struct doctor *doctor, const cudaica_result *devices, i
         return;
     SAY(GPUS, "GPU %d: %s, compute capability %s, %.0f of %.0f MB free\n  %s\n", number, name,
         capability, free_bytes / 1e6, total_bytes / 1e6,
-        problem ? problem
-                : FORMAT("this binary can run on it; precision auto takes %s", or_else(precision, "")));
+        problem
+            ? problem
+            : FORMAT("this binary can run on it; precision auto takes %s", or_else(precision, "")));
     for (const char *engines = or_else(cudaica_text(FACT("engines")), ""); *engines;) {
         size_t length = strcspn(engines, " ");
         test_engine(doctor, number, FORMAT("%.*s", (int)length, engines));
@@ -196,16 +200,17 @@ static const char *whole_text(struct doctor *doctor, const cudaica_result *devic
     if (doctor->path_tests)
         SAY(PATH_TESTS, "Solvers, shapes and precisions: %d of %d agree with the CPU\n",
             doctor->path_tests_passed, doctor->path_tests);
-    return FORMAT("cudaica %s\nBuilt for architectures: %s\nDriver supports CUDA:    %s\n"
-                  "CUDA runtime:            %s\ncuBLAS:                  %s\n%s%s%s%s%sVerdict: %s\n",
-                  cudaica_version(), or_else(cudaica_text(devices, "architectures"), "none"),
-                  or_else(cudaica_text(devices, "driver"), "none"),
-                  or_else(cudaica_text(devices, "runtime"), "none"),
-                  or_else(cudaica_text(devices, "cublas"), "not found"),
-                  no_gpu ? FORMAT("No GPU: %s\n", no_gpu) : "", doctor->text[GPUS],
-                  doctor->text[SELF_TESTS], doctor->text[PATH_TESTS], doctor->text[SPEEDS],
-                  doctor->problem ? FORMAT("not ready: %s", doctor->problem)
-                                  : FORMAT("ready; jobs will run on %s", device_name(doctor, chosen)));
+    return FORMAT(
+        "cudaica %s\nBuilt for architectures: %s\nDriver supports CUDA:    %s\n"
+        "CUDA runtime:            %s\ncuBLAS:                  %s\n%s%s%s%s%sVerdict: %s\n",
+        cudaica_version(), or_else(cudaica_text(devices, "architectures"), "none"),
+        or_else(cudaica_text(devices, "driver"), "none"),
+        or_else(cudaica_text(devices, "runtime"), "none"),
+        or_else(cudaica_text(devices, "cublas"), "not found"),
+        no_gpu ? FORMAT("No GPU: %s\n", no_gpu) : "", doctor->text[GPUS], doctor->text[SELF_TESTS],
+        doctor->text[PATH_TESTS], doctor->text[SPEEDS],
+        doctor->problem ? FORMAT("not ready: %s", doctor->problem)
+                        : FORMAT("ready; jobs will run on %s", device_name(doctor, chosen)));
 }
 
 static const char *whole_json(struct doctor *doctor, const cudaica_result *devices, int chosen) {

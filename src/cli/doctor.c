@@ -9,8 +9,9 @@ enum status doctor_run(struct context *cx, const struct job *job, bool measures_
     cudaica_options *options = cudaica_options_new();
     cudaica_result *findings = NULL;
     enum status status =
-        options ? from_library(cx, cudaica_options_set(options, "device", job_option(job, "device")))
-                : FAIL_MEMORY(cx);
+        options
+            ? from_library(cx, cudaica_options_set(options, "device", job_option(job, "device")))
+            : FAIL_MEMORY(cx);
     if (status == STATUS_OK)
         status = from_library(cx, cudaica_doctor(options, measures_speeds, &findings));
     const char *text = cudaica_text(findings, as_json ? "json" : "text");

@@ -143,12 +143,8 @@ struct card card_read(struct context *cx, const cudaica_result *devices, int num
         return (struct card){0};
     return (struct card){
         .name = cudaica_text(ITEM("name")),
-        .capability = cudaica_text(ITEM("capability")),
-        .engines = cudaica_text(ITEM("engines")),
-        .precision = cudaica_text(ITEM("precision")),
         .problem = cudaica_text(ITEM("problem")),
         .free_bytes = (int64_t)cudaica_number(ITEM("free_bytes")),
-        .total_bytes = (int64_t)cudaica_number(ITEM("total_bytes")),
         .answers = cudaica_number(ITEM("answers")) != 0,
     };
 #undef ITEM

@@ -39,10 +39,9 @@ enum status job_choose_device(struct context *cx, const struct job *job,
 
 /* Its texts are the description's. */
 struct card {
-    const char *name; /* null if it was not tried */
-    const char *capability, *engines, *precision;
+    const char *name;    /* null if it was not tried */
     const char *problem; /* null if it is usable */
-    int64_t free_bytes, total_bytes;
+    int64_t free_bytes;
     bool answers; /* though it may be busy or full */
 };
 

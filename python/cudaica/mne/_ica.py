@@ -9,6 +9,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from .._description import PER_COMPONENT
 from .._fit import fit
 from .._library import Floats
 from ..errors import DataError, OptionError
@@ -25,7 +26,10 @@ _PER_COMPONENT = (
     "stability",
     "densities",
     "square_weights",
+    *PER_COMPONENT,
 )
+# MNE's names for ICLabel's classes, as mne-icalabel has them.
+_CLASSES = ("brain", "muscle", "eog", "ecg", "line_noise", "ch_noise", "other")
 
 
 def _as_count(share: float | None, covariance: Floats) -> int | None:
@@ -49,11 +53,15 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
 
     It takes MNE's arguments and the options of `cudaica.fit`, such as `algorithm="picard"`.
     `n_components=None` keeps as many as the data's rank. After a fit, `report_` holds the verdict
-    and figures, and `stability_` each component's index if `bootstraps` were asked for.
+    and figures, `labels_` the components of each of ICLabel's classes, `suggested_` those that look
+    like artefacts, and `stability_` each component's index if `bootstraps` were asked for.
     """
 
     report_: dict[str, Any]
     stability_: Floats
+    suggested_: list[int]
+    labels_: dict[str, list[int]]
+    labels_scores_: Floats
     mixing_matrix_: Floats
     unmixing_matrix_: Floats
 
@@ -99,8 +107,9 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
         verbose: bool | str | int | None = None,
     ) -> ICA:
         """Decomposes Raw or Epochs. The arguments are those of `mne.preprocessing.ICA.fit`."""
-        for stale in ("report_", "stability_"):
+        for stale in ("report_", "stability_", "suggested_", "labels_scores_"):
             self.__dict__.pop(stale, None)
+        self.labels_ = {}
         # MNE would ask for the package python-picard, which is not needed.
         method, self.method = self.method, "infomax"
         self._selection = Selection(inst, start, stop, decim or 1, reject_by_annotation)
@@ -141,14 +150,27 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
         order = np.abs(self.unmixing_matrix_ @ unsorted_mixing).argmax(axis=1)
         for name, value in self.report_.items():
             if name.split(".")[0] in _PER_COMPONENT and np.shape(value)[:1] == order.shape:
-                self.report_[name] = value[order]
-        if "stability" in self.report_:
-            self.stability_ = self.report_["stability"]
+                is_list = isinstance(value, list)
+                self.report_[name] = [value[k] for k in order] if is_list else value[order]
+        self._show_report([int(k) for k in np.flatnonzero(np.isin(order, self.suggested_))])
+
+    def _show_report(self, suggested: list[int]) -> None:
+        """Sets the attributes that come from `report_`."""
+        self.suggested_ = suggested
+        if self.report_.get("stability") is not None:
+            self.stability_ = np.array(self.report_["stability"], np.float64)
+        if self.report_.get("labels") is not None:
+            self.labels_scores_ = np.array(self.report_["labels"], np.float64)
+            best = self.labels_scores_.argmax(axis=1)
+            self.labels_ = {
+                name: np.flatnonzero(best == k).tolist() for k, name in enumerate(_CLASSES)
+            }
 
     def _decompose(self, data: Floats, components: int | None, most: int) -> Result:
         """Without a number of components, keeps as many as the rank, but `most` at most."""
         options: dict[str, Any] = {
             "facts": self._selection.facts(self),
+            "references": self._selection.references(self),
             "progress": self.progress,
             **self.options,
         }
@@ -178,7 +200,7 @@ class ICA(mne.preprocessing.ICA):  # type: ignore[misc]
         result = self._decompose(data, wanted, most or len(data))
         adopt(self, result.unmixing, result.mixing, means, covariance)
         self._unsorted_mixing = self.mixing_matrix_.copy()
-        self.report_ = result.report
+        self.report_, self.suggested_ = result.report, result.suggested
         self.n_iter_ = result.report["passes"]
         self.current_fit = fit_type
         mne.utils.logger.info(repr(result))

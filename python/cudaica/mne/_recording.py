@@ -7,6 +7,7 @@ from typing import Any
 
 import mne
 import numpy as np
+from numpy.typing import NDArray
 
 from .._library import Floats
 
@@ -67,12 +68,25 @@ class Selection:
             facts["microvolts"] = 1e6 * ica.pre_whitener_
         if isinstance(self.inst, mne.BaseEpochs):
             facts["epochs"] = len(self.inst)
-        elif "highpass" in ica.options:
-            facts["boundaries"] = self._joins(getattr(ica, "drop_inds_", []), ica.n_samples_)
+        else:
+            facts["boundaries"] = self._joins(self._chosen_samples(ica))
         return facts
 
-    def _joins(self, dropped: list[tuple[int, int]], count: int) -> list[int]:
-        """The chosen samples that follow a gap or the end of a run, which no filter may cross."""
+    def references(self, ica: Any) -> dict[str, Floats]:
+        """The good EOG and ECG channels, at the samples that MNE chose."""
+        found = {}
+        for kind, most in ("eog", 6), ("ecg", 2):
+            for pick in mne.pick_types(self.inst.info, **{kind: True})[:most]:
+                values = self.inst.get_data([pick])
+                if isinstance(self.inst, mne.BaseEpochs):
+                    values = values[:, 0, :: self.decim].ravel()
+                else:
+                    values = values[0, self._chosen_samples(ica)]
+                name = self.inst.ch_names[pick]
+                found[name if kind in name.lower() else f"{kind.upper()} {name}"] = values
+        return found
+
+    def _chosen_samples(self, ica: Any) -> NDArray[np.int64]:
         raw = self.inst
         start, stop = (
             raw.time_as_index(edge)[0] if isinstance(edge, float) else edge
@@ -81,8 +95,13 @@ class Selection:
         omit = "omit" if self.reject_by_annotation else None
         times = raw.get_data([0], start, stop, omit, return_times=True, verbose="error")[1]
         samples = raw.time_as_index(times[:: self.decim], use_rounding=True)
+        dropped = getattr(ica, "drop_inds_", [])
         rejected = [index for first, end in dropped for index in range(first, end)]
-        samples = np.delete(samples, rejected)[:count]
+        return np.delete(samples, rejected)[: ica.n_samples_].astype(np.int64)
+
+    def _joins(self, samples: NDArray[np.int64]) -> list[int]:
+        """Those that follow a gap or the end of a run, which no filter or spectrum may cross."""
+        raw = self.inst
         edges = [
             round((mark["onset"] - raw.first_time) * raw.info["sfreq"])
             for mark in raw.annotations

@@ -58,8 +58,7 @@ def _new_ica(report: dict[str, Any], raw: Any, picks: list[int]) -> ICA:
     ica.current_fit = "epochs" if isinstance(raw, mne.BaseEpochs) else "raw"
     ica.n_samples_, ica.n_iter_, ica.reject_ = report["input"]["samples"], report["passes"], None
     ica.report_ = report
-    if report.get("stability") is not None:
-        ica.stability_ = np.array(report["stability"], np.float64)
+    ica._show_report([number - 1 for number in report.get("suggested", [])])
     return ica
 
 
