@@ -21,6 +21,12 @@ struct density_sums {
     double *log_cosh, *slope;
 };
 
+/* What a trainer's rough sums offer. */
+struct roughness {
+    double resolution; /* the gradient down to which they hold; 0 if they would be no faster */
+    int quick_bits;    /* weights with no more significant bits are summed sooner; 0 if none are */
+};
+
 /* Time courses to be sorted and described, each divided by its unit first. */
 struct courses {
     int64_t count;
@@ -117,10 +123,9 @@ struct trainer_ops {
     enum status (*begin_density)(struct trainer *self, const double *weights);
     enum status (*end_density)(struct trainer *self, struct density_sums *sums);
 
-    /* Rough sums are in a lower precision, which suits sphered samples alone. The first tells the
-     * gradient down to which they hold, or 0 if they would be no faster. Their plan may be
+    /* Rough sums are in a lower precision, which suits sphered samples alone. Their plan may be
      * repeated, and follows plan_density and any open_algebra; end_density ends them. */
-    double (*rough_resolution)(const struct trainer *self);
+    struct roughness (*roughness)(const struct trainer *self);
     enum status (*plan_rough_density)(struct trainer *self);
     enum status (*begin_rough_density)(struct trainer *self, const double *weights);
     /* The device's solvers/algebra.h, or null where the host's is as fast. The operation may be

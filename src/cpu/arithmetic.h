@@ -112,12 +112,14 @@ struct descent {
     void *step; /* is replaced by the new weights */
 };
 
-/* Of values v, in at most DENSITY_ROWS rows. The last three arrays have an entry per column. */
+/* Of values v, in at most DENSITY_ROWS rows. The arrays of doubles have an entry per column. */
 struct density_terms {
     struct extent extent;
     const void *values;
     void *tanhs, *slopes, *squares;
     double *size_sums, *slope_sums, *tanh_products; /* of |v|, sech^2 v and 1 + |tanh v| */
+    void *short_sums;                               /* room for three rows */
+    struct lookahead *ahead;
 };
 
 enum { DENSITY_ROWS = 192 }; /* a product of as many factors up to 2 must not overflow */

@@ -117,28 +117,44 @@ static WIDEST_VECTORS(void, add_powers,
     }
 }
 
+/* The sums of a few rows are formed in `real`, since widening each value would cost as much again.
+ */
 static WIDEST_VECTORS(void, find_density_terms, (const struct density_terms *terms), (terms)) {
+    enum { SHORT_ROWS = 32 };
     struct density_terms t = *terms;
-    for (int64_t i = 0; i < t.extent.columns; i++) {
-        t.size_sums[i] = t.slope_sums[i] = 0;
-        t.tanh_products[i] = 1;
+    int64_t columns = t.extent.columns, pitch = t.extent.pitch;
+    real *sizes = t.short_sums, *slope_sums = sizes + pitch, *products = slope_sums + pitch;
+    for (int64_t i = 0; i < columns; i++) {
+        t.size_sums[i] = t.slope_sums[i] = sizes[i] = slope_sums[i] = 0;
+        t.tanh_products[i] = products[i] = 1;
     }
-    FOR_EACH_ROW(t.extent, row) {
-        const real *v = (const real *)t.values + row;
-        real *y = (real *)t.tanhs + row;
-        real *slopes = (real *)t.slopes + row, *squares = (real *)t.squares + row;
+    for (int64_t row = 0; row < t.extent.rows; row++) {
+        const real *v = (const real *)t.values + row * pitch;
+        real *y = (real *)t.tanhs + row * pitch;
+        real *slopes = (real *)t.slopes + row * pitch, *squares = (real *)t.squares + row * pitch;
+        look_ahead(t.ahead);
 #pragma omp simd
-        for (int64_t i = 0; i < t.extent.columns; i++)
+        for (int64_t i = 0; i < columns; i++)
             y[i] = vector_exp(2 * v[i]);
 #pragma omp simd
-        for (int64_t i = 0; i < t.extent.columns; i++) {
+        for (int64_t i = 0; i < columns; i++) {
             real value = v[i], tangent = tanh_from_exp(y[i]), slope = 1 - tangent * tangent;
             y[i] = tangent;
             slopes[i] = slope;
             squares[i] = value * value;
-            t.size_sums[i] += fabs((double)value);
-            t.slope_sums[i] += slope;
-            t.tanh_products[i] *= 1 + fabs((double)tangent);
+            sizes[i] += BY_TYPE(fabs, fabsf)(value);
+            slope_sums[i] += slope;
+            products[i] *= 1 + BY_TYPE(fabs, fabsf)(tangent);
+        }
+        if ((row + 1) % SHORT_ROWS != 0 && row + 1 < t.extent.rows)
+            continue;
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++) {
+            t.size_sums[i] += sizes[i];
+            t.slope_sums[i] += slope_sums[i];
+            t.tanh_products[i] *= products[i];
+            sizes[i] = slope_sums[i] = 0;
+            products[i] = 1;
         }
     }
 }

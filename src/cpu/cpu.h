@@ -116,7 +116,7 @@ void cpu_stop_infomax(struct cpu_infomax *run); /* takes null */
 enum status cpu_plan_density(struct trainer *self);
 enum status cpu_begin_density(struct trainer *self, const double *weights);
 enum status cpu_end_density(struct trainer *self, struct density_sums *sums);
-double cpu_rough_resolution(const struct trainer *self);
+struct roughness cpu_roughness(const struct trainer *self);
 enum status cpu_plan_rough_density(struct trainer *self);
 enum status cpu_begin_rough_density(struct trainer *self, const double *weights);
 

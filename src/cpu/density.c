@@ -1,5 +1,6 @@
 /* The sums over all samples that Picard needs. Each strip of samples is read once, and what is made
  * from it stays in the cache. Only within a strip are sums formed in the data's type. */
+#include "base/counts.h"
 #include "cpu/cpu.h"
 
 #include <math.h>
@@ -25,7 +26,7 @@ struct part_sums {
 
 struct workspace {
     void *values, *tanhs, *slopes, *squares; /* a strip of each */
-    void *product;
+    void *product, *short_sums;
     double *size_sums, *slope_sums, *tanh_products;
 };
 
@@ -71,6 +72,7 @@ static enum status plan(const struct cpu_trainer *trainer, const struct arithmet
             .slopes = cpu_matrix(cpu, DENSITY_ROWS),
             .squares = cpu_matrix(cpu, DENSITY_ROWS),
             .product = cpu_matrix(cpu, n),
+            .short_sums = cpu_matrix(cpu, 3),
             .size_sums = cpu_alloc(cx, pitch, sizeof(double)),
             .slope_sums = cpu_alloc(cx, pitch, sizeof(double)),
             .tanh_products = cpu_alloc(cx, pitch, sizeof(double)),
@@ -87,9 +89,10 @@ enum status cpu_plan_density(struct trainer *self) {
                         : FAIL_MEMORY(self->cx);
 }
 
-double cpu_rough_resolution(const struct trainer *self) {
+struct roughness cpu_roughness(const struct trainer *self) {
     bool is_double = ((const struct cpu_trainer *)self)->held.arithmetic->bytes == sizeof(double);
-    return is_double && self->width * self->samples >= LEAST_ROUGH_VALUES ? FLOAT_RESOLUTION : 0;
+    bool pays = is_double && self->width * self->samples >= LEAST_ROUGH_VALUES;
+    return (struct roughness){.resolution = pays ? FLOAT_RESOLUTION : 0};
 }
 
 enum status cpu_plan_rough_density(struct trainer *self) {
@@ -117,25 +120,33 @@ static void project(const struct precision *sums, const struct workspace *work, 
 }
 
 static void add_outer_products(const struct cpu_trainer *cpu, const struct workspace *work,
-                               const void *left, const void *right, int64_t count, double *sums) {
+                               const void *left, const void *right, int64_t count, double *sums,
+                               struct lookahead *ahead) {
     struct extent square = cpu_extent(cpu, cpu->base.width);
-    cpu->held.arithmetic->multiply(
-        &(struct product){square, count, work->product, left, right, .left_transposed = true});
+    cpu->held.arithmetic->multiply(&(struct product){square, count, work->product, left, right,
+                                                     .left_transposed = true, .ahead = ahead});
     cpu->held.arithmetic->add_to_doubles(square, sums, work->product);
 }
 
 static void add_strip(const struct precision *precision, const struct workspace *work,
-                      struct span strip, const struct part_sums *sums) {
+                      struct span strip, struct span next, const struct part_sums *sums) {
     const struct cpu_trainer *cpu = &precision->cpu;
     const struct arithmetic *arithmetic = cpu->held.arithmetic;
     struct extent extent = cpu_extent(cpu, strip.count);
     int64_t n = cpu->base.width;
+    const char *coming[DENSITY_ROWS]; /* taken from the end */
+    struct lookahead ahead = {coming, next.count,
+                              .sample_bytes = (size_t)n * precision->held->arithmetic->bytes};
+    for (int64_t t = 0; t < next.count; t++)
+        coming[next.count - 1 - t] = cpu_sample(precision->held, next.first + t);
     project(precision, work, strip);
-    arithmetic->find_density_terms(
-        &(struct density_terms){extent, work->values, work->tanhs, work->slopes, work->squares,
-                                work->size_sums, work->slope_sums, work->tanh_products});
-    add_outer_products(cpu, work, work->tanhs, work->values, strip.count, sums->tanh_by_value);
-    add_outer_products(cpu, work, work->slopes, work->squares, strip.count, sums->slope_by_square);
+    arithmetic->find_density_terms(&(struct density_terms){
+        extent, work->values, work->tanhs, work->slopes, work->squares, work->size_sums,
+        work->slope_sums, work->tanh_products, work->short_sums, &ahead});
+    add_outer_products(cpu, work, work->tanhs, work->values, strip.count, sums->tanh_by_value,
+                       &ahead);
+    add_outer_products(cpu, work, work->slopes, work->squares, strip.count, sums->slope_by_square,
+                       &ahead);
 
     /* log cosh v = |v| - log(1 + |tanh v|), so a strip needs one logarithm, of a product. */
     for (int64_t i = 0; i < n; i++) {
@@ -157,8 +168,9 @@ static void sum_part(void *shared, int64_t part, int worker) {
     struct span samples = cpu_part(&cpu->held, part);
     for (int64_t done = 0; done < samples.count && !context_must_stop(cpu->base.cx);
          done += DENSITY_ROWS)
-        add_strip(precision, &precision->workspaces[worker],
-                  span_piece(samples, done, DENSITY_ROWS), sums);
+        add_strip(
+            precision, &precision->workspaces[worker], span_piece(samples, done, DENSITY_ROWS),
+            span_piece(samples, smaller(done + DENSITY_ROWS, samples.count), DENSITY_ROWS), sums);
 }
 
 static void add_up_row(const struct precision *precision, int64_t i,

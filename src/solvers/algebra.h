@@ -23,6 +23,8 @@ struct algebra_ops {
 
     void (*add)(struct algebra *self, double *result, struct weighted_sum sum);
     void (*add_signed)(struct algebra *self, double *result, struct signed_sum sum);
+    /* To this many significant bits. */
+    void (*round)(struct algebra *self, double *matrix, int bits);
     /* Returns the inner product with the probe. */
     double (*combine)(struct algebra *self, struct combination work);
     /* left * right, or left * right' if `transposed`. */

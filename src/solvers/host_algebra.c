@@ -12,6 +12,7 @@ struct work {
     double *result;
     const double *left, *right;
     bool transposed;
+    int bits;
     struct weighted_sum weighted;
     struct signed_sum with_signs;
 };
@@ -71,6 +72,18 @@ static double add_signed_strip(const void *shared, struct strip strip) {
 
 static void add_signed(struct algebra *self, double *result, struct signed_sum sum) {
     run(self, add_signed_strip, (struct work){result, .with_signs = sum});
+}
+
+static double round_strip(const void *shared, struct strip strip) {
+    const struct work work = *(const struct work *)shared;
+#pragma omp simd
+    for (int64_t k = strip.first; k < strip.first + strip.count; k++)
+        work.result[k] = rounded_to_bits(work.result[k], work.bits);
+    return 0;
+}
+
+static void round_matrix(struct algebra *self, double *matrix, int bits) {
+    run(self, round_strip, (struct work){matrix, .bits = bits});
 }
 
 static double combine_strip(const void *shared, struct strip strip) {
@@ -147,6 +160,7 @@ static const struct algebra_ops ops = {
     .diagonal = diagonal,
     .add = add,
     .add_signed = add_signed,
+    .round = round_matrix,
     .combine = combine,
     .multiply = multiply,
     .precondition = precondition,

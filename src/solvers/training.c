@@ -43,8 +43,8 @@ enum status training_peak_device_bytes(const struct training *training, int64_t 
     if (!trainer->ops->device_bytes)
         return STATUS_OK;
     struct algebra *algebra;
-    double resolution;
-    TRY(picard_plan(training, &algebra, &resolution));
+    struct roughness roughness;
+    TRY(picard_plan(training, &algebra, &roughness));
     *bytes = trainer->ops->device_bytes(trainer);
     return STATUS_OK;
 }

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { RESULTS = 11 }; /* matrices; the last holds the diagonal and the numbers */
+enum { RESULTS = 12 }; /* matrices; the last holds the diagonal and the numbers */
 
 static enum status operate(struct context *cx, struct algebra *algebra, double *results) {
     const struct algebra_ops *ops = algebra->ops;
@@ -41,7 +41,10 @@ static enum status operate(struct context *cx, struct algebra *algebra, double *
             ops->multiply(algebra, result, A, B, k == 6);
         else if (k == 7)
             ops->precondition(algebra, result, inputs[2], A);
-        else
+        else if (k == 10) {
+            ops->copy(algebra, result, A);
+            ops->round(algebra, result, 11);
+        } else
             numbers[n + k - 8] =
                 ops->combine(algebra, (struct combination){result, 0.7, k == 8 ? B : NULL, A}) /
                 (double)size;

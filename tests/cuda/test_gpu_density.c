@@ -5,6 +5,7 @@
 #include "api/device.h"
 #include "api/mixture.h"
 #include "base/linalg.h"
+#include "solvers/algebra_terms.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,14 +14,18 @@
 
 static const struct problem {
     int64_t channels, components, samples;
-    double gain;   /* of the weights; at 100, tanh saturates for most values */
-    bool is_drawn; /* as a bootstrap is */
+    double gain;            /* of the weights; at 100, tanh saturates for most values */
+    bool is_drawn;          /* as a bootstrap is */
+    bool has_short_weights; /* which float16 holds exactly */
 } problems[] = {
-    {2, 2, 301, 1, false},      {19, 17, 2001, 1, true},     {5, 5, 3000, 100, false},
-    {41, 40, 1203, 1, true},    {66, 65, 801, 1, true},      {131, 129, 601, 1, false},
-    {32, 32, 50001, 1, false},  {33, 33, 9001, 1, false},    {64, 64, 60001, 1, false},
-    {65, 63, 30011, 1, true},   {96, 96, 20001, 100, false}, {130, 130, 14001, 1, false},
-    {390, 390, 2001, 1, false}, {250, 250, 36001, 1, false},
+    {2, 2, 301, 1, false, false},       {19, 17, 2001, 1, true, false},
+    {5, 5, 3000, 100, false, false},    {41, 40, 1203, 1, true, true},
+    {66, 65, 801, 1, true, false},      {131, 129, 601, 1, false, false},
+    {32, 32, 50001, 1, false, false},   {33, 33, 9001, 1, false, false},
+    {64, 64, 60001, 1, false, false},   {65, 63, 30011, 1, true, false},
+    {96, 96, 20001, 100, false, false}, {130, 130, 14001, 1, false, false},
+    {390, 390, 2001, 1, false, false},  {250, 250, 36001, 1, false, false},
+    {128, 128, 9001, 1, false, true},
 };
 enum { BRIEF_PROBLEMS = 6 };
 
@@ -73,6 +78,8 @@ static enum status sum_on(struct context *cx, struct dataset *dataset,
         for (int64_t j = 0; j < n; j++)
             weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
     }
+    for (int64_t k = 0; k < n * n && problem->has_short_weights; k++)
+        weights[k] = rounded_to_bits(weights[k], 11);
     TRY(dataset->ops->load(dataset, data, mean));
     TRY(dataset->ops->transform(dataset, project, n));
     TRY(dataset->ops->open_trainer(dataset, cx, options, &trainer));

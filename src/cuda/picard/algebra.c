@@ -71,6 +71,11 @@ static void add_signed(struct algebra *self, double *result, struct signed_sum s
     (void)RUN(gpu, launch_signed_sum(gpu->launch, result, sum));
 }
 
+static void round_matrix(struct algebra *self, double *matrix, int bits) {
+    struct gpu_algebra *gpu = (struct gpu_algebra *)self;
+    (void)RUN(gpu, launch_rounding(gpu->launch, matrix, bits));
+}
+
 static double combine(struct algebra *self, struct combination work) {
     struct gpu_algebra *gpu = (struct gpu_algebra *)self;
     double product = 0;
@@ -114,6 +119,7 @@ static const struct algebra_ops ops = {
     .diagonal = diagonal,
     .add = add,
     .add_signed = add_signed,
+    .round = round_matrix,
     .combine = combine,
     .multiply = multiply,
     .precondition = precondition,

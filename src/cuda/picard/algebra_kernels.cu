@@ -48,6 +48,10 @@ __global__ void add_signed(int n, double *result, signed_sum sum) {
     });
 }
 
+__global__ void round_matrix(int n, double *matrix, int bits) {
+    for_own_row(n, [&](int, int k, bool) { matrix[k] = rounded_to_bits(matrix[k], bits); });
+}
+
 __global__ void combine(int n, combination work, double *by_row) {
     double product = 0;
     for_own_row(n, [&](int, int k, bool) {
@@ -136,6 +140,10 @@ cudaError_t launch_weighted_sum(algebra_launch launch, double *result, weighted_
 
 cudaError_t launch_signed_sum(algebra_launch launch, double *result, signed_sum sum) {
     return launch_on(launch.n, launch, add_signed, result, sum);
+}
+
+cudaError_t launch_rounding(algebra_launch launch, double *matrix, int bits) {
+    return launch_on(launch.n, launch, round_matrix, matrix, bits);
 }
 
 cudaError_t launch_combination(algebra_launch launch, combination work) {

@@ -18,6 +18,7 @@ cudaError_t launch_diagonal(struct algebra_launch launch, const double *matrix);
 cudaError_t launch_weighted_sum(struct algebra_launch launch, double *result,
                                 struct weighted_sum sum);
 cudaError_t launch_signed_sum(struct algebra_launch launch, double *result, struct signed_sum sum);
+cudaError_t launch_rounding(struct algebra_launch launch, double *matrix, int bits);
 cudaError_t launch_combination(struct algebra_launch launch, struct combination work);
 cudaError_t launch_square_product(struct algebra_launch launch, double *result, const double *left,
                                   const double *right, bool transposed);

@@ -19,9 +19,10 @@ enum {
     CHUNK_BUFFERS = 3,
 };
 
-/* The errors of rounding average out, so this is divided by the root of the number of samples. */
-#define HALF_RESOLUTION 4e-3
-#define FLOAT_RESOLUTION 3e-6
+/* The errors of float16 average out, so its figure is divided by the root of the number of samples.
+ * The errors are a few times larger, but near the optimum they hardly change from step to step. */
+#define HALF_RESOLUTION 4e-4
+#define FLOAT_RESOLUTION 1e-6
 
 struct rough_density {
     struct half_sums job;
@@ -64,16 +65,18 @@ static bool has_halves(const struct gpu_trainer *gpu) {
     return gpu->limits.code >= HALF_LEAST_CODE;
 }
 
-double gpu_rough_resolution(const struct trainer *self) {
+struct roughness gpu_roughness(const struct trainer *self) {
     const struct gpu_trainer *gpu = (const struct gpu_trainer *)self;
     int64_t values = self->width * self->samples;
     bool pays = !gpu->data.narrow && !gpu->has_fast_doubles ? values >= LEAST_SLOW_VALUES
                 : has_halves(gpu) ? values >= LEAST_VALUES && self->width >= LEAST_WIDTH
                                   : values >= LEAST_VALUES && !gpu->data.narrow &&
                                         self->width > FUSED_DENSITY_WIDTH;
-    if (!pays)
-        return 0;
-    return has_halves(gpu) ? HALF_RESOLUTION / sqrt((double)self->samples) : FLOAT_RESOLUTION;
+    if (!pays || !has_halves(gpu))
+        return (struct roughness){.resolution = pays ? FLOAT_RESOLUTION : 0};
+    /* The narrowest tile waits for memory, whatever the weights. */
+    return (struct roughness){HALF_RESOLUTION / sqrt((double)self->samples),
+                              self->width > HALF_COMPONENTS ? HALF_BITS : 0};
 }
 
 static enum status plan_in_float(struct gpu_trainer *gpu) {
@@ -120,6 +123,7 @@ static enum status plan_in_halves(struct gpu_trainer *gpu) {
     TRY(device_alloc(lane, &job->tanhs, chunk_bytes));
     TRY(device_alloc(lane, &job->values, chunk_bytes));
     TRY(device_alloc(lane, &job->weights, (size_t)(2 * padded * padded * HALF_BYTES)));
+    TRY(device_alloc(lane, &job->has_rests, sizeof *job->has_rests));
     TRY(device_alloc(lane, &job->row_parts,
                      DOUBLES(padded * HALF_ROW_SUMS * half_row_parts(job->ranks))));
     TRY(device_alloc(lane, &job->product_parts,

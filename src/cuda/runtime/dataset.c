@@ -76,7 +76,7 @@ static const struct trainer_ops trainer_ops = {
     .plan_density = gpu_plan_density,
     .begin_density = gpu_begin_density,
     .end_density = gpu_end_density,
-    .rough_resolution = gpu_rough_resolution,
+    .roughness = gpu_roughness,
     .plan_rough_density = gpu_plan_rough_density,
     .begin_rough_density = gpu_begin_rough_density,
     .open_algebra = gpu_open_algebra,
@@ -111,9 +111,11 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
         .data = held,
         .requested_engine = options->engine,
     };
-    if (gpu->memory.streams &&
-        !dataset->streams) /* the plan counted on room that the samples take */
+    if (gpu->memory.streams && !dataset->streams) {
+        /* The plan counted on room that the samples take. */
         gpu->memory.sorted_courses = smaller(gpu->memory.sorted_courses, 1);
+        gpu->memory.keeps_halves = false;
+    }
     gpu->memory.streams = dataset->streams;
     gpu->base.can_sort = gpu->memory.sorted_courses > 0;
     gpu->samples = (struct gpu_samples){&gpu->lane, held, dataset->streams, gpu->works_narrow,

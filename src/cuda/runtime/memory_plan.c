@@ -55,16 +55,17 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
     int64_t least_sorting = sorts ? shape->samples * SORTED_VALUE_BYTES : 0;
     struct memory_plan plan = {.streams = data + 2 * least_segment + least_sorting > room};
     int64_t resident = plan.streams ? 0 : data;
+    /* Halves may fit where the samples do not, and then few of Picard's passes cross the bus. */
+    int64_t halves = rough_copy_bytes(c, shape->samples);
+    plan.keeps_halves = work->block == 0 && options_runs(options) == 1 && halves > 0 &&
+                        resident + halves + least_sorting <= room;
+    resident += plan.keeps_halves ? halves : 0;
     plan.segment_bytes =
         larger(least_segment, smaller(most_segment, (room - resident - least_sorting) / 2));
     if (sorts)
         plan.sorted_courses = count_sorted_courses(shape, room - resident - 2 * plan.segment_bytes);
-    int64_t taken = resident + 2 * plan.segment_bytes +
-                    plan.sorted_courses * shape->samples * SORTED_VALUE_BYTES;
-    int64_t halves = rough_copy_bytes(c, shape->samples);
-    plan.keeps_halves =
-        work->block == 0 && options_runs(options) == 1 && halves > 0 && taken + halves <= room;
-    plan.sample_bytes = fixed + taken + (plan.keeps_halves ? halves : 0);
+    plan.sample_bytes = resident + fixed + 2 * plan.segment_bytes +
+                        plan.sorted_courses * shape->samples * SORTED_VALUE_BYTES;
     plan.total_bytes = plan.sample_bytes + others;
     return plan;
 }

@@ -117,7 +117,7 @@ void density_stop(struct gpu_trainer *gpu);
 enum status gpu_plan_density(struct trainer *self);
 enum status gpu_begin_density(struct trainer *self, const double *weights);
 enum status gpu_end_density(struct trainer *self, struct density_sums *sums);
-double gpu_rough_resolution(const struct trainer *self);
+struct roughness gpu_roughness(const struct trainer *self);
 enum status gpu_plan_rough_density(struct trainer *self);
 enum status gpu_begin_rough_density(struct trainer *self, const double *weights);
 enum status gpu_open_algebra(struct trainer *self, struct algebra **algebra);

@@ -7,16 +7,20 @@
 #include <float.h>
 #include <math.h>
 
+/* Rounding the weights to 11 bits moves the loss by about 2e-4, which a step that should gain this
+ * much can afford. */
+#define AMPLE_GAIN 1e-2
+
 enum status picard_plan(const struct training *training, struct algebra **algebra,
-                        double *resolution) {
+                        struct roughness *roughness) {
     struct trainer *trainer = training->trainer;
     *algebra = NULL;
     TRY(trainer->ops->plan_density(trainer));
     if (trainer->ops->open_algebra)
         TRY(trainer->ops->open_algebra(trainer, algebra));
     bool is_sphered = training->options->sphering == SPHERING_ON;
-    *resolution = is_sphered ? trainer->ops->rough_resolution(trainer) : 0;
-    return *resolution > 0 ? trainer->ops->plan_rough_density(trainer) : STATUS_OK;
+    *roughness = is_sphered ? trainer->ops->roughness(trainer) : (struct roughness){0};
+    return roughness->resolution > 0 ? trainer->ops->plan_rough_density(trainer) : STATUS_OK;
 }
 
 enum status picard_start(const struct training *training, int64_t extended, double *signs,
@@ -35,7 +39,7 @@ enum status picard_start(const struct training *training, int64_t extended, doub
     };
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(picard_plan(training, &algebra, &search->resolution));
+    TRY(picard_plan(training, &algebra, &search->roughness));
     algebra = algebra ? algebra : search->on_host;
     search->gradient = algebra_matrix(cx, algebra);
     search->trial_gradient = algebra_matrix(cx, algebra);
@@ -66,7 +70,7 @@ void picard_dismiss_helpers(struct picard_search *search) {
 
 /* A checkpoint may come from a device with rough sums to one without. */
 static bool is_rough(const struct picard_search *search) {
-    return search->lbfgs.memory->is_rough && search->resolution > 0;
+    return search->lbfgs.memory->is_rough && search->roughness.resolution > 0;
 }
 
 static double rounding(const struct picard_search *search) {
@@ -75,7 +79,7 @@ static double rounding(const struct picard_search *search) {
 
 void picard_start_afresh(struct picard_search *search) {
     lbfgs_forget(&search->lbfgs);
-    search->lbfgs.memory->is_rough = search->resolution > 0;
+    search->lbfgs.memory->is_rough = search->roughness.resolution > 0;
 }
 
 static double largest_entry(const struct picard_search *search, const double *matrix) {
@@ -104,8 +108,8 @@ enum status picard_make_exact(struct picard_search *search) {
 }
 
 static enum status make_exact_if_near(struct picard_search *search) {
-    bool is_far =
-        isfinite(search->largest) && search->largest >= fmax(search->resolution, search->tolerance);
+    bool is_far = isfinite(search->largest) &&
+                  search->largest >= fmax(search->roughness.resolution, search->tolerance);
     return is_far ? STATUS_OK : picard_make_exact(search);
 }
 
@@ -127,6 +131,10 @@ static enum status try_step(void *user, double length, double *rise) {
     int64_t n = search->model.n;
     double log_determinant;
     lbfgs_move(lbfgs, length, search->here.weights, search->trial.weights);
+    if (is_rough(search) && search->roughness.quick_bits &&
+        -length * lbfgs_slope(lbfgs, search->gradient) > AMPLE_GAIN)
+        lbfgs->algebra->ops->round(lbfgs->algebra, search->trial.weights,
+                                   search->roughness.quick_bits);
     lbfgs->algebra->ops->copy(lbfgs->algebra, search->host_factor, lbfgs->factor);
     TRY(picard_begin_evaluation(&search->model, &search->trial, is_rough(search)));
     TRY(linalg_log_determinant(search->model.trainer->cx, search->host_factor, n, search->pivots,

@@ -18,8 +18,8 @@ struct picard_search {
     struct picard_model model;
     struct picard_point here, trial;
     struct lbfgs lbfgs;
-    double rounding;   /* of exact sums */
-    double resolution; /* of rough ones; 0 without them */
+    double rounding; /* of exact sums */
+    struct roughness roughness;
     double *gradient, *trial_gradient;
     double *host_factor;
     int *pivots;
@@ -27,10 +27,10 @@ struct picard_search {
     struct team team;
 };
 
-/* Readies all that a search needs of the trainer. Gives its algebra or null, and the resolution of
- * its rough sums or 0. */
+/* Readies all that a search needs of the trainer. Gives its algebra or null, and what its rough
+ * sums offer this training. */
 enum status picard_plan(const struct training *training, struct algebra **algebra,
-                        double *resolution);
+                        struct roughness *roughness);
 
 /* `extended` is as the option. A trainer serves one search at a time. */
 enum status picard_start(const struct training *training, int64_t extended, double *signs,

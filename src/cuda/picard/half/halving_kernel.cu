@@ -13,10 +13,10 @@ __device__ unsigned remainders(float2 pair) {
 }
 
 /* A thread block reads SIDE rows of COLUMNS values in whole lines, which matters across the bus.
- * With `splits`, each row of squares is followed by one of what it leaves. */
+ * With `has_rests`, each row of squares is followed by one of what it leaves. */
 template <class Stored>
 __global__ void __launch_bounds__(THREADS)
-    halve(device_samples from, float gain, square *halves, bool splits) {
+    halve(device_samples from, float gain, square *halves, int *has_rests) {
     __shared__ __align__(8) float tile[SIDE][COLUMNS + 8];
     int across = int(divide_up(from.width, COLUMNS)), first_row = blockIdx.x / across * SIDE;
     int column = blockIdx.x % across * COLUMNS + threadIdx.x % COLUMNS;
@@ -41,10 +41,13 @@ __global__ void __launch_bounds__(THREADS)
         };
         return square{pair(0, 0), pair(8, 0), pair(0, 8), pair(8, 8)};
     };
-    int at = (blockIdx.x + (splits ? first_row / SIDE * across : 0)) * THREADS + threadIdx.x;
+    int at = (blockIdx.x + (has_rests ? first_row / SIDE * across : 0)) * THREADS + threadIdx.x;
     halves[at] = make([](float2 pair) { return pair_of_halves(pair.x, pair.y); });
-    if (splits)
-        halves[at + across * THREADS] = make(remainders);
+    if (!has_rests)
+        return;
+    square rest = halves[at + across * THREADS] = make(remainders);
+    if ((rest.x | rest.y | rest.z | rest.w) & 0x7FFF7FFF)
+        *has_rests = true;
 }
 
 } // namespace
@@ -54,7 +57,8 @@ cudaError_t launch_halve_weights(half_sums job, const double *weights, cudaStrea
         const_cast<double *>(weights), job.width, job.width, job.width, false, nullptr};
     int blocks = job.padded / SIDE * (job.padded / COLUMNS);
     auto *halves = static_cast<square *>(job.weights);
-    halve<double><<<blocks, THREADS, 0, stream>>>(rows, WEIGHT_GAIN, halves, true);
+    RETURN_IF_FAILED(cudaMemsetAsync(job.has_rests, 0, sizeof *job.has_rests, stream));
+    halve<double><<<blocks, THREADS, 0, stream>>>(rows, WEIGHT_GAIN, halves, job.has_rests);
     return cudaGetLastError();
 }
 
@@ -63,7 +67,7 @@ cudaError_t launch_halve_samples(half_sums job, device_samples samples, void *ha
     int rows = int(divide_up(samples.count, HALF_SAMPLES)) * HALF_SAMPLES;
     with_real(samples.narrow, [&](auto stored) {
         halve<decltype(stored)><<<rows / SIDE *(job.padded / COLUMNS), THREADS, 0, stream>>>(
-            samples, 1, static_cast<square *>(halves), false);
+            samples, 1, static_cast<square *>(halves), nullptr);
     });
     return cudaGetLastError();
 }

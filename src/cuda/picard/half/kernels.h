@@ -11,6 +11,7 @@
 enum {
     HALF_LEAST_CODE = 75,
     HALF_BYTES = 2,
+    HALF_BITS = 11,
     HALF_COMPONENTS = 64, /* they are padded to a multiple of this, */
     HALF_SAMPLES = 256,   /* and the samples of this */
     HALF_ROW_SUMS = 3,    /* for each component: of log cosh v, tanh^2 v and v tanh v */
@@ -19,6 +20,7 @@ enum {
 struct half_sums {
     int width, padded;
     void *weights;        /* each row of squares is followed by one of what its halves leave */
+    int *has_rests;       /* whether they leave anything */
     void *tanhs, *values; /* of a chunk; its squares have a row for each component */
     int ranks, parts;     /* into which the projection and the products split a chunk */
     int projection_form, product_form;

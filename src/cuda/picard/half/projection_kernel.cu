@@ -1,6 +1,9 @@
 /* v = W z for a chunk, with tanh v and the sums of each component. W is the sum of two halves, as
- * its rounding would be the same in every sample, where that of z averages out. */
+ * its rounding would be the same in every sample, where that of z averages out. The second
+ * half is skipped where it is all zeros. */
 #include "cuda/picard/half/squares.cuh"
+
+#include <type_traits>
 
 namespace {
 
@@ -72,6 +75,7 @@ template <int DOWN, int ROWS, int DEPTH, int STAGES> struct projection {
         const square *weights =
             static_cast<square *>(job.weights) + 2 * first_row * side * LANES + lane;
         const square *samples = halves + rank * TILE_SQUARES * side * LANES + lane;
+        bool has_rests = *job.has_rests;
         int fetched = 0, used = 0;
         int out = ((rank * TILE_SQUARES + own_sample) * side + first_row + own_row) * LANES + lane;
         half_square_sums sums[ROWS][WARP_SQUARES][2] = {};
@@ -110,30 +114,37 @@ template <int DOWN, int ROWS, int DEPTH, int STAGES> struct projection {
             }
             out += tile_stride;
         };
-        ring::run(own_tiles * (side / DEPTH), source, advance,
-                  [&](const square *stage, auto fetch) {
+        auto add_stage = [&](auto halves_of_weights, const square *stage, auto fetch) {
 #pragma unroll
-                      for (int step = 0; step < DEPTH; step++, stage += STEP * LANES) {
-                          square z[WARP_SQUARES];
+            for (int step = 0; step < DEPTH; step++, stage += STEP * LANES) {
+                square z[WARP_SQUARES];
 #pragma unroll
-                          for (int j = 0; j < WARP_SQUARES; j++)
-                              z[j] = stage[(2 * WEIGHTS + own_sample + j) * LANES];
+                for (int j = 0; j < WARP_SQUARES; j++)
+                    z[j] = stage[(2 * WEIGHTS + own_sample + j) * LANES];
 #pragma unroll
-                          for (int i = 0; i < 2 * ROWS; i++) {
-                              square w = stage[(2 * (own_row + i % ROWS) + i / ROWS) * LANES];
+                for (int i = 0; i < decltype(halves_of_weights)::value * ROWS; i++) {
+                    square w = stage[(2 * (own_row + i % ROWS) + i / ROWS) * LANES];
 #pragma unroll
-                              for (int j = 0; j < WARP_SQUARES; j++)
-                                  multiply_add(sums[i % ROWS][j], w, z[j]);
-                          }
-                          if (step == 0)
-                              fetch();
-                      }
-                      used += DEPTH;
-                      if (used == side) {
-                          used = 0;
-                          finish_tile();
-                      }
-                  });
+                    for (int j = 0; j < WARP_SQUARES; j++)
+                        multiply_add(sums[i % ROWS][j], w, z[j]);
+                }
+                if (step == 0)
+                    fetch();
+            }
+        };
+        auto use = [&](const square *stage, auto fetch) {
+            if (has_rests)
+                add_stage(std::integral_constant<int, 2>(), stage, fetch);
+            else
+                add_stage(std::integral_constant<int, 1>(), stage, fetch);
+            used += DEPTH;
+            if (used == side) {
+                used = 0;
+                finish_tile();
+            }
+        };
+        ring::run(own_tiles * (side / DEPTH), source, advance, use);
+
         double *part = job.row_parts +
                        (rank * WARPS_ALONG + warp % WARPS_ALONG) * HALF_ROW_SUMS * job.padded +
                        (first_row + own_row) * SIDE + lane / 4;
