@@ -71,22 +71,18 @@ static const char *cleaned_name(struct context *cx, const struct report *report,
     return context_format(cx, "%s_clean.%s", report->stem, extension);
 }
 
-static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t run) {
-    const char *cleaned = cleaned_name(cx, report, run), *before = " --remove ";
+static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t run, const char *removal) {
+    const char *cleaned = cleaned_name(cx, report, run);
     fputs("cudaica apply", line);
     put_path(cx, line, report->stem);
     put_path(cx, line, report->runs[run].file);
     fprintf(line, " --result %08" PRIx32, report->output_checksum);
-    for (int64_t k = 0; k < report->result->components; k++)
-        if (report->chosen[k]) {
-            fprintf(line, "%s%" PRId64, before, k + 1);
-            before = ",";
-        }
+    fputs(removal, line);
     fputs(" -o", line);
     put_path(cx, line, cleaned ? cleaned : "");
 }
 
-const char *apply_command(struct context *cx, const struct report *report) {
+char *apply_command(struct context *cx, const struct report *report, const char *removal) {
     char *text = NULL;
     size_t bytes;
     FILE *lines = open_memstream(&text, &bytes);
@@ -94,9 +90,9 @@ const char *apply_command(struct context *cx, const struct report *report) {
         return NULL;
     for (int64_t run = 0; run < report->recording->input.runs; run++) {
         fputs(run ? "\n" : "", lines);
-        put_line(cx, lines, report, run);
+        put_line(cx, lines, report, run, removal);
     }
-    const char *command = fclose(lines) == 0 ? context_format(cx, "%s", text) : NULL;
+    char *command = fclose(lines) == 0 ? context_format(cx, "%s", text) : NULL;
     free(text);
     return command;
 }

@@ -4,8 +4,10 @@
 
 #include "report/report.h"
 
-/* A line for each run, which removes the components that are chosen. It is valid
- * UTF-8 whatever the names hold. Null if memory is lacking. */
-const char *apply_command(struct context *cx, const struct report *report);
+#define APPLY_REMOVE " --remove "
+
+/* A line for each run, in which `removal` stands as it is: APPLY_REMOVE and a list, or nothing. It
+ * is valid UTF-8 whatever the names hold. Null if memory is lacking. */
+char *apply_command(struct context *cx, const struct report *report, const char *removal);
 
 #endif

@@ -6,8 +6,9 @@ static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
     "<meta http-equiv=\"Content-Security-Policy\" "
-    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
-    "<style>\n"
+    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+
+static const char styles[] =
     "body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;\n"
     "  max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }\n"
     "h1 { font-size: 1.5rem } h2 { font-size: 1.15rem; margin-top: 2rem }\n"
@@ -22,7 +23,7 @@ static const char head[] =
     "figure { margin: 0; break-inside: avoid } figcaption b { color: #1c2430 }\n"
     ".plots, .maps { display: grid; gap: 1rem }\n"
     ".plots { grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)) }\n"
-    ".maps { grid-template-columns: repeat(auto-fill, minmax(4.9rem, 1fr));\n"
+    ".maps { grid-template-columns: repeat(auto-fill, minmax(5.9rem, 1fr));\n"
     "  gap: .4rem; text-align: center } .maps a { text-decoration: none }\n"
     ".maps .tag { font-size: .7rem; padding: 0 .25rem }\n"
     "svg { display: block } svg text { font-size: 12px; fill: #566070 }\n"
@@ -47,11 +48,17 @@ static const char component_styles[] =
     ".tag { white-space: nowrap; color: #1c2430; font-weight: 600 }\n"
     ".eye { background: #cfe3fb } .heart { background: #fbd0d9 } .muscle { background: #fddcb5 }\n"
     ".line { background: #f3eaa4 } .channel { background: #e2d6f5 }\n"
-    ".brain { background: #cdeed6 }\n"
+    ".brain { background: #cdeed6 } .other { background: #e3e6eb }\n"
+    ".pick { cursor: pointer; white-space: nowrap } .pick input { accent-color: #c0362c;\n"
+    "  margin: 0 .3rem 0 0; vertical-align: -2px } .pick:has(:checked) { color: #c0362c }\n"
+    ".suggested { font-size: .9rem } .suggested li { margin: .2rem 0 } .labels { font-size: .9rem }\n"
+    ".dipole { flex: 0 0 4.3rem; text-align: center; white-space: nowrap }\n"
+    ".dipole g { fill: #1a7f4b; stroke: #1a7f4b; stroke-width: 6; stroke-linecap: round }\n"
+    ".poor g { fill: #9aa3af; stroke: #9aa3af }\n"
     ".hinted { list-style: none; padding: 0 } .hinted li { margin: .3rem 0 }\n"
     ".card { border-top: 1px solid #c9ced6; padding: .6rem 0 .8rem; break-inside: avoid }\n"
     ".card:target h3 { background: #ffe9a8 }\n"
-    ".card header { display: flex; align-items: baseline; gap: .8rem }\n"
+    ".card header { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 .8rem }\n"
     ".card h3 { margin: 0; font-size: 1.05rem; white-space: nowrap } .card p { margin: .2rem 0 }\n"
     ".card figcaption { font-size: 12px; line-height: 19px } .card text { font-size: 11px }\n"
     ".panels { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: center }\n"
@@ -75,7 +82,17 @@ void html_text(struct context *cx, FILE *page, const char *text) {
 }
 
 void html_begin(struct context *cx, FILE *page, const char *title) {
-    fprintf(page, "%s%s</style>\n<title>", head, component_styles);
+    html_begin_scripted(cx, page, title, NULL);
+}
+
+void html_begin_scripted(struct context *cx, FILE *page, const char *title,
+                         const struct html_script *script) {
+    if (script)
+        fprintf(page, "%s; script-src 'sha256-%s'\">\n<script>%s</script>\n", head, script->digest,
+                script->text);
+    else
+        fprintf(page, "%s\">\n", head);
+    fprintf(page, "<style>\n%s%s</style>\n<title>", styles, component_styles);
     html_text(cx, page, title);
     fputs("</title>\n</head>\n<body>\n<h1>", page);
     html_text(cx, page, title);

@@ -1,4 +1,4 @@
-/* The parts of a self-contained page: it has no script and loads nothing. Errors of writing are
+/* The parts of a self-contained page: it loads nothing, and runs no script but its own. Errors of writing are
  * left in the stream, and a lack of memory in the context. */
 #ifndef CUDAICA_HTML_H
 #define CUDAICA_HTML_H
@@ -12,6 +12,14 @@ void html_text(struct context *cx, FILE *page, const char *text);
 
 /* From the doctype to the title as a heading, with the style sheet. */
 void html_begin(struct context *cx, FILE *page, const char *title);
+
+/* Browsers run it only if the digest is the SHA-256 of its text, in base 64. */
+struct html_script {
+    const char *text, *digest;
+};
+
+void html_begin_scripted(struct context *cx, FILE *page, const char *title,
+                         const struct html_script *script);
 void html_end(FILE *page);
 
 /* A series, numbered from 1, on a logarithmic scale. Its texts are markup. */

@@ -2,6 +2,22 @@
 
 #include "report/apply_command.h"
 
+#include <inttypes.h>
+#include <string.h>
+
+const char *report_list_chosen(struct context *cx, const struct report *report, const char *before,
+                               const char *between) {
+    enum { MOST_DIGITS = 4 };
+    int64_t count = report->result->components;
+    size_t room = strlen(before) + (size_t)count * (strlen(between) + MOST_DIGITS) + 1, used = 0;
+    char *list = context_alloc(cx, 1, room);
+    for (int64_t k = 0; list && k < count; k++)
+        if (report->chosen[k])
+            used += (size_t)snprintf(list + used, room - used, "%s%" PRId64, used ? between : before,
+                                     k + 1);
+    return list ? list : "";
+}
+
 enum status report_complete(struct context *cx, struct report *report) {
     const struct fit *result = report->result;
     const double *suggested = fit_array(result, "suggested");
@@ -11,6 +27,6 @@ enum status report_complete(struct context *cx, struct report *report) {
         report->chosen[k] = suggested[k] != 0;
     if (!report->stem)
         return STATUS_OK;
-    report->apply_command = apply_command(cx, report);
+    report->apply_command = apply_command(cx, report, report_list_chosen(cx, report, APPLY_REMOVE, ","));
     return report->apply_command && !cx->arena.exhausted ? STATUS_OK : FAIL_MEMORY(cx);
 }

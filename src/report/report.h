@@ -44,6 +44,10 @@ struct report {
 /* Comes before either form is written. */
 enum status report_complete(struct context *cx, struct report *report);
 
+/* The numbers of the chosen components, after `before`; empty for none, or for lack of memory. */
+const char *report_list_chosen(struct context *cx, const struct report *report, const char *before,
+                               const char *between);
+
 /* Errors of writing are left in the stream. */
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream);
 enum status report_write_html(struct context *cx, const struct report *report, FILE *stream);

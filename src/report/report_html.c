@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/choosing_html.h"
 #include "report/components_html.h"
 #include "report/densities.h"
 #include "report/html.h"
@@ -205,7 +206,7 @@ enum status report_write_html(struct context *cx, const struct report *report, F
             context_format(cx, "%s and %" PRId64 " more run%s", title, others, plural(others, "s"));
     if (!title)
         return FAIL_MEMORY(cx);
-    html_begin(cx, stream, title);
+    html_begin_scripted(cx, stream, title, &choosing_script);
     put_verdict(cx, stream, report);
     put_figures(cx, stream, report->result);
     fputs("<nav><a href=\"#choosing\">Choosing</a> <a href=\"#components\">Each component</a> "

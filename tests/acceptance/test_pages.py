@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from support import cudaica, known_mixture
+from support import cudaica, known_mixture, shared_file
 from support.chromium import Browser
 from support.sets import chanlocs, decompose, read_report, write_set
 from support.sources import simulate, write_simulated
@@ -31,13 +31,13 @@ def page(tmp_path_factory):
     return path.with_suffix(".html")
 
 
-def show(browser, path, width):
+def show(browser, path, width, scripts=1):
     browser.open(path.as_uri(), width)
     path.with_name(f"{width}.png").write_bytes(browser.screenshot(captureBeyondViewport=True))
     asked = [sent["request"]["url"] for sent in browser.heard("Network.requestWillBeSent")]
     assert len([url for url in asked if not url.startswith("data:")]) == 1
     assert browser.heard("Log.entryAdded") == [], "the browser complained"
-    assert browser.value("document.scripts.length") == 0
+    assert browser.value("document.scripts.length") == scripts
     assert browser.value("document.documentElement.scrollWidth") <= width
 
 
@@ -61,7 +61,7 @@ def test_every_card_shows_its_plots_at_a_readable_size(browser, page, width):
         assert all(box["width"] >= least_width and box["height"] >= 5 for box in boxes), selector
         assert all(box["left"] >= 0 and box["right"] <= width for box in boxes), selector
     for labels in browser.each(
-        ".card figure",
+        ".card figure:not(.dipole)",
         "[...e.querySelectorAll('text')].map(t => t.getBoundingClientRect().toJSON())",
     ):
         assert len(labels) >= 3 and all(label["height"] >= 11 for label in labels)
@@ -78,6 +78,35 @@ def test_a_hint_leads_to_its_card_and_the_command_copies_whole(browser, page):
     browser.value("getSelection().selectAllChildren(document.querySelector('pre'))")
     assert browser.value("getSelection().toString()") == report["apply_command"]
     assert browser.each("h1", "e.textContent") == [f"ICA of {NAME}.set"]
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_ticks_follow_the_labels_and_rewrite_the_commands(browser, tmp_path, label_model, width):
+    recording = shared_file("data/eeglab/eeglab_data.set")
+    cudaica(recording, "--highpass", 1, "--pca", 12, "-o", tmp_path / "a").succeeded()
+    report = read_report(tmp_path / "a.json")
+    show(browser, tmp_path / "a.html", width)
+    for card, labels, dipole in zip(
+        browser.each(".card", "e.innerText"), report["labels"], report["dipoles"], strict=True
+    ):
+        assert f" {int(100 * max(labels))}%" in card
+        assert f"RV {100 * dipole['residual_variance']:.1f}%" in card
+    assert min(browser.each(".dipole g circle", "e.getBoundingClientRect().width")) > 4
+
+    def expect(numbers):
+        removal = f" --remove {','.join(map(str, numbers))}" if numbers else ""
+        command = re.sub(r" --remove \S+", removal, report["apply_command"])
+        assert browser.each("pre", "e.textContent") == [command]
+        assert f"(EEG, [{' '.join(map(str, numbers))}]);" in browser.value("document.body.innerText")
+        assert browser.each("input:checked", "+e.value") == 2 * numbers
+
+    suggested = report["suggested"]
+    assert suggested and 12 not in suggested
+    expect(suggested)
+    browser.value("document.querySelector('#ic12 label').click()")
+    expect([*suggested, 12])
+    browser.each(".maps input:checked", "e.click()")
+    expect([])
 
 
 def test_several_cards_print_on_a_sheet(browser, page):
@@ -103,7 +132,7 @@ def test_a_study_puts_what_needs_a_look_first_and_links_to_it(browser, tmp_path,
     (tmp_path / "broken.set").write_text("not a set")
     names = [f"{name}.set" for name in ("sound", NAME, "sound too", "broken")]
     cudaica("batch", *names, "--algorithm", "picard", cwd=tmp_path)
-    show(browser, tmp_path / "cudaica-summary.html", width)
+    show(browser, tmp_path / "cudaica-summary.html", width, scripts=0)
     assert browser.each(".name", "e.textContent") == [names[i] for i in (3, 1, 0, 2)]
     assert "2 need a look" in browser.value("document.body.innerText")
     verdicts = browser.each(".name + td", "e.getBoundingClientRect().right")

@@ -1,6 +1,9 @@
 """HtmlFile."""
 
+import base64
+import hashlib
 import os
+import re
 import struct
 import zlib
 from html.parser import HTMLParser
@@ -26,7 +29,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
-        if tag not in ("meta", "br"):
+        if tag not in ("meta", "br", "input"):
             self.open.append(tag)
 
     def handle_endtag(self, tag):
@@ -172,7 +175,10 @@ def test_names_stay_text_and_the_page_loads_nothing(tmp_path):
     page = Page(path.with_suffix(".html"))
     for text in [*shown, "ICA of <i>&lt;\ufffd.set", "unknown key '<em>'"]:
         assert text in page.text
-    assert {tag for tag, _ in page.tags}.isdisjoint({"i", "u", "em", "script", "link"})
+    assert {tag for tag, _ in page.tags}.isdisjoint({"i", "u", "em", "link"})
+    (script,) = re.findall(rb"<script>(.*?)</script>", path.with_suffix(".html").read_bytes(), re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
+    assert page.all("meta")[-1]["content"].endswith(f"; script-src 'sha256-{digest}'")
     links = [tag[name] for _, tag in page.tags for name in ("href", "src") if name in tag]
     targets = {f"#{tag['id']}" for _, tag in page.tags if "id" in tag}
     assert len([link for link in links if link.startswith("data:")]) == 5

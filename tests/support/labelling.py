@@ -1,0 +1,36 @@
+"""Compares a job's labels and dipoles with the plain versions in the shared tools."""
+
+import importlib.util
+
+import numpy as np
+
+from support import centred, read_matrix, shared_file
+
+AS_GIVEN = ["--highpass", "off", "--reject", "off", "--dropchannels", "off"]
+
+
+def probe(name):
+    spec = importlib.util.spec_from_file_location(name, shared_file(f"tools/{name}.py"))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def unmixing_and_maps(stem, channels):
+    weights, sphere = (read_matrix(stem.with_suffix(end), channels) for end in (".wts", ".sph"))
+    return weights @ sphere, np.linalg.inv(weights @ sphere)
+
+
+def plain_labels(stem, data, rate, right, front, epochs=1):
+    """For the samples that were trained on: channels x samples, in microvolts."""
+    plain = probe("label_probe")
+    unmixing, maps = unmixing_and_maps(stem, len(data))
+    activations = (unmixing @ centred(data)).reshape(len(data), epochs, -1).transpose(0, 2, 1)
+    maps, activations = plain.standardise(maps, activations)
+    return plain.classify(plain.weights(), maps, activations, rate, right, front)
+
+
+def directions(right, front):
+    """Unit vectors (right, front, up), from positions as seen from above."""
+    down, around = np.pi * np.hypot(right, front), np.arctan2(right, front)
+    return np.c_[np.sin(down) * np.sin(around), np.sin(down) * np.cos(around), np.cos(down)]
