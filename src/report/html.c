@@ -71,7 +71,8 @@ static const char component_styles[] =
     ".curve { stroke: #2166ac; stroke-width: 1.5 } .rule { stroke: #dde1e7 }\n"
     ".trace { stroke: #1c2430; stroke-width: .7; stroke-linejoin: round }\n"
     ".edge { stroke: #566070; stroke-dasharray: 3 3 }\n"
-    ".mid { text-anchor: middle } .end { text-anchor: end }\n";
+    ".mid { text-anchor: middle } .end { text-anchor: end }\n"
+    "@media print { .card { padding: .2rem 0 } .card .note { font-size: 8pt } }\n";
 
 void html_text(struct context *cx, FILE *page, const char *text) {
     for (const char *at = text_as_utf8(cx, text); at && *at; at++)
