@@ -71,7 +71,8 @@ static const char *cleaned_name(struct context *cx, const struct report *report,
     return context_format(cx, "%s_clean.%s", report->stem, extension);
 }
 
-static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t run, const char *removal) {
+static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t run,
+                     const char *removal) {
     const char *cleaned = cleaned_name(cx, report, run);
     fputs("cudaica apply", line);
     put_path(cx, line, report->stem);

@@ -13,14 +13,16 @@ const struct html_script choosing_script = {
     "  const ticked = new Set(boxes.filter(box => box.checked).map(box => +box.value));\n"
     "  const list = [...ticked].sort((a, b) => a - b);\n"
     "  for (const place of document.querySelectorAll('.list'))\n"
-    "    place.textContent = list.length ? place.dataset.before + list.join(place.dataset.between) : '';\n"
+    "    place.textContent = list.length ? place.dataset.before + list.join(place.dataset.between) "
+    ": '';\n"
     "});",
     "HQkjIFjFKRzXKoxaszGSt++dKZnNLNkevU+3qk3/jyY="};
 
 void choosing_put_box(FILE *page, const struct report *report, int64_t component,
                       const char *caption) {
     fprintf(page,
-            "<label class=\"pick\"><input type=\"checkbox\" value=\"%" PRId64 "\" autocomplete=\"off\" "
+            "<label class=\"pick\"><input type=\"checkbox\" value=\"%" PRId64
+            "\" autocomplete=\"off\" "
             "aria-label=\"Remove component %" PRId64 "\"%s>%s</label>",
             component + 1, component + 1, report->chosen[component] ? " checked" : "", caption);
 }
@@ -59,8 +61,9 @@ static void put_suggested(struct context *cx, FILE *page, const struct report *r
             continue;
         const char *reason = all->hints[k][component_kind(all, k)];
         put_link(page,
-                 listed++ ? "<li>IC " : "<p>Suggested for removal, as eye or muscle above 90%:</p>\n"
-                                        "<ul class=\"suggested\">\n<li>IC ",
+                 listed++ ? "<li>IC "
+                          : "<p>Suggested for removal, as eye or muscle above 90%:</p>\n"
+                            "<ul class=\"suggested\">\n<li>IC ",
                  k);
         fputc(' ', page);
         labels_put_best(page, all, k);
@@ -82,11 +85,13 @@ static void put_findings(struct context *cx, FILE *page, const struct report *re
     fprintf(page, "<p>There are no ICLabel labels%s: ",
             all->residual_variances.values ? "" : " or dipoles");
     html_text(cx, page, cudaica_text(report->result->all, "labels.reason"));
-    fputs(".</p>\n<p>These are hints from simple measures, not a classification. A component without "
-          "one may still be an artefact.</p>\n",
-          page);
-    fputs(put_by_kind(page, all) ? "<p>Those with a hint of an artefact are suggested for removal.</p>\n"
-                                 : "<p>No component has a hint.</p>\n",
+    fputs(
+        ".</p>\n<p>These are hints from simple measures, not a classification. A component without "
+        "one may still be an artefact.</p>\n",
+        page);
+    fputs(put_by_kind(page, all)
+              ? "<p>Those with a hint of an artefact are suggested for removal.</p>\n"
+              : "<p>No component has a hint.</p>\n",
           page);
 }
 

@@ -1,4 +1,5 @@
-/* The part of the page that suggests components, and gives the commands that remove those ticked. */
+/* The part of the page that suggests components, and gives the commands that remove those ticked.
+ */
 #ifndef CUDAICA_REPORT_CHOOSING_HTML_H
 #define CUDAICA_REPORT_CHOOSING_HTML_H
 

@@ -38,8 +38,8 @@ static enum status put_overview(struct context *cx, FILE *page, const struct rep
     for (int64_t k = 0; k < result->components; k++) {
         fprintf(page, "<figure><a href=\"#ic%" PRId64 "\">", k + 1);
         TRY(scalp_map_draw(cx, page, maps, result, k));
-        const char *caption =
-            context_format(cx, "<b>%" PRId64 "</b> %.1f%%", k + 1, 100 * result->variance_shares[k]);
+        const char *caption = context_format(cx, "<b>%" PRId64 "</b> %.1f%%", k + 1,
+                                             100 * result->variance_shares[k]);
         fputs("</a><figcaption>", page);
         choosing_put_box(page, report, k, caption ? caption : "");
         fputs("<br>", page);
@@ -118,11 +118,13 @@ static void put_key(FILE *page, const struct report *report, const struct time_a
     if (highpass > 0)
         fprintf(page, "The activations are high-passed at %g Hz, as in training. ", highpass);
     if (report->components.residual_variances.values)
-        fputs("The two heads show the best-fitting dipole from above and from the right. RV is the "
-              "share of the map that it leaves unexplained; sources in the brain usually have under "
-              "15%, and the others are grey. ",
-              page);
-    fputs("A spectrum's grid lines are 10 dB apart. The time course is one of the component's livelier "
+        fputs(
+            "The two heads show the best-fitting dipole from above and from the right. RV is the "
+            "share of the map that it leaves unexplained; sources in the brain usually have under "
+            "15%, and the others are grey. ",
+            page);
+    fputs("A spectrum's grid lines are 10 dB apart. The time course is one of the component's "
+          "livelier "
           "stretches. The variance covers the whole recording, with <span class=\"key "
           "shown\">that stretch</span> marked",
           page);

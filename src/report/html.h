@@ -1,5 +1,5 @@
-/* The parts of a self-contained page: it loads nothing, and runs no script but its own. Errors of writing are
- * left in the stream, and a lack of memory in the context. */
+/* The parts of a self-contained page: it loads nothing, and runs no script but its own. Errors of
+ * writing are left in the stream, and a lack of memory in the context. */
 #ifndef CUDAICA_HTML_H
 #define CUDAICA_HTML_H
 

@@ -13,8 +13,8 @@ const char *report_list_chosen(struct context *cx, const struct report *report, 
     char *list = context_alloc(cx, 1, room);
     for (int64_t k = 0; list && k < count; k++)
         if (report->chosen[k])
-            used += (size_t)snprintf(list + used, room - used, "%s%" PRId64, used ? between : before,
-                                     k + 1);
+            used += (size_t)snprintf(list + used, room - used, "%s%" PRId64,
+                                     used ? between : before, k + 1);
     return list ? list : "";
 }
 
@@ -27,6 +27,7 @@ enum status report_complete(struct context *cx, struct report *report) {
         report->chosen[k] = suggested[k] != 0;
     if (!report->stem)
         return STATUS_OK;
-    report->apply_command = apply_command(cx, report, report_list_chosen(cx, report, APPLY_REMOVE, ","));
+    report->apply_command =
+        apply_command(cx, report, report_list_chosen(cx, report, APPLY_REMOVE, ","));
     return report->apply_command && !cx->arena.exhausted ? STATUS_OK : FAIL_MEMORY(cx);
 }

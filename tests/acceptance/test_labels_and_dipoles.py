@@ -42,7 +42,7 @@ def test_labels_leave_out_what_training_did_but_use_every_sample(tmp_path, label
 
 @pytest.fixture
 def real_job(tmp_path, label_model):
-    """Two minutes of a real subject, on a cap of exact positions. Gives the stem and the samples."""
+    """Two minutes of a real subject, on a spherical cap."""
     raw = mne.io.read_raw_edf(shared_file("data/eegmmidb/S001R03.edf"), preload=True)
     mne.datasets.eegbci.standardize(raw)
     places = mne.channels.make_standard_montage("easycap-M1").get_positions()["ch_pos"]

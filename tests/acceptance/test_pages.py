@@ -97,7 +97,9 @@ def test_ticks_follow_the_labels_and_rewrite_the_commands(browser, tmp_path, lab
         removal = f" --remove {','.join(map(str, numbers))}" if numbers else ""
         command = re.sub(r" --remove \S+", removal, report["apply_command"])
         assert browser.each("pre", "e.textContent") == [command]
-        assert f"(EEG, [{' '.join(map(str, numbers))}]);" in browser.value("document.body.innerText")
+        assert f"(EEG, [{' '.join(map(str, numbers))}]);" in browser.value(
+            "document.body.innerText"
+        )
         assert browser.each("input:checked", "+e.value") == 2 * numbers
 
     suggested = report["suggested"]

@@ -1,5 +1,5 @@
-/* Usage: classify COUNT. Reads that many images, then spectra, then autocorrelations, as floats from
- * the standard input, and prints ICLabel's probabilities. */
+/* Usage: classify COUNT. Reads that many images, then spectra, then autocorrelations, as floats
+ * from the standard input, and prints ICLabel's probabilities. */
 #include "base/linalg.h"
 #include "core/describe/labels.h"
 #include "cpu/describe/describe.h"

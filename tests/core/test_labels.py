@@ -13,7 +13,27 @@ from support.labelling import AS_GIVEN, directions, probe
 from support.sets import chanlocs, decompose, read_report, write_set
 from support.sources import FRONT, RADIUS, RIGHT, THETA, simulate, write_simulated
 
-NAMES = "Fp1 F7 T7 P7 O1 F3 C3 P3 Fp2 F8 T8 P8 O2 F4 C4 P4 Fz Cz Pz".split()
+NAMES = [
+    "Fp1",
+    "F7",
+    "T7",
+    "P7",
+    "O1",
+    "F3",
+    "C3",
+    "P3",
+    "Fp2",
+    "F8",
+    "T8",
+    "P8",
+    "O2",
+    "F4",
+    "C4",
+    "P4",
+    "Fz",
+    "Cz",
+    "Pz",
+]
 FEW = ["--pca", 4, *AS_GIVEN]
 
 
@@ -37,10 +57,14 @@ def test_the_network_agrees_with_the_experts(label_model):
 def test_a_dipole_is_found_where_it_was_planted(tmp_path):
     random = np.random.default_rng(1)
     count = len(THETA)
-    towards, moments = (v / np.linalg.norm(v, axis=1)[:, None] for v in random.normal(size=(2, 8, 3)))
+    towards, moments = (
+        v / np.linalg.norm(v, axis=1)[:, None] for v in random.normal(size=(2, 8, 3))
+    )
     places = np.c_[towards[:, :2], abs(towards[:, 2])] * random.uniform(0.2, 0.75, (8, 1))
     fields = probe("dipole_probe").lead_fields(places, directions(RIGHT, FRONT))
-    maps = np.c_[np.einsum("kcd,kd->ck", fields, moments) + 1, random.normal(size=(count, count - 8))]
+    maps = np.c_[
+        np.einsum("kcd,kd->ck", fields, moments) + 1, random.normal(size=(count, count - 8))
+    ]
     write_matrix(tmp_path / "start", np.linalg.inv(maps))
     path = write_simulated(tmp_path / "a.set", maps @ random.laplace(size=(count, 2000)))
     start = ["--weightsinfile", tmp_path / "start", "--sphering", "none", "--posact", "off"]
@@ -85,7 +109,9 @@ def test_only_scalp_eeg_gets_dipoles_and_the_rest_are_told_why(tmp_path, columns
     ("scale", "fields", "cause"),
     [(1, {"srate": 99.5}, "99.5 Hz"), (1, {"epochs": 60}, "epochs"), (1e-3, {}, "microvolts")],
 )
-def test_data_that_do_not_suit_iclabel_still_get_dipoles(tmp_path, label_model, scale, fields, cause):
+def test_data_that_do_not_suit_iclabel_still_get_dipoles(
+    tmp_path, label_model, scale, fields, cause
+):
     report = decompose(write_simulated(tmp_path / "a.set", scale * simulated(), **fields), *FEW)
     assert report["labels"] is None and cause in report["labels_reason"]
     assert len(report["dipoles"]) == 4

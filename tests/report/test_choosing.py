@@ -80,7 +80,7 @@ def test_an_eog_channel_with_its_own_component_is_not_called_bad(tmp_path, label
     maps, sources, _ = simulate(seconds=20)
     sensors = chanlocs(labels=[label if i == 3 else f"E{i}" for i in range(len(maps))])
     path = write_set(tmp_path / "a.set", maps @ sources, chanlocs=sensors)
-    report, found = with_true_weights(path, maps)
+    report, found = with_true_weights(path, maps, "--channels", f"1-{len(maps)}")
     assert ("channel" in report["hints"][found[5]]) == is_bad
 
 

@@ -176,7 +176,9 @@ def test_names_stay_text_and_the_page_loads_nothing(tmp_path):
     for text in [*shown, "ICA of <i>&lt;\ufffd.set", "unknown key '<em>'"]:
         assert text in page.text
     assert {tag for tag, _ in page.tags}.isdisjoint({"i", "u", "em", "link"})
-    (script,) = re.findall(rb"<script>(.*?)</script>", path.with_suffix(".html").read_bytes(), re.DOTALL)
+    (script,) = re.findall(
+        rb"<script>(.*?)</script>", path.with_suffix(".html").read_bytes(), re.DOTALL
+    )
     digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
     assert page.all("meta")[-1]["content"].endswith(f"; script-src 'sha256-{digest}'")
     links = [tag[name] for _, tag in page.tags for name in ("href", "src") if name in tag]
