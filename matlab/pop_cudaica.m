@@ -1,5 +1,5 @@
 function [EEG, com] = pop_cudaica(EEG, varargin)
-    % POP_CUDAICA  Decompose EEGLAB datasets by extended Infomax ICA, on a GPU if there is one.
+    % POP_CUDAICA  Decompose EEGLAB datasets by ICA, on a GPU if there is one.
     %
     %   EEG = pop_cudaica(EEG)                   opens a dialog
     %   EEG = pop_cudaica(EEG, 'extended', 1)    runs with the defaults
@@ -7,15 +7,18 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %
     % EEG is one dataset or several, continuous or epoched. com repeats the call.
     %
-    %   'chanind'      channels to use: indices, or a cell of types or labels (default: all)
+    %   'chanind'      channels to use: indices, or a cell of types or labels (default: all
+    %                  but EOG, ECG, triggers and broken channels)
     %   'dataset'      which of several datasets to decompose (default: all)
     %   'concatenate'  'on' finds one decomposition for all the datasets
     %   'concatcond'   'on' finds one for each subject and session
     %   'icatype'      'cudaica', 'runica' or 'binica' for Infomax; 'picard'; 'amica'. Without it,
     %                  Picard, unless an option such as 'lrate' asks for Infomax
-    %   'highpass'     train on samples filtered above this frequency, in Hz; 1 is usual
-    %   'reject'       'marked' leaves BAD events and rejected epochs out of the training;
-    %                  'auto' also bursts, dropouts and clipping
+    %   'highpass'     train on samples filtered above this frequency, in Hz, or 'off'; 'auto'
+    %                  (default) filters data that drift
+    %   'reject'       'auto' (default) leaves BAD events, rejected epochs, bursts, pops, dropouts
+    %                  and clipping out of the training; 'marked' only the first two; or 'off'
+    %   'dropchannels' 'broken' (default) leaves dead and unconnected channels out; or 'off'
     %   'exclude'      seconds to leave out, such as [10 20; 300 312.5]
     %   'decimate'     train on every Nth sample
     %   'bootstraps'   refits on resampled data, such as 50, which give each component an index
@@ -23,10 +26,10 @@ function [EEG, com] = pop_cudaica(EEG, varargin)
     %   'options'      a cell of further name, value pairs
     %   'reorder'      accepted; as in POP_RUNICA, components are always in order of variance
     %
-    % Any other option is CUDAICA's. The defaults are the command's: 'extended' 1, a learning
-    % rate chosen for the data, and as many components as the data's rank. The report is in
-    % EEG.etc.cudaica, and an earlier decomposition in EEG.etc.oldicaweights, oldicasphere
-    % and oldicachansind.
+    % Any other option is CUDAICA's, with the command's defaults: extended Infomax's model, and as
+    % many components as the data's rank. EEG.data is never changed. The report is in
+    % EEG.etc.cudaica, ICLabel's labels in EEG.etc.ic_classification, and an earlier decomposition
+    % in EEG.etc.oldicaweights, oldicasphere and oldicachansind.
     %
     % See also CUDAICA, POP_CUDAICA_IMPORT.
 

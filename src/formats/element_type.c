@@ -5,6 +5,8 @@
 
 #include "formats/raw_file.h"
 
+#include <string.h>
+
 enum { PIECE_PAIRS = 512, PIECES_PER_SWEEP = 64, ENOUGH_PAIRS = 256 };
 enum { FEWEST_WORDS = 32, FEWEST_DISTINCT = 16, MEMORY_BITS = 13 };
 
@@ -137,6 +139,23 @@ enum status element_type_guess(struct context *cx, const char *path, int64_t byt
             TRY(count_piece(cx, path, first, pairs, seen));
     }
     *type = judge(seen);
+    return STATUS_OK;
+}
+
+enum status element_type_choose(struct context *cx, const void *values, int64_t bytes,
+                                enum element_type *type) {
+    struct lanes *lanes = context_alloc(cx, 1, sizeof *lanes);
+    if (!lanes)
+        return FAIL_MEMORY(cx);
+    for (int64_t at = 0; at + 8 <= bytes; at += 8) {
+        uint64_t pair;
+        memcpy(&pair, (const char *)values + at, sizeof pair);
+        count_pair(lanes, pair);
+    }
+    const struct lane *low = &lanes->low, *high = &lanes->high;
+    int64_t wilder = low->tiny + low->large - high->tiny - high->large;
+    bool are_alike = 4 * low->words > high->words && 4 * wilder < low->words;
+    *type = are_alike ? ELEMENT_FLOAT32 : ELEMENT_FLOAT64;
     return STATUS_OK;
 }
 

@@ -18,6 +18,10 @@ enum element_type {
 enum status element_type_guess(struct context *cx, const char *path, int64_t bytes,
                                enum element_type *type);
 
+/* For values that must be float32 or float64, and may be too few for a guess: the likelier. */
+enum status element_type_choose(struct context *cx, const void *values, int64_t bytes,
+                                enum element_type *type);
+
 const char *element_type_name(enum element_type type);
 
 #endif
