@@ -51,6 +51,7 @@ def assert_same_results(job, how, keys, dtype):
     tolerance = 1e-4 if "precision" in keys else 1e-6 if dtype == np.float32 else 1e-9
     for name in MATRICES.values():
         assert_close(np.frombuffer(now[name], dtype), np.frombuffer(then[name], dtype), tolerance)
+    old_report["settings"].pop("MixingFile", None)  # the maps now come with every report
     assert old_report["settings"].items() <= report["settings"].items()
 
 
