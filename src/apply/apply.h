@@ -1,18 +1,25 @@
-/* `cudaica apply`: a stored decomposition, used on a recording. doc/cleaning.md describes it. */
+/* `cudaica apply`: a stored decomposition, used on recordings. doc/cleaning.md describes it. */
 #ifndef CUDAICA_APPLY_H
 #define CUDAICA_APPLY_H
 
+#include "apply/repair.h"
 #include "formats/recording.h"
 
 struct apply_request {
-    const char *stem, *output;
+    const char *stem;
+    const char *output; /* a file; or a folder, in which each recording keeps its name */
+    const char *format; /* in a folder: "set", "brainvision" or "fdt"; null for the usual one */
     const char *remove; /* the list as it was typed; null for none */
     const char *result; /* the id that the results must have; null for any */
     bool force; /* allows poor results, those of another recording, and replacing any file */
-    struct declaration declared; /* the report supplies what raw floats still lack */
-    double sample_rate;          /* of raw floats; not above 0 if it was not given */
+    /* Each of its runs is cleaned by itself; without a path, those of the results. The report
+     * supplies what raw floats still lack. */
+    struct declaration declared;
+    double sample_rate; /* of raw floats; not above 0 if it was not given */
+    struct repair_request repair;
 };
 
+/* Checks every recording before it writes any. */
 enum status apply_run(struct context *cx, const struct apply_request *request);
 
 #endif

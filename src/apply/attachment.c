@@ -64,10 +64,34 @@ static enum status scale_for_eeglab(struct context *cx, const struct matrices *i
     return STATUS_OK;
 }
 
+/* As pop_reref does: the maps take the new reference, and the weights are their pseudo-inverse. */
+static enum status follow_reference(struct context *cx, const struct cleaning *cleaning,
+                                    const int64_t *place, const struct matrices *ica) {
+    const struct repair *repair = &cleaning->repair;
+    int64_t n = ica->n, c = ica->c;
+    double *inverse;
+    for (int64_t k = 0; k < n; k++) {
+        double average = 0;
+        for (int64_t i = 0; i < c; i++)
+            average += repair->average[i] * ica->maps[place[i] * n + k];
+        for (int64_t i = 0; i < c; i++) {
+            ica->maps[place[i] * n + k] -=
+                repair->is_referenced[cleaning->indices[i]] ? average : 0;
+            ica->weights[k * c + place[i]] = ica->maps[place[i] * n + k];
+        }
+    }
+    TRY(linalg_pseudo_invert(cx, ica->weights, n, c, &inverse));
+    for (int64_t k = 0; k < n; k++)
+        cblas_dcopy((int)c, inverse + k, (int)n, ica->weights + k * c, 1);
+    linalg_identity(ica->sphere, c);
+    return STATUS_OK;
+}
+
 enum status attachment_make(struct context *cx, const struct results *results,
-                            const struct component_choice *choice, const int64_t *indices,
-                            struct set_decomposition *attached) {
+                            const struct component_choice *choice, const struct cleaning *cleaning,
+                            const int64_t *places, struct set_decomposition *attached) {
     int64_t n = choice->kept_count, c = results->channels;
+    const int64_t *indices = cleaning->indices;
     *attached = (struct set_decomposition){0};
     if (n == 0)
         return STATUS_OK;
@@ -86,7 +110,7 @@ enum status attachment_make(struct context *cx, const struct results *results,
     for (int64_t i = 0; i < c; i++) {
         for (int64_t j = 0; j < c; j++)
             place[i] += indices[j] < indices[i];
-        ascending[place[i]] = indices[i];
+        ascending[place[i]] = places[indices[i]];
     }
     for (int64_t i = 0; i < c; i++) {
         for (int64_t j = 0; j < c; j++)
@@ -97,5 +121,7 @@ enum status attachment_make(struct context *cx, const struct results *results,
         }
     }
     *attached = (struct set_decomposition){n, c, ica.weights, ica.sphere, ica.maps, ascending};
+    if (cleaning->repair.average)
+        TRY(follow_reference(cx, cleaning, place, &ica));
     return scale_for_eeglab(cx, &ica);
 }

@@ -2,17 +2,28 @@
 #ifndef CUDAICA_APPLY_SAMPLES_H
 #define CUDAICA_APPLY_SAMPLES_H
 
-#include "formats/recording.h"
+#include "apply/repair.h"
+#include "formats/export.h"
+#include "formats/staged_file.h"
 
-/* Some channels of a recording that has all of them read. */
-struct view {
-    struct recording *recording;
-    const int64_t *indices;
-    int64_t channels;
+struct cleaning {
+    const struct recording *recording;
+    const int64_t *indices; /* the recording's, for each decomposed channel */
+    int64_t channels, removed_count;
+    const double *unmixing, *maps; /* a row for each component that is removed */
+    struct repair repair;
 };
 
-/* Subtracts maps x unmixing x sample from each sample. `maps` has a row for each component. */
-enum status view_subtract(struct context *cx, const struct view *view, const double *unmixing,
-                          const double *maps, int64_t components);
+/* The doubles that cleaning_apply works in. */
+int64_t cleaning_room(const struct cleaning *cleaning);
+
+/* Cleans a piece where it lies, on any thread between linalg_enter and linalg_leave. Returns how
+ * many of its samples are not finite. */
+int64_t cleaning_apply(const struct cleaning *cleaning, struct piece piece, double *room);
+
+/* Reads, cleans and appends all the samples, holding only a piece for each thread. */
+enum status cleaning_write(struct context *cx, const struct cleaning *cleaning,
+                           struct pieces *pieces, const struct export *export,
+                           struct staged_file *file);
 
 #endif

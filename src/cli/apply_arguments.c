@@ -2,34 +2,42 @@
 
 #include "job/keys.h"
 
+#include <string.h>
 #include <strings.h>
 
-#define USAGE "cudaica apply STEM RECORDING [--remove LIST] -o OUT"
+#define USAGE "cudaica apply STEM [RECORDING]... [--remove LIST] -o OUT"
 
 enum status apply_take_list(struct context *cx, const char *list, struct apply_request *request) {
     request->remove = request->remove ? context_format(cx, "%s %s", request->remove, list) : list;
     return request->remove ? STATUS_OK : FAIL_MEMORY(cx);
 }
 
-/* The shell splits `--remove 1 4`, so what follows the recording goes on with the list. */
+/* The shell splits `--remove 1 4`, so what is no recording goes on with the list. */
 enum status apply_take_operand(struct context *cx, const char *operand,
                                struct apply_request *request) {
+    struct declaration *declared = &request->declared;
+    bool is_recording = recording_describes_itself(operand);
+    bool is_numbers = !operand[strspn(operand, "0123456789,-: ")] && !path_is_listed(operand);
+    if (request->remove && request->stem && (declared->path ? !is_recording : is_numbers))
+        return apply_take_list(cx, operand, request);
     if (!request->stem)
         request->stem = operand;
-    else if (!request->declared.path)
-        request->declared.path = operand;
-    else if (request->remove && !recording_describes_itself(operand))
-        return apply_take_list(cx, operand, request);
+    else if (!declared->path)
+        declared->path = operand;
+    else if (is_recording)
+        paths_add(cx, &declared->later_runs, operand);
     else
-        return FAIL(cx, STATUS_SCRIPT, "unexpected argument '%s'; one recording at a time: " USAGE,
-                    operand);
-    return STATUS_OK;
+        return FAIL(
+            cx, STATUS_SCRIPT,
+            "unexpected argument '%s'; raw floats are cleaned one recording at a time: " USAGE,
+            operand);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
 /* `device` has no effect, and is allowed for wrappers that always give it. */
 static bool is_heeded(const struct key *key) {
-    static const char *const names[] = {"chans", "frames",  "epochs", "datatype",
-                                        "srate", "verbose", "device"};
+    static const char *const names[] = {"chans", "frames",    "epochs",  "datatype",
+                                        "srate", "locations", "verbose", "device"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strcasecmp(key->names[0], names[i]) == 0)
             return true;
@@ -38,11 +46,9 @@ static bool is_heeded(const struct key *key) {
 
 static enum status check_options(struct context *cx, const struct arguments *arguments) {
     const struct job *job = &arguments->job;
-    if (!arguments->apply.declared.path || !arguments->stem)
+    if (!arguments->apply.stem || !arguments->stem)
         return FAIL(cx, STATUS_SCRIPT, "%s is missing: " USAGE,
-                    !arguments->apply.stem            ? "STEM"
-                    : !arguments->apply.declared.path ? "the recording"
-                                                      : "-o");
+                    !arguments->apply.stem ? "STEM" : "-o");
     if (job->script_file || job->log_file || arguments->batch_option)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica apply' takes no %s",
                     job->script_file ? "-f"
@@ -67,6 +73,7 @@ enum status apply_from_arguments(struct context *cx, struct arguments *arguments
     request->declared.frames = job->frames;
     request->declared.epochs = job->epochs;
     request->declared.datatype = job->datatype;
+    request->declared.locations = job->locations;
     request->sample_rate = job->srate;
     return apply_run(cx, request);
 }

@@ -16,6 +16,7 @@ enum {
     OPTION_BENCH,
     OPTION_REMOVE,
     OPTION_RESULT,
+    OPTION_FORMAT,
     OPTION_FORCE,
     OPTION_LIST, /* this and the rest are a batch's */
     OPTION_JOBS,
@@ -32,6 +33,7 @@ static const struct option fixed_options[] = {
     {"bench", no_argument, NULL, OPTION_BENCH},
     {"remove", required_argument, NULL, OPTION_REMOVE},
     {"result", required_argument, NULL, OPTION_RESULT},
+    {"format", required_argument, NULL, OPTION_FORMAT},
     {"list", required_argument, NULL, OPTION_LIST},
     {"jobs", required_argument, NULL, OPTION_JOBS},
     {"shard", required_argument, NULL, OPTION_SHARD},
@@ -198,6 +200,9 @@ static enum status take_option(struct context *cx, int code, const char *name, c
     case OPTION_RESULT:
         arguments->apply.result = optarg;
         return STATUS_OK;
+    case OPTION_FORMAT:
+        arguments->apply.format = optarg;
+        return STATUS_OK;
     case OPTION_FORCE:
         arguments->job.force = arguments->batch.force = arguments->apply.force = true;
         return STATUS_OK;
@@ -243,9 +248,11 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
         return FAIL(cx, STATUS_SCRIPT, "--bench goes with 'cudaica doctor'");
     if (arguments->action == ACTION_APPLY)
         return STATUS_OK;
-    if (arguments->apply.remove || arguments->apply.result)
+    if (arguments->apply.remove || arguments->apply.result || arguments->apply.format)
         return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica apply'",
-                    arguments->apply.remove ? "--remove" : "--result");
+                    arguments->apply.remove   ? "--remove"
+                    : arguments->apply.result ? "--result"
+                                              : "--format");
     if (arguments->action == ACTION_COMPARE)
         return STATUS_OK;
     if (arguments->action == ACTION_BATCH)

@@ -138,7 +138,6 @@ static enum status add_run(struct context *cx, struct joined_run *run, int64_t s
     if (run->recording.element_bytes > whole->element_bytes)
         whole->element_bytes = run->recording.element_bytes;
     input->from_amplifier |= own->from_amplifier;
-    input->channels_table = input->channels_table ? input->channels_table : own->channels_table;
     paths_add(cx, &input->run_files, run->path);
     for (int64_t i = 0; i < own->files.count; i++)
         paths_add(cx, &input->files, own->files.items[i]);

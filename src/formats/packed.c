@@ -4,11 +4,6 @@
 
 enum { LONGEST_DAYS = 60 };
 
-int64_t packed_size(enum packed_type type) {
-    static const int64_t sizes[] = {2, 2, 3, 4, 4, 8};
-    return sizes[type];
-}
-
 enum status packed_check_length(struct context *cx, const struct input *input, double declared) {
     const char *path = input->samples_file;
     double held = (double)input->frames / input->sample_rate;

@@ -28,7 +28,9 @@ struct packing {
     struct packed_channel *channels; /* one per channel of the input */
 };
 
-int64_t packed_size(enum packed_type type);
+static inline int64_t packed_size(enum packed_type type) {
+    return type <= PACKED_UINT16 ? 2 : type == PACKED_INT24 ? 3 : type == PACKED_FLOAT64 ? 8 : 4;
+}
 
 /* Refuses a length that no recording has, and warns of any other that the file does not hold. */
 enum status packed_check_length(struct context *cx, const struct input *input, double declared);

@@ -18,7 +18,7 @@ struct run {
     struct unpacking unpacking;
     const char *path;
     int64_t first, end; /* within the whole */
-    bool is_open, is_scaled;
+    bool is_open;
 };
 
 struct pieces {
@@ -46,11 +46,6 @@ static void choose_channels(const struct recording *whole, int64_t index, struct
     const struct recording *own = run_of(whole, index);
     struct unpacking *unpacking = &run->unpacking;
     int64_t channel_bytes = unpacking->packing.record_samples * (int64_t)own->element_bytes;
-    run->is_scaled = own->input.packing && whole->element_bytes == sizeof(float) &&
-                     unpacking->packing.record_bytes <= LONGEST_RECORD_BYTES;
-    unpacking->is_verbatim = !own->input.packing && unpacking->packing.record_samples == 1 &&
-                             whole->channels == own->input.channels &&
-                             whole->element_bytes == own->element_bytes;
     for (int64_t i = 0; i < whole->channels; i++) {
         int64_t channel = recording_channel_number(whole, i) - 1;
         if (whole->input.joined)
@@ -60,8 +55,6 @@ static void choose_channels(const struct recording *whole, int64_t index, struct
             channel < 0          ? (struct packed_channel){.offset = ABSENT_CHANNEL}
             : own->input.packing ? own->input.packing->channels[channel]
                                  : (struct packed_channel){channel * channel_bytes, 1, -0.0};
-        unpacking->is_verbatim &= channel == i;
-        run->is_scaled &= channel >= 0;
     }
 }
 
@@ -79,6 +72,7 @@ static enum status open_run(struct context *cx, const struct recording *whole, i
     if (!unpacking->packing.channels)
         return FAIL_MEMORY(cx);
     choose_channels(whole, index, run);
+    TRY(unpacking_prepare(cx, unpacking));
     if (recording_is_read_whole(own))
         return set_read_samples(cx, own, &unpacking->memory);
     TRY(raw_file_open(cx, "DataFile", run->path, &unpacking->descriptor));
@@ -151,19 +145,6 @@ bool pieces_read(struct pieces *pieces, int64_t first, int64_t count, void *valu
             return false;
     }
     return true;
-}
-
-const struct packing *pieces_packing(const struct pieces *pieces, int64_t run) {
-    return pieces->runs[run].is_scaled ? &pieces->runs[run].unpacking.packing : NULL;
-}
-
-bool pieces_read_stored(struct pieces *pieces, int64_t run, int64_t first_record, int64_t records,
-                        void *bytes) {
-    const struct unpacking *unpacking = &pieces->runs[run].unpacking;
-    int64_t record_bytes = unpacking->packing.record_bytes;
-    return note_outcome(
-        pieces, &pieces->runs[run],
-        unpack_bytes(unpacking, first_record * record_bytes, records * record_bytes, bytes));
 }
 
 enum status pieces_check(struct context *cx, const struct pieces *pieces) {

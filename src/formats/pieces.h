@@ -28,16 +28,6 @@ int64_t pieces_length(const struct pieces *pieces);
  * cross records and runs. Returns false on failure, and then pieces_check has the cause. */
 bool pieces_read(struct pieces *pieces, int64_t first, int64_t count, void *values);
 
-/* How a run stores the channels used, or null unless as scaled numbers in short records. Sample t
- * of the run, in channel i, is the little-endian number at byte
- *     t / record_samples * record_bytes + channels[i].offset + t % record_samples * size
- * of its records, and pieces_read gives (float)(number * gain + bias), worked out in double. */
-const struct packing *pieces_packing(const struct pieces *pieces, int64_t run);
-
-/* Copies whole records of such a run. Fails as pieces_read does. */
-bool pieces_read_stored(struct pieces *pieces, int64_t run, int64_t first_record, int64_t records,
-                        void *bytes);
-
 /* Puts the first failure into words. For the thread that owns the context. */
 enum status pieces_check(struct context *cx, const struct pieces *pieces);
 

@@ -37,6 +37,7 @@ struct sensor {
     const char *unit;               /* of the samples as they are read */
     const char *reference;          /* the channel that it was recorded against; may be null */
     const char *status_description; /* why it is bad, or what was done to it; may be null */
+    int64_t row;                    /* its number in the input's table of channels, or 0 */
     bool holds_codes;               /* whole numbers, of which the low TRIGGER_BITS count */
     enum position_source source;
     double position[3]; /* metres to the right, the front and the top */
@@ -84,14 +85,14 @@ struct input {
     enum layout layout;
     struct event *events; /* in order of `first` */
     int64_t event_count;
-    int64_t runs;               /* the files that were joined: 1 or more */
-    const int64_t *run_starts;  /* the first sample of each */
-    bool from_amplifier;        /* EDF, BDF or BrainVision, which nobody has filtered or cleaned */
-    struct paths run_files;     /* the recording of each run */
-    struct paths files;         /* all that are read: those, and their companions */
-    const char *channels_table; /* the BIDS table among them, or null */
-    struct paths sidecars;      /* those read for events, positions and other facts */
-    const struct table *events_table; /* the BIDS table that gave the events, or null */
+    int64_t runs;              /* the files that were joined: 1 or more */
+    const int64_t *run_starts; /* the first sample of each */
+    bool from_amplifier;       /* EDF, BDF or BrainVision, which nobody has filtered or cleaned */
+    struct paths run_files;    /* the recording of each run */
+    struct paths files;        /* all that are read: those, and their companions */
+    const struct table *channels_table; /* the BIDS table among them, or null */
+    struct paths sidecars;              /* those read for events, positions and other facts */
+    const struct table *events_table;   /* the BIDS table that gave the events, or null */
     struct date date;
     double line_frequency; /* in Hz; 0 if unknown */
     double epoch_start;    /* the time of an epoch's first sample, in seconds */

@@ -1,4 +1,4 @@
-/* Turns a range of one run's stored numbers into floats. Any thread may call these. */
+/* Turns a range of one run's stored numbers into floats. */
 #ifndef CUDAICA_UNPACKING_H
 #define CUDAICA_UNPACKING_H
 
@@ -14,13 +14,18 @@ struct unpacking {
     int64_t channels;
     size_t element_bytes; /* of what is written */
     bool keeps_doubles;   /* else the values are rounded to float32, even where written wider */
-    bool is_verbatim;     /* the stored bytes are those to write */
     void *memory;         /* the records, where they are not read from the file */
     int descriptor;
+
+    /* From unpacking_prepare. */
+    double *gains, *biases;
+    bool lacks_channels, is_scaled;
+    bool is_in_place; /* the stored numbers lie as those to write do */
 };
 
-/* Both return 0, or a failure as raw_file_read_at does. */
+enum status unpacking_prepare(struct context *cx, struct unpacking *run);
+
+/* Any thread may call this. Returns 0, or a failure as raw_file_read_at does. */
 int unpack_samples(const struct unpacking *run, int64_t first, int64_t count, void *values);
-int unpack_bytes(const struct unpacking *run, int64_t offset, int64_t bytes, void *little_endian);
 
 #endif

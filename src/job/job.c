@@ -93,9 +93,8 @@ enum status job_describe_input(struct context *cx, struct job *job, struct recor
      * release took them all. */
     bool takes_all = key_is_given(job, key_find("chans")) || job->release != THIS_RELEASE;
     const struct declaration declared = {
-        job->data_file, job->chans,      job->frames,
-        job->epochs,    job->datatype,   job->channels,
-        job->in_batch,  job->later_runs, .sets_as_given = takes_all};
+        job->data_file, job->chans,    job->frames,     job->epochs,    job->datatype,
+        job->channels,  job->in_batch, job->later_runs, job->locations, takes_all};
     TRY(recording_describe(cx, &declared, recording));
     job->chans = recording->input.channels;
     job->frames = recording->input.frames;

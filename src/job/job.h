@@ -29,7 +29,7 @@ struct job {
     const char *data_file, *weights_out_file, *sphere_file, *weights_in_file;
     const char *mixing_file, *activations_file, *bias_file, *sign_file, *report_file, *html_file;
     struct output_folder amica_folder;
-    const char *channels;
+    const char *channels, *locations;
     const char *checkpoint_file;
     double checkpoint_seconds, srate;
     int64_t chans, frames, epochs, datatype, doublewrite;

@@ -26,6 +26,8 @@ const struct key job_keys[] = {
      .help = "element type of DataFile; naming it permits a longer file"},
     {{"channels"}, KEY_PLAIN, {SETTING_TEXT, FIELD(channels)}, .fallback = "all",
      .help = "channels to use, by number, range, label or type; -NAME leaves one out"},
+    {{"locations"}, KEY_INPUT, PATH(locations),
+     .help = "the electrodes' positions: a .sfp, .elc, .loc, .ced, .bvef, .tsv or .txt file"},
     {{"srate"}, KEY_PLAIN,
      {SETTING_REAL, FIELD(srate), RANGE(1e-3, 1e9), .words = {{"auto", SRATE_AUTO}}},
      .fallback = "auto", .help = "the sample rate of raw floats, in Hz; auto is the file's own"},

@@ -17,6 +17,7 @@ static const char *take_row(const struct table *table, int64_t row, struct senso
     const char *type = table_cell(table, row, table_column(table, "type"));
     const char *status = table_cell(table, row, table_column(table, "status"));
     bool is_bad = strcasecmp(status, "bad") == 0;
+    sensor->row = row + 1;
     if (*status)
         sensor->is_bad = is_bad;
     sensor->status_description = table_cell(table, row, table_column(table, "status_description"));
@@ -50,7 +51,6 @@ enum status bids_take_channels(struct context *cx, const char *recording, struct
     int64_t names, named = 0;
     if (!path)
         return STATUS_OK;
-    input->channels_table = path;
     paths_add(cx, &input->files, path);
     TRY(table_read(cx, &table));
     TRY(table_require(cx, &table, "name", &names));
@@ -72,6 +72,7 @@ enum status bids_take_channels(struct context *cx, const char *recording, struct
         odd_status = odd ? odd : odd_status;
         named++;
     }
+    input->channels_table = arena_copy(&cx->arena, &table, 1, sizeof table);
     if (named == 0)
         context_warn(cx, "%s names no channels", path);
     if (stranger)

@@ -27,8 +27,8 @@ static json_t *read_object(struct context *cx, const char *path) {
     return NULL;
 }
 
-json_t *bids_read_description(struct context *cx, const char *recording, struct paths *files) {
-    const char *suffix = bids_suffix(recording);
+json_t *bids_read_json(struct context *cx, const char *recording, const char *suffix,
+                       struct paths *files) {
     const char *ending = suffix ? context_format(cx, "%s.json", suffix) : NULL;
     struct paths found = ending ? bids_find_all(cx, recording, ending) : (struct paths){0};
     json_t *whole = json_object();
@@ -65,7 +65,7 @@ static enum status take_date(struct context *cx, const char *recording, struct i
 }
 
 void bids_take_facts(struct context *cx, const char *recording, struct input *input) {
-    json_t *description = bids_read_description(cx, recording, &input->sidecars);
+    json_t *description = bids_read_json(cx, recording, bids_suffix(recording), &input->sidecars);
     json_t *line = json_object_get(description, "PowerLineFrequency");
     double hertz =
         json_is_string(line) ? text_number(json_string_value(line)) : json_number_value(line);

@@ -45,19 +45,23 @@ const char *bids_sidecar_path(struct context *cx, const char *recording, const c
     return context_format(cx, "%.*s_%s", length, stem, ending);
 }
 
-static bool has_part(const char *stem, const char *part, size_t length) {
+/* A part that is no entity counts only in its own place: s01_channels.tsv is for s01_rest.edf, but
+ * clean_channels.tsv is not for s02_clean.edf. */
+static bool has_part(const char *stem, const char *part, size_t length, ptrdiff_t place) {
     for (const char *at = stem; at; at = next_part(at))
-        if (strncmp(at, part, length) == 0 && (!at[length] || at[length] == '_'))
+        if (strncmp(at, part, length) == 0 && (!at[length] || at[length] == '_') &&
+            (at - stem == place || memchr(part, '-', length)))
             return true;
     return false;
 }
 
 /* A sidecar applies if the recording's name has each part of its name, as sub-01 and task-rest,
  * but for the space of its coordinates. Returns how many those are, or -1. */
-static int parts_shared(const char *sidecar, const char *stem, const char *ending) {
+static int parts_shared(const char *name, const char *stem, const char *ending) {
+    const char *sidecar = name;
     int count = 0;
     for (const char *end; (end = strchr(sidecar, '_')); sidecar = end + 1)
-        if (has_part(stem, sidecar, (size_t)(end - sidecar)))
+        if (has_part(stem, sidecar, (size_t)(end - sidecar), sidecar - name))
             count++;
         else if (strncmp(sidecar, "space-", strlen("space-")) != 0)
             return -1;

@@ -20,8 +20,9 @@ enum status bids_take_positions(struct context *cx, const char *recording, struc
 /* The line frequency from _eeg.json, and the date from _scans.tsv. */
 void bids_take_facts(struct context *cx, const char *recording, struct input *input);
 
-/* All the _eeg.json files that apply as one object, which the caller releases; empty if there are
- * none. Their paths are added to `files`. */
-json_t *bids_read_description(struct context *cx, const char *recording, struct paths *files);
+/* All the JSON files with that suffix that apply, as one object which the caller releases. It is
+ * empty if there are none, or the suffix is null. Their paths are added to `files`. */
+json_t *bids_read_json(struct context *cx, const char *recording, const char *suffix,
+                       struct paths *files);
 
 #endif

@@ -160,6 +160,9 @@ static enum status read_scale(const struct edf *edf, const char *block, int64_t 
         signal->sensor.unit = own_unit;
         scale = 1;
     }
+    if (signal->sensor.unit == own_unit &&
+        !(signal->sensor.unit = text_from_windows(edf->cx, own_unit)))
+        return FAIL_MEMORY(edf->cx);
     double physical = limit[1] - limit[0], digital = limit[3] - limit[2];
     if ((physical == 0 || digital == 0) && !signal->sensor.is_auxiliary)
         context_warn(edf->cx, "%s gives the channel %s no range, so its scale is unknown",

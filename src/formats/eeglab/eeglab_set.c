@@ -61,14 +61,22 @@ static const struct mat_field fields[FIELD_COUNT + 1] = {
 struct set {
     struct context *cx;
     const char *path;
-    bool for_samples; /* which an earlier opening described, and checked for damage */
-    bool has_values;  /* else the variables have only their classes and dimensions so far */
+    bool for_samples;       /* which an earlier opening described, and checked for damage */
+    bool has_values;        /* else the variables have only their classes and dimensions so far */
+    int64_t samples_offset; /* of the variable `data`, or 0 */
     mat_t *file;
     matvar_t *variables[FIELD_COUNT]; /* those at the top level */
 };
 
-/* matio and HDF5 keep global state, so one set is open at a time in a process. */
 static pthread_mutex_t matio_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void set_lock_matio(void) {
+    pthread_mutex_lock(&matio_lock);
+}
+
+void set_unlock_matio(void) {
+    pthread_mutex_unlock(&matio_lock);
+}
 
 #if MATIO_VERSION >= 1527
 typedef const char *matio_message;
@@ -157,7 +165,7 @@ static enum status check_for_hdf5(const struct set *set, int64_t bytes, bool *is
 static enum status open_set(struct set *set) {
     int64_t bytes;
     bool is_hdf5, sound = true;
-    pthread_mutex_lock(&matio_lock);
+    set_lock_matio();
     TRY(raw_file_size(set->cx, "DataFile", set->path, &bytes));
     Mat_LogInitFunc(PACKAGE_NAME, discard_message); /* silences HDF5 as well */
     TRY(check_for_hdf5(set, bytes, &is_hdf5));
@@ -169,7 +177,7 @@ static enum status open_set(struct set *set) {
                     "%s is not an EEGLAB set: it is not a MAT-file, or is damaged or cut short",
                     set->path);
     if (!set->for_samples)
-        TRY(mat_level5_check(set->cx, set->path, bytes, &sound));
+        TRY(mat_level5_check(set->cx, set->path, bytes, &sound, &set->samples_offset));
     return sound ? list_variables(set) : fail_damaged(set);
 }
 
@@ -178,7 +186,7 @@ static void close_set(struct set *set) {
         Mat_VarFree(set->variables[f]);
     if (set->file)
         Mat_Close(set->file);
-    pthread_mutex_unlock(&matio_lock);
+    set_unlock_matio();
 }
 
 /* Null where the fields are variables of their own. */
@@ -260,6 +268,7 @@ static enum status describe_own_samples(const struct set *set, const matvar_t *d
     recording->element_bytes = element_bytes_for(data);
     recording->input.layout = LAYOUT_IN_SET;
     recording->input.samples_file = set->path;
+    recording->input.samples_offset = data == set->variables[DATA] ? set->samples_offset : 0;
     return set_shape_of_array(set->cx, set->path, declared, held, &recording->input);
 }
 

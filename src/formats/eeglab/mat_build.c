@@ -4,6 +4,7 @@
 #include "formats/eeglab/mat_value.h"
 
 #include <iconv.h>
+#include <math.h>
 #include <string.h>
 
 static matvar_t *checked(struct context *cx, matvar_t *variable) {
@@ -93,6 +94,15 @@ void mat_put(struct context *cx, matvar_t *parent, const char *name, int64_t ind
     }
     cx->arena.exhausted = true;
     Mat_VarFree(value);
+}
+
+void mat_put_number(struct context *cx, matvar_t *parent, const char *name, int64_t index,
+                    double value) {
+    mat_put(cx, parent, name, index, isnan(value) ? mat_new_empty(cx) : mat_new_number(cx, value));
+}
+
+matvar_t *mat_new_row_of_cells(struct context *cx, int64_t count) {
+    return create(cx, MAT_C_CELL, MAT_T_CELL, 1, count, NULL);
 }
 
 matvar_t *mat_take(matvar_t *parent, size_t field) {

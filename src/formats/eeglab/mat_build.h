@@ -27,6 +27,13 @@ matvar_t *mat_new_cells(struct context *cx, matvar_t *first, matvar_t *rest);
 void mat_put(struct context *cx, matvar_t *parent, const char *name, int64_t index,
              matvar_t *value);
 
+/* NaN becomes an empty array. */
+void mat_put_number(struct context *cx, matvar_t *parent, const char *name, int64_t index,
+                    double value);
+
+/* A row of cells, which the caller must all fill with Mat_VarSetCell. */
+matvar_t *mat_new_row_of_cells(struct context *cx, int64_t count);
+
 /* Replaces the struct in one of the parent's fields by one that lacks the member. */
 void mat_drop(struct context *cx, matvar_t *parent, const char *name, const char *member);
 

@@ -63,6 +63,8 @@ static struct event event_of(struct context *cx, matvar_t *events, int64_t i, in
         bool repeats = strncmp(event.text, kind, length) == 0 && event.text[length] == '/';
         event.kind = kind;
         event.name = repeats ? event.text + length + 1 : event.text;
+        if (strcmp(event.name, kind) == 0 || strcmp(event.name, TIME_LOCKING) == 0)
+            event.name = "";
         event.is_bad = marker_is_bad(kind, event.name);
     }
     if (channel >= 1 && channel <= (double)channels)

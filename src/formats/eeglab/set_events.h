@@ -6,6 +6,8 @@
 #include "formats/recording.h"
 
 /* The members of `event` and of `reject` that are needed. */
+#define TIME_LOCKING "TLE" /* EEGLAB's event for an epoch that has no other */
+
 extern const struct mat_field set_event_fields[], set_reject_fields[];
 
 /* Either may be null. The input must have its shape. */

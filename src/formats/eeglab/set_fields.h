@@ -10,6 +10,13 @@
 void set_fields_make(struct context *cx, const struct input *input, const char *name,
                      matvar_t *set);
 
+/* Gives the fields that were loaded what the input has learnt from elsewhere: types, bad marks,
+ * positions and a table's events. Returns the events that those replace, if any, for the caller. */
+matvar_t *set_fields_amend(struct context *cx, const struct input *input, matvar_t *set);
+
+/* EEGLAB's `event`, `urevent` and `epoch`. */
+void set_put_events(struct context *cx, const struct input *input, matvar_t *set);
+
 /* Puts those of a set that has been read without fault in `set`, but for its samples and
  * activations. */
 enum status set_fields_load(struct context *cx, const char *path, matvar_t *set);

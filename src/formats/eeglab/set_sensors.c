@@ -59,8 +59,9 @@ static void scale_positions(struct input *input) {
             sensor->position[a] *= metres;
         if (sensor->source != POSITION_NONE || !sensor->located)
             continue;
-        point_from_brainvision(radius, 180 * hypot(sensor->right, sensor->front),
-                               atan2(sensor->front, sensor->right) * 180 / M_PI, sensor->position);
+        sensor_direction(sensor, sensor->position);
+        for (int a = 0; a < 3; a++)
+            sensor->position[a] *= radius;
         sensor->source = POSITION_FROM_FILE;
     }
 }

@@ -1,9 +1,11 @@
 /* The set is a MAT-file of level 5 with a variable for each field, as EEGLAB saves it. */
 #include "formats/eeglab/set_writer.h"
 
+#include "formats/eeglab/eeglab_set.h"
 #include "formats/eeglab/mat_build.h"
 #include "formats/eeglab/mat_value.h"
 #include "formats/eeglab/set_fields.h"
+#include "formats/text_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,8 +20,8 @@ enum status set_check_can_write(struct context *cx, const char *path) {
     return STATUS_OK;
 }
 
-bool set_can_hold(const struct recording *recording) {
-    return recording->channels * recording->samples * (int64_t)recording->element_bytes <=
+bool set_can_hold(const struct input *input, size_t element_bytes) {
+    return input->channels * input->frames * input->epochs * (int64_t)element_bytes <=
            LARGEST_VARIABLE_BYTES;
 }
 
@@ -92,24 +94,42 @@ static void put_decomposition(struct context *cx, const struct set_contents *con
     put_in_etc(cx, set, "cudaica_apply", record);
 }
 
-static matvar_t *borrow_samples(const struct recording *recording) {
-    const struct input *input = &recording->input;
-    bool wide = recording->element_bytes == sizeof(double);
-    size_t dims[] = {(size_t)input->channels, (size_t)input->frames, (size_t)input->epochs};
-    return Mat_VarCreate(NULL, wide ? MAT_C_DOUBLE : MAT_C_SINGLE,
-                         wide ? MAT_T_DOUBLE : MAT_T_SINGLE, input->epochs > 1 ? 3 : 2, dims,
-                         recording->values, MAT_F_DONT_COPY_DATA);
+/* BioSig's importer keeps the date as etc.T0. EEGLAB has no place for the line frequency. */
+static void put_facts(struct context *cx, const struct set_contents *contents, matvar_t *set) {
+    const struct input *input = contents->input;
+    const struct date *date = &input->date;
+    const double numbers[] = {date->year, date->month,  date->day,
+                              date->hour, date->minute, date->second + date->microsecond / 1e6};
+    if (date_is_known(*date))
+        put_in_etc(cx, set, "T0", mat_new_matrix(cx, numbers, 1, 6));
+    if (input->line_frequency > 0)
+        put_in_etc(cx, set, "line_frequency", mat_new_number(cx, input->line_frequency));
+    if (contents->is_average_referenced)
+        mat_put(cx, set, "ref", 0, mat_new_text(cx, "average"));
+}
+
+/* The history is MATLAB's code, so each line that is added is a comment. */
+static void add_history(struct context *cx, const struct set_contents *contents, matvar_t *set) {
+    const matvar_t *old = mat_member(set, "history", 0);
+    if (mat_count(old) > 0 && (old->class_type != MAT_C_CHAR || old->dims[0] != 1))
+        return;
+    const char *earlier = contents->source ? NULL : contents->input->history;
+    const char *text = mat_text(cx, old);
+    char *lines = context_format(cx, "%s%s", earlier ? earlier : "", contents->history);
+    while (text && lines)
+        text = context_format(cx, "%s\n%% %s", text, text_next(&lines, "\n"));
+    if (text)
+        mat_put(cx, set, "history", 0, mat_new_text(cx, text));
 }
 
 static void put_samples(struct context *cx, const struct set_contents *contents, const char *path,
                         matvar_t *set) {
-    const struct input *input = &contents->recording->input;
+    const struct input *input = contents->input;
     const char *companion = contents->companion ? basename(contents->companion) : "";
     mat_put(cx, set, "nbchan", 0, mat_new_number(cx, (double)input->channels));
     mat_put(cx, set, "pnts", 0, mat_new_number(cx, (double)input->frames));
     mat_put(cx, set, "trials", 0, mat_new_number(cx, (double)input->epochs));
-    mat_put(cx, set, "data", 0,
-            *companion ? mat_new_text(cx, companion) : borrow_samples(contents->recording));
+    mat_put(cx, set, "data", 0, mat_new_text(cx, companion));
     mat_put(cx, set, "datfile", 0, mat_new_text(cx, companion));
     mat_put(cx, set, "filename", 0, mat_new_text(cx, basename(path)));
     mat_put(cx, set, "filepath", 0, mat_new_text(cx, ""));
@@ -123,9 +143,9 @@ static int write_failure(void) {
     return is_of_writing ? errno : 0;
 }
 
-static enum status save(struct context *cx, matvar_t *set, const char *stamp,
+static enum status save(struct context *cx, matvar_t *set, const struct set_contents *contents,
                         struct staged_file *file) {
-    const char *staged, *header = context_format(cx, "MATLAB 5.0 MAT-file, %s", stamp);
+    const char *staged, *header = context_format(cx, "MATLAB 5.0 MAT-file, %s", contents->stamp);
     if (!header)
         return FAIL_MEMORY(cx);
     TRY(staged_contents(cx, file, &staged));
@@ -138,6 +158,8 @@ static enum status save(struct context *cx, matvar_t *set, const char *stamp,
     const char *refused = NULL;
     for (unsigned f = 0; !refused && !write_failure() && f < Mat_VarGetNumberOfFields(set); f++) {
         matvar_t *field = Mat_VarGetStructFieldByIndex(set, f, 0);
+        if (!contents->companion && strcmp(names[f], "data") == 0)
+            continue;
         free(field->name);
         field->name = strdup(names[f]);
         if (Mat_VarGetSize(field) > LARGEST_VARIABLE_BYTES ||
@@ -152,6 +174,12 @@ static enum status save(struct context *cx, matvar_t *set, const char *stamp,
         return FAIL(cx, STATUS_OUTPUT,
                     "cannot write %s %s: its field '%s' is over 2 GB, or cannot be stored",
                     file->key, file->path, refused);
+    if (contents->companion)
+        return STATUS_OK;
+    if (fseeko(file->stream, 0, SEEK_END) != 0)
+        return FAIL(cx, STATUS_OUTPUT, "cannot write %s %s: %s", file->key, file->path,
+                    strerror(errno));
+    mat_level5_begin_samples(file->stream, contents->input, contents->element_bytes);
     return STATUS_OK;
 }
 
@@ -161,19 +189,27 @@ static enum status fill_and_save(struct context *cx, const struct set_contents *
     name = context_format(cx, "%.*s", (int)(strrchr(name, '.') - name), name);
     if (!name)
         return FAIL_MEMORY(cx);
-    if (contents->source)
+    if (contents->source) {
         TRY(set_fields_load(cx, contents->source, set));
-    else
-        set_fields_make(cx, &contents->recording->input, name, set);
+        matvar_t *replaced = set_fields_amend(cx, contents->input, set);
+        if (replaced)
+            put_in_etc(cx, set, "event_before_bids", replaced);
+    } else {
+        set_fields_make(cx, contents->input, name, set);
+    }
+    put_facts(cx, contents, set);
+    add_history(cx, contents, set);
     put_decomposition(cx, contents, set);
     put_samples(cx, contents, file->path, set);
-    return cx->arena.exhausted ? FAIL_MEMORY(cx) : save(cx, set, contents->stamp, file);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : save(cx, set, contents, file);
 }
 
 enum status set_write(struct context *cx, const struct set_contents *contents,
                       struct staged_file *file) {
+    set_lock_matio();
     matvar_t *set = mat_new_struct(cx, 1);
     enum status status = set ? fill_and_save(cx, contents, set, file) : FAIL_MEMORY(cx);
     Mat_VarFree(set);
+    set_unlock_matio();
     return status;
 }

@@ -13,7 +13,8 @@ struct set_decomposition {
 };
 
 struct set_contents {
-    const struct recording *recording; /* with all its channels read */
+    const struct input *input;
+    size_t element_bytes;
     const char *source;    /* the set whose other fields are kept; null to make them anew */
     const char *companion; /* the path of the samples' file; null to hold them in the set */
     struct set_decomposition decomposition;
@@ -21,15 +22,18 @@ struct set_contents {
     const char *results;    /* where the decomposition came from */
     const int64_t *removed; /* the indices of the components that were taken out of it */
     int64_t removed_count;
+    const char *history; /* one line on what was done */
+    bool is_average_referenced;
 };
 
 /* Fails in a build that cannot write sets. */
 enum status set_check_can_write(struct context *cx, const char *path);
 
 /* Whether the samples fit in the set itself. */
-bool set_can_hold(const struct recording *recording);
+bool set_can_hold(const struct input *input, size_t element_bytes);
 
-/* Writes the set alone, and not its companion. Only one thread may be using sets. */
+/* Writes all but the samples. Without a companion they come next in the stream, followed by zeros
+ * up to a multiple of 8 bytes. */
 enum status set_write(struct context *cx, const struct set_contents *contents,
                       struct staged_file *file);
 

@@ -8,8 +8,9 @@ enum status set_check_can_write(struct context *cx, const char *path) {
                 path);
 }
 
-bool set_can_hold(const struct recording *recording) {
-    (void)recording;
+bool set_can_hold(const struct input *input, size_t element_bytes) {
+    (void)input;
+    (void)element_bytes;
     return false;
 }
 

@@ -23,6 +23,11 @@ double head_unit_metres(double radius) {
     return radius < 0.25 ? 1 : radius < 2.5 ? 0.1 : radius < 25 ? 0.01 : 0.001;
 }
 
+void sensor_direction(const struct sensor *sensor, double direction[3]) {
+    point_from_brainvision(1, 180 * hypot(sensor->right, sensor->front),
+                           atan2(sensor->front, sensor->right) * 180 / M_PI, direction);
+}
+
 struct sphere {
     double centre[3], radius;
 };

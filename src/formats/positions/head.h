@@ -18,6 +18,9 @@ void point_from_brainvision(double radius, double theta, double phi, double poin
 /* The metres in the unit of a head with that radius, by MNE-Python's rule for sets. */
 double head_unit_metres(double radius);
 
+/* The unit vector from the centre of the head, for a sensor that is located. */
+void sensor_direction(const struct sensor *sensor, double direction[3]);
+
 /* Gives each position its place on the map, and places the remaining channels by their labels. */
 void head_locate(struct input *input);
 
