@@ -1,4 +1,4 @@
-/* The part of the page from which a user chooses components; doc/components.md describes it. */
+/* The maps of all the components, and a card for each; doc/components.md shows them. */
 #ifndef CUDAICA_REPORT_COMPONENTS_HTML_H
 #define CUDAICA_REPORT_COMPONENTS_HTML_H
 

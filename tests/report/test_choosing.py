@@ -268,6 +268,6 @@ def test_the_pages_command_cleans_each_run(tmp_path):
 
 def test_manual_names_every_measure(job):
     job.run(ReportFile="r.json", maxsteps=0).succeeded()
-    manual = (Path(__file__).parents[2] / "doc" / "components.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "doc/dev/describing.md").read_text("utf-8")
     names = read_report(job.folder / "r.json")["component_measures"][0]
     assert [name for name in names if f"`{name}`" not in manual] == []

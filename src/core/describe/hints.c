@@ -2,6 +2,7 @@
 #include "core/describe/hints.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define EOG_CORRELATION 0.6
 #define ECG_CORRELATION 0.5
@@ -31,9 +32,13 @@ struct evidence {
 
 /* Its label, or else its number. */
 static const char *name_of(struct context *cx, const struct data *data, int64_t channel) {
-    if (*channel_label(data, channel))
-        return channel_label(data, channel);
-    const char *name = context_format(cx, "channel %" PRId64, channel_number(data, channel));
+    const char *label = channel_label(data, channel);
+    int length = (int)strlen(label);
+    while (length > 0 && label[length - 1] == '.') /* some files pad labels with dots */
+        length--;
+    const char *name = length > 0
+                           ? context_format(cx, "%.*s", length, label)
+                           : context_format(cx, "channel %" PRId64, channel_number(data, channel));
     return name ? name : "";
 }
 
