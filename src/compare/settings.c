@@ -52,6 +52,7 @@ enum status settings_complete(struct context *cx, const struct results sides[2],
                                            {"SphereFile", "/dev/null"},
                                            {"device", "cpu"},
                                            {"engine", "auto"},
+                                           {"dropchannels", "off"},
                                            {"precision", "mixed"},
                                            {"pca", "auto"}};
     for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++)

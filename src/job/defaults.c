@@ -23,9 +23,9 @@ static const struct row present[] = {
     {"maxsteps",     .script = "512", .matlab = "512"},
     {"annealstep",   .script = "0"},
     {"posact",       .script = "on"},
-    {"highpass",     .amplifier = "1"},
-    {"reject",       .amplifier = "auto"},
-    {"dropchannels", .amplifier = "broken"},
+    {"highpass", .amplifier = "1", .set = "auto"},
+    {"reject", .amplifier = "auto", .set = "auto"},
+    {"dropchannels", .amplifier = "broken", .set = "broken"},
     {0},
 };
 

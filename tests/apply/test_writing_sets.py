@@ -102,7 +102,8 @@ def test_a_few_seconds_of_epochs_are_known(tmp_path):
         shared_file(f"data/sets/bv_export_bv_txt_bin_multi{end}.set") for end in ("", "_epoched")
     )
     need_matio()
-    cudaica(whole, "-o", tmp_path / "s", *QUICK, "--tolerance", 1e-2).succeeded()
+    as_given = ("--highpass", "off", "--reject", "off")
+    cudaica(whole, "-o", tmp_path / "s", *QUICK, *as_given, "--tolerance", 1e-2).succeeded()
     assert apply(tmp_path, "s", epochs, "-o", "o.fdt").succeeded().warnings == []
 
 

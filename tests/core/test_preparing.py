@@ -202,7 +202,9 @@ def test_a_set_gives_its_rate_boundaries_and_marks(tmp_path):
     ]
     write_set(tmp_path / "a.set", data, srate=RATE, event=events)
     arguments = (tmp_path / "a.set", "--maxsteps", 0, "--highpass", 1)
-    cudaica(*arguments).warned("8.33% of the samples are marked", "'reject marked'")
+    cudaica(*arguments, "--reject", "off").warned(
+        "8.33% of the samples are marked", "'reject marked'"
+    )
     cudaica(*arguments, "--srate", 250).failed(Exit.SCRIPT, "sampled at 100 Hz")
     cudaica(*arguments, "--reject", "marked").succeeded()
     report = read_report(tmp_path / "a.json")

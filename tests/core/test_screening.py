@@ -66,17 +66,14 @@ def test_many_bursts_are_counted_without_the_blinks_beside_them(screen, real32):
 @pytest.mark.parametrize(
     ("channels", "samples", "named"),
     [
-        (slice(12, 13), slice(4000, 4640), [4001, 4641]),
-        (ALL, slice(29_000, None), [29001]),
+        (slice(12, 13), slice(4000, 4640), "samples 4001, 4641"),
+        (ALL, slice(29_000, None), "sample 29001"),
     ],
 )
 def test_a_step_is_located(screen, real32, channels, samples, named):
     real32[channels, samples] += np.linspace(5000, -3000, 32)[channels, None]
     (finding,) = findings(screen(real32))
-    ranges = re.findall(r"(\d+) to (\d+)", finding)
-    assert finding.startswith("the level jumps in") and "'reject auto'" in finding
-    for (first, last), place in zip(ranges, named, strict=True):
-        assert place - 64 < int(first) <= place <= int(last) + 1 < place + 64
+    assert finding.startswith(f"the level jumps in {named};") and "'reject auto'" in finding
 
 
 def test_cutting_the_named_edge_transient_ends_the_warning(screen, real32):
@@ -96,7 +93,7 @@ def test_cutting_the_named_edge_transient_ends_the_warning(screen, real32):
 )
 def test_a_set_with_millivolt_artefacts_gets_seconds_or_epochs(job, name, phrases):
     path = shared_file(f"data/sets/bv_export_bv_txt_bin_{name}.set")
-    run = job.run(DataFile=path, chans=None, frames=None, pca="auto", maxsteps=0)
+    run = job.run(DataFile=path, chans=None, frames=None, pca="auto", maxsteps=0, reject="off")
     if "without matio" in run.stderr:
         pytest.skip("this build reads no sets")
     run.succeeded().warned("dominate", *phrases)

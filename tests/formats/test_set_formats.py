@@ -77,7 +77,7 @@ def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mea
     need_matio()
     source = shared_file(f"data/sets/{name}.set")
     run = cudaica(source, "-o", tmp_path / "all", "--maxsteps", 1, "--channels", "1-34")
-    run.succeeded().noted("13, 19, 33, 34")
+    run.succeeded().noted("13 (M1), 19 (M2), 33 (HEOG), 34 (VEOG) are flat")
     found = read_report(tmp_path / "all.json")["input"]
     assert (found["channels"], found["frames"], found["epochs"]) == (34, frames, epochs)
 

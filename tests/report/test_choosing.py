@@ -126,7 +126,7 @@ def test_channels_left_out_are_still_compared(tmp_path, store):
     sensors = chanlocs(labels=labels, type=["EEG"] * len(maps) + ["", "ecg", ""])
     data = np.r_[maps @ sources, others]
     path = write_set(tmp_path / "a.set", data, chanlocs=sensors, store=store)
-    report, found = with_true_weights(path, maps, "--channels", "EEG")
+    report, found = with_true_weights(path, maps, "--channels", "EEG", "--highpass", "off")
     assert report["reference_channels"] == [24, 25, 26]
     expected = np.corrcoef(unmixing_of(path, len(maps)) @ data[:-3], others[:2])[:-2, -2:]
     assert_close(measured(report, "correlations")[:, :2], expected, 1e-3)

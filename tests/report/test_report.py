@@ -40,6 +40,7 @@ FIELDS = {
     "preparation": type(None),
     "trained_samples": int,
     "left_out": list,
+    "bad_channels": list,
     "settings": dict,
     "seconds": dict,
     "channels_used": list,

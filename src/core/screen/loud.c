@@ -16,14 +16,14 @@ enum {
     LASTING_SECONDS = 2,
     KIN = 2, /* other events with its map make an event a source */
     MOST_KIN_TRIED = 1024,
-    FEW_LONE = 3, /* so many smooth events without kin may each have a component */
     LEAST_ROWS_A_CHANNEL = 6,
     FAR_WINDOWS = 24, /* levels that differ this far to each side of a step are taken to stay */
+    MANY_LONE = 6,    /* loud smooth events without kin, beyond which faint ones are like them */
     BATCH = 256,
 };
-#define SAME_MAP 0.85   /* a cosine */
-#define ABRUPT 0.9      /* the jump's energy over the peak's; a blink at 128 Hz has up to 0.75 */
-#define HARMLESS 0.0625 /* the variance that all lone events together may add, for each channel */
+#define SAME_MAP 0.85 /* a cosine */
+#define ABRUPT 0.9    /* the jump's energy over the peak's; a blink at 128 Hz has up to 0.75 */
+#define HARMLESS 0.05 /* the variance that all lone events together may add, for each channel */
 
 static float broad_energy(const struct survey *survey, int64_t window) {
     int64_t peeled = larger(1, smaller(PEELED_DIRECTIONS, survey->watched / 3));
@@ -224,8 +224,10 @@ static double cosine(const float *a, const float *b) {
 /* The channel whose own map it has, or -1. */
 static int64_t only_channel(const struct survey *survey, const struct event *event) {
     int64_t channel = -1, top = (int64_t)cblas_isamax(PROBES, event->plain, 1);
+    const float *left = survey->window_sums[event->loudest].left;
     double best = SAME_MAP;
-    if (fabsf(event->plain[top]) < 0.7 * cblas_snrm2(PROBES, event->plain, 1))
+    if (left[1] > fmaxf(BURST_EDGE * survey->usual, left[0] / 16) ||
+        fabsf(event->plain[top]) < 0.7 * cblas_snrm2(PROBES, event->plain, 1))
         return -1;
     for (int64_t i = top; i < survey->channels; i += PROBES) {
         double likeness = cosine(event->whitened, survey->probes + i * PROBES);
@@ -235,20 +237,38 @@ static int64_t only_channel(const struct survey *survey, const struct event *eve
     return channel;
 }
 
+static bool is_loud(const struct survey *survey, const struct event *event) {
+    return fmaxf(event->peak, event->jump / 2) > EVENT * survey->usual_peak;
+}
+
 static bool is_abrupt(const struct event *event) {
     return event->jump > ABRUPT * event->peak;
 }
 
+/* How far two maps lie apart beyond what a background of this energy explains. */
+static double distance(const float *a, const float *b, double background) {
+    double blur =
+        background / cblas_sdot(PROBES, a, 1, a, 1) + background / cblas_sdot(PROBES, b, 1, b, 1);
+    double likeness = cosine(a, b);
+    return likeness > SAME_MAP ? 1 - likeness - blur : 1;
+}
+
 /* Whitening makes all loud maps somewhat alike, and the background hides faint ones without it, so
- * both must agree. */
-static bool has_kin(const struct event *event, const struct event *events, int64_t count,
-                    bool only_smooth) {
+ * both must agree. With few channels, maps are more often alike by chance. */
+static bool has_kin(const struct survey *survey, const struct event *event,
+                    const struct event *events, int64_t count, bool only_smooth) {
+    double reach = (1 - SAME_MAP) * fmin(1, pow((double)survey->watched / 32, 1.5));
     int kin = 0;
-    for (int64_t k = 0; k < count && kin < KIN; k += count / MOST_KIN_TRIED + 1)
-        kin += events + k != event && !(only_smooth && is_abrupt(&events[k])) &&
-               cosine(event->whitened, events[k].whitened) > SAME_MAP &&
-               cosine(event->plain, events[k].plain) > SAME_MAP;
-    return kin == KIN;
+    for (const struct event *other = events; other < events + count && kin < KIN;
+         other += smaller(count / MOST_KIN_TRIED + 1, events + count - other)) {
+        if (other == event || (only_smooth && other->jump > other->peak / 2))
+            continue;
+        double apart = distance(event->whitened, other->whitened, survey->usual);
+        if (apart < reach)
+            apart = fmax(apart, distance(event->plain, other->plain, (double)survey->watched));
+        kin += apart < reach / 8 && is_loud(survey, other) ? KIN : apart < reach;
+    }
+    return kin >= KIN;
 }
 
 /* Gives the kind FINDING_KINDS to a source. */
@@ -272,25 +292,31 @@ static struct finding judge(const struct survey *survey, const struct event *eve
                                                          : FOUND_BURST;
     }
     if (finding.kind == FOUND_STEP) {
+        if (event->first == event->last)
+            finding.first = event->jump_row, finding.end = event->jump_row + 1;
         /* A filter forgets a step within a second. Without one, the new level stays. */
         int64_t to_an_end = smaller(finding.first, survey->rows->samples - finding.end);
-        bool returns = cblas_sdot(PROBES, event->later, 1, event->shift, 1) < 0.8 * shift;
+        bool returns = cblas_sdot(PROBES, event->later, 1, event->shift, 1) < shift / 2 ||
+                       cosine(event->later, event->shift) < SAME_MAP;
         double stays =
             survey->options->highpass > 0 || returns ? survey->rate / 8 : (double)to_an_end / 2;
         finding.energy += shift * stays / (double)survey->windows.rows;
     }
     /* An electrode may pop many times, so only smooth kin speak for an event on one channel. */
-    bool is_one_source = finding.channel < 0 && (!is_abrupt(event) || left[1] < left[0] / 8);
-    if ((lasts && is_one_source) || has_kin(event, events, count, finding.channel >= 0))
+    bool is_one_source =
+        finding.channel < 0 &&
+        (!is_abrupt(event) || left[1] < fmaxf(BURST_EDGE * survey->usual, left[0] / 100));
+    if ((lasts && is_one_source) || has_kin(survey, event, events, count, finding.channel >= 0))
         finding.kind = FINDING_KINDS;
     return finding;
 }
 
-/* What is broad has been judged as a burst. */
-static bool is_loud_and_narrow(const struct survey *survey, const struct event *event) {
-    float all = survey->window_sums[event->loudest].left[0] / survey->usual;
-    return fmaxf(event->peak, event->jump / 2) > EVENT * survey->usual_peak &&
-           broad_energy(survey, event->loudest) < fmaxf(BURST_EDGE, all / 16);
+/* What is broad has been judged as a burst. A faint event must have one direction and no more. */
+static bool is_narrow(const struct survey *survey, const struct event *event) {
+    const float *left = survey->window_sums[event->loudest].left;
+    if (!is_loud(survey, event))
+        return left[1] < EVENT_EDGE * survey->usual;
+    return broad_energy(survey, event->loudest) < fmaxf(BURST_EDGE, left[0] / survey->usual / 16);
 }
 
 /* An amplifier that settles at the start is no source. */
@@ -306,17 +332,22 @@ static enum status find_lone_events(struct survey *survey) {
         return FAIL_MEMORY(survey->cx);
     list_events(survey, events);
     TRY(find_maps(survey, events, count));
-    double energy = 0;
     for (int64_t k = 0; k < count; k++) {
         findings[k].kind = FINDING_KINDS;
-        if (is_loud_and_narrow(survey, &events[k]))
+        if (is_narrow(survey, &events[k]))
             findings[k] = judge(survey, &events[k], events, count);
-        smooth += findings[k].kind != FINDING_KINDS && may_be_rare_source(&events[k]);
+        smooth += findings[k].kind != FINDING_KINDS && may_be_rare_source(&events[k]) &&
+                  is_loud(survey, &events[k]);
     }
+    /* One smooth event may have a component, and sources have faint bursts of their own. */
+    double energy = 0;
     for (int64_t k = 0; k < count; k++) {
-        if (may_be_rare_source(&events[k]) && smooth <= FEW_LONE)
+        bool loud = is_loud(survey, &events[k]);
+        if (may_be_rare_source(&events[k]) ? smooth <= (loud ? 1 : MANY_LONE)
+                                           : findings[k].kind == FOUND_BURST && !loud)
             findings[k].kind = FINDING_KINDS;
-        energy += findings[k].kind != FINDING_KINDS ? findings[k].energy : 0;
+        if (findings[k].kind != FINDING_KINDS && (loud || findings[k].kind == FOUND_POP))
+            energy += findings[k].energy;
     }
     for (int64_t k = 0; k < count && energy > HARMLESS * (double)survey->watched; k++)
         if (findings[k].kind != FINDING_KINDS)

@@ -8,16 +8,16 @@
 #include <cblas.h>
 #include <strings.h>
 
-#define DENSE 0.7     /* the median channel's best correlation, where neighbours mean something */
+#define DENSE 0.8     /* the median channel's best correlation, where neighbours mean something */
 #define UNRELATED 0.4 /* as in the PREP pipeline (Bigdely-Shamlo et al., 2015) */
-#define LOOSE 0.7     /* at all frequencies, for a channel that is noisy by itself */
+#define LOOSE 0.8     /* at all frequencies, for a channel that is noisy by itself */
 enum {
     LEAST_CHANNELS = 8,
     LEAST_FOR_SPLINES = 16,
     /* Powers, as multiples of the median channel's. */
     LOUD = 100,
     DEAFENING = 400,
-    NOISY = 16, /* above 20 Hz or so */
+    NOISY = 16, /* of what no other channel shares */
 };
 
 /* BioSemi writes its eight spare inputs, whether or not they are used. */
@@ -49,7 +49,7 @@ static double median_of_judged(const struct survey *survey, const double *values
 }
 
 static cudaica_channel_fault judge(const struct survey *survey, int64_t i, const double *best,
-                                   const double *power, const double *fast_power) {
+                                   const double *power, const double *own_power) {
     const char *type = channel_type(survey->rows, i);
     double size = power[i] / median_of_judged(survey, power, type, 4);
     if (channel_is_spare(survey->rows, i) &&
@@ -63,7 +63,7 @@ static cudaica_channel_fault judge(const struct survey *survey, int64_t i, const
         (best[i] >= UNRELATED && best_correlation(survey, survey->covariance, i) >= LOOSE) ||
         !(median_of_judged(survey, best, type, LEAST_CHANNELS) > DENSE))
         return 0;
-    if (fast_power[i] > NOISY * median_of_judged(survey, fast_power, type, LEAST_CHANNELS))
+    if (own_power[i] > NOISY * median_of_judged(survey, own_power, type, LEAST_CHANNELS))
         return CUDAICA_CHANNEL_NOISY;
     return best[i] < UNRELATED ? CUDAICA_CHANNEL_UNLIKE : 0;
 }
@@ -110,7 +110,7 @@ enum status find_stray_channels(struct survey *survey) {
     if (!(survey->rows->sample_rate > 0 || data_recording(survey->rows)->labels) ||
         survey->quiet.rows < 1000)
         return STATUS_OK;
-    double *slow, *best = context_doubles(cx, c), *fast_power = context_doubles(cx, c),
+    double *slow, *best = context_doubles(cx, c), *own_power = context_doubles(cx, c),
                   *power = context_doubles(cx, c);
     cudaica_channel_fault *faults = context_alloc(cx, c, sizeof *faults);
     if (cx->arena.exhausted)
@@ -119,10 +119,10 @@ enum status find_stray_channels(struct survey *survey) {
     for (int64_t i = 0; i < c; i++) {
         best[i] = best_correlation(survey, slow, i);
         power[i] = survey->covariance[i * c + i];
-        fast_power[i] = survey->covariance[i * c + i] - slow[i * c + i];
+        own_power[i] = power[i] * (1 - pow(best_correlation(survey, survey->covariance, i), 2));
     }
     for (int64_t i = 0; i < c; i++) {
-        faults[i] = is_judged(survey, i) ? judge(survey, i, best, power, fast_power) : 0;
+        faults[i] = is_judged(survey, i) ? judge(survey, i, best, power, own_power) : 0;
         strays += faults[i] && !channel_is_spare(survey->rows, i);
     }
     /* More than a quarter are sensors of another kind, and no fault. */

@@ -12,7 +12,8 @@ enum {
     ROWS_A_CHANNEL = 48,
     ROUNDS = 2,
     GAUSSIAN_PEAK = 3, /* a window's loudest sample, over the mean */
-    QUIET_SPREAD = 4, /* sound windows differ this much in whitened energy, and twice that before */
+    QUIET_SPREAD = 4,  /* sound windows differ this much in whitened energy */
+    FIRST_SPREAD = 3,  /* before whitening, so strict that a frequent fault cannot hide itself */
 };
 
 static void add_to_probes(struct survey *survey, int64_t direction, int64_t channel,
@@ -107,7 +108,8 @@ enum status find_yardstick(struct survey *survey) {
     for (int round = 1; round <= ROUNDS; round++) {
         TRY(measure(survey, &trial));
         low = quantile_of(trial.levels, trial.usable, QUIET_SHARE);
-        TRY(settle_at(survey, &trial, low, (round < ROUNDS ? 2 : 1) * QUIET_SPREAD, &of_quiet));
+        TRY(settle_at(survey, &trial, low, round < ROUNDS ? FIRST_SPREAD : QUIET_SPREAD,
+                      &of_quiet));
     }
     /* Where most windows are louder, they are noise only if their channels have less in common.
      * Otherwise the quiet ones are the exception, as before the cap was plugged in. */
