@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_control(unsigned char byte) {
     return byte < ' ' || byte == 0x7f;
@@ -62,24 +63,38 @@ static void put_path(struct context *cx, FILE *line, const char *path) {
     put_word(cx, line, path);
 }
 
-/* Beside the results, since the recording's folder may be read-only. */
-static const char *cleaned_name(struct context *cx, const struct report *report, int64_t run) {
-    const struct input *input = &report->recording->input;
-    const char *extension = input->sample_rate > 0 ? "set" : "fdt";
-    if (input->runs > 1)
-        return context_format(cx, "%s_run%" PRId64 "_clean.%s", report->stem, run + 1, extension);
-    return context_format(cx, "%s_clean.%s", report->stem, extension);
+static bool runs_share_a_name(struct context *cx, const struct report *report) {
+    struct paths names = {0};
+    for (int64_t run = 0; run < report->recording->input.runs; run++)
+        paths_add(cx, &names, path_with_extension(cx, basename(report->runs[run].file), ""));
+    for (int64_t one = 0; one < names.count; one++)
+        for (int64_t other = 0; other < one; other++)
+            if (strcasecmp(names.items[one], names.items[other]) == 0)
+                return true;
+    return false;
 }
 
-static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t run,
-                     const char *removal) {
-    const char *cleaned = cleaned_name(cx, report, run);
+/* Beside the results, since the recording's folder may be read-only. In a folder each run keeps its
+ * name, which BIDS tools depend on. */
+static const char *cleaned_name(struct context *cx, const struct report *report, int64_t first,
+                                int64_t count) {
+    const struct input *input = &report->recording->input;
+    if (count < input->runs)
+        return context_format(cx, "%s_clean/%" PRId64 "/", report->stem, first + 1);
+    return context_format(cx, "%s_clean%s", report->stem,
+                          count > 1                ? "/"
+                          : input->sample_rate > 0 ? ".set"
+                                                   : ".fdt");
+}
+
+static void put_line(struct context *cx, FILE *line, const struct report *report, int64_t first,
+                     int64_t count, const char *removal) {
+    const char *cleaned = cleaned_name(cx, report, first, count);
     fputs("cudaica apply", line);
     put_path(cx, line, report->stem);
-    put_path(cx, line, report->runs[run].file);
-    fprintf(line, " --result %08" PRIx32, report->output_checksum);
-    fputs(removal, line);
-    fputs(" -o", line);
+    for (int64_t run = first; run < first + count; run++)
+        put_path(cx, line, report->runs[run].file);
+    fprintf(line, " --result %08" PRIx32 "%s -o", report->output_checksum, removal);
     put_path(cx, line, cleaned ? cleaned : "");
 }
 
@@ -89,9 +104,10 @@ char *apply_command(struct context *cx, const struct report *report, const char 
     FILE *lines = open_memstream(&text, &bytes);
     if (!lines)
         return NULL;
-    for (int64_t run = 0; run < report->recording->input.runs; run++) {
+    int64_t runs = report->recording->input.runs, count = runs_share_a_name(cx, report) ? 1 : runs;
+    for (int64_t run = 0; run < runs; run += count) {
         fputs(run ? "\n" : "", lines);
-        put_line(cx, lines, report, run, removal);
+        put_line(cx, lines, report, run, count, removal);
     }
     char *command = fclose(lines) == 0 ? context_format(cx, "%s", text) : NULL;
     free(text);

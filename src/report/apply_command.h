@@ -6,8 +6,9 @@
 
 #define APPLY_REMOVE " --remove "
 
-/* A line for each run, in which `removal` stands as it is: APPLY_REMOVE and a list, or nothing. It
- * is valid UTF-8 whatever the names hold. Null if memory is lacking. */
+/* One line, or one for each run where runs share a name. `removal` stands in it as it is:
+ * APPLY_REMOVE and a list, or nothing. It is valid UTF-8 whatever the names hold. Null if memory is
+ * lacking. */
 char *apply_command(struct context *cx, const struct report *report, const char *removal);
 
 #endif

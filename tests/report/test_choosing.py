@@ -259,11 +259,11 @@ def test_the_pages_command_cleans_each_run(tmp_path):
     joined = [tmp_path / "a 2.set", "-o", tmp_path / "a 1"]
     report, found = with_true_weights(tmp_path / "a 1.set", maps, *joined)
     assert kinds_hinted(report, found)[3:7] == ["muscle", "line", "channel", "brain"]
-    lines = [shlex.split(line) for line in report["apply_command"].split("\n")]
-    assert [Path(line[3]).name for line in lines] == ["a 1.set", "a 2.set"]
-    for line in lines:
-        cudaica(*line[1:], "--force", cwd=tmp_path, device=None).succeeded()
-    assert len(list(tmp_path.glob("a 1_run?_clean.set"))) == 2
+    cudaica(*shlex.split(report["apply_command"])[1:], "--force", cwd=tmp_path).succeeded()
+    assert sorted(path.name for path in (tmp_path / "a 1_clean").iterdir()) == [
+        "a 1.set",
+        "a 2.set",
+    ]
 
 
 def test_manual_names_every_measure(job):

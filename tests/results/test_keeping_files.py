@@ -57,7 +57,7 @@ def test_apply_spares_a_companion_that_was_never_named(folder):
     )
 
 
-@pytest.mark.parametrize("output", ["clean.set", "clean.fdt"])
+@pytest.mark.parametrize("output", ["clean.set", "clean.vhdr", "clean.fdt"])
 def test_apply_replaces_only_what_it_made_from_this_recording(folder, output):
     for components in "1", "2,3", "1-6", "4":
         apply(folder, "s", "s.set", "--remove", components, "-o", output).succeeded()
@@ -142,6 +142,16 @@ def test_a_stale_command_is_refused(folder):
     apply(folder, *command).succeeded()
     run(folder, "s.set", "--pca", 4).succeeded()
     apply(folder, *command, "--force").failed(Exit.DATA, "no longer holds", "s.html")
+
+
+def test_the_command_keeps_runs_of_one_name_apart(tmp_path):
+    for session, samples in zip("ab", np.split(SAMPLES, 2, axis=1)):
+        (tmp_path / session).mkdir()
+        labelled_set(tmp_path / session / "eeg.set", samples)
+    run(tmp_path, "a/eeg.set", "b/eeg.set", "-o", "s").succeeded()
+    for line in read_report(tmp_path / "s.json")["apply_command"].splitlines():
+        apply(tmp_path, *line.split()[2:]).succeeded()
+    assert len(list(tmp_path.glob("s_clean/[12]/eeg.set"))) == 2
 
 
 def test_a_poor_result_needs_force(folder):
