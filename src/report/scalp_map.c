@@ -5,11 +5,12 @@
 #include <cblas.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <zlib.h>
 
 /* A small picture is enough, since the field is smooth and the browser interpolates. */
 enum { SIDE = 40, PIXELS = SIDE * SIDE, SHADES = 63, COLOURS = 2 * SHADES + 1 };
-enum { PLANE_TERMS = 3 };
+enum { PLANE_TERMS = 3, MOST_CHUNK_BYTES = 2 * PIXELS };
 #define EQUATOR 0.5
 #define RIM_MARGIN 1.04
 #define SMOOTHING 1e-6 /* lets two sensors share a place */
@@ -144,8 +145,12 @@ void scalp_maps_define(FILE *page, const struct scalp_maps *maps) {
 
 static void put_in_url(FILE *page, const void *bytes, size_t count) {
     static const char digits[] = "0123456789ABCDEF";
-    for (const unsigned char *at = bytes; count > 0; at++, count--)
-        fwrite((char[]){'%', digits[*at / 16], digits[*at % 16]}, 1, 3, page);
+    char text[MOST_CHUNK_BYTES][3];
+    for (size_t i = 0; i < count; i++) {
+        unsigned char byte = ((const unsigned char *)bytes)[i];
+        memcpy(text[i], (char[]){'%', digits[byte / 16], digits[byte % 16]}, sizeof *text);
+    }
+    fwrite(text, sizeof *text, count, page);
 }
 
 static void put_png_chunk(FILE *page, const char *name, const void *data, size_t bytes) {
@@ -175,7 +180,7 @@ static enum status put_picture(struct context *cx, FILE *page, const double *pic
                                double limit) {
     /* Width, height, 8 bits a pixel, indexed colour. Each row starts with a zero: no filter. */
     static const unsigned char header[13] = {0, 0, 0, SIDE, 0, 0, 0, SIDE, 8, 3};
-    unsigned char palette[COLOURS][3], rows[SIDE][1 + SIDE] = {{0}}, packed[2 * PIXELS];
+    unsigned char palette[COLOURS][3], rows[SIDE][1 + SIDE] = {{0}}, packed[MOST_CHUNK_BYTES];
     fill_palette(palette);
     for (int pixel = 0; pixel < PIXELS; pixel++)
         rows[pixel / SIDE][1 + pixel % SIDE] =

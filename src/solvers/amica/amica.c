@@ -1,4 +1,4 @@
-/* The course of a training. Free densities can flatten the way between two nearly Gaussian sources,
+/* The stages of a training. Free densities can flatten the way between two nearly Gaussian sources,
  * or cling to a constant stretch, so they are let loose in stages. */
 #include "solvers/amica/amica.h"
 
@@ -26,7 +26,7 @@ enum stage {
 enum { WINDOW = 10, SHORT_WINDOW = 3, MOST_SMOOTH_PASSES = 60 };
 
 /* Checkpoints hold this as it is. */
-struct course {
+struct schedule {
     int64_t stage, rounds;     /* of rejection, done */
     int64_t passes;            /* since the stage or the last round began */
     double losses[WINDOW + 1]; /* newest first */
@@ -39,7 +39,7 @@ struct search {
     struct amica_model model;
     struct amica_point here, trial;
     struct rejection rejection;
-    struct course course;
+    struct schedule schedule;
     double log_volume;                /* of the map from channels to the training space */
     double *likelihoods;              /* for each sample */
     struct source_density *densities; /* those of `here`, for checkpoints */
@@ -59,28 +59,28 @@ static double log_likelihood(const struct search *search, double loss) {
 }
 
 static double gain_over(const struct search *search, int64_t passes) {
-    const struct course *course = &search->course;
-    return (course->losses[passes < course->passes ? passes : course->passes] - course->losses[0]) /
+    const struct schedule *schedule = &search->schedule;
+    return (schedule->losses[passes < schedule->passes ? passes : schedule->passes] - schedule->losses[0]) /
            (double)search->model.n;
 }
 
-static void count_pass(struct course *course, double loss) {
-    memmove(course->losses + 1, course->losses, WINDOW * sizeof *course->losses);
-    course->losses[0] = loss;
-    course->passes++;
+static void count_pass(struct schedule *schedule, double loss) {
+    memmove(schedule->losses + 1, schedule->losses, WINDOW * sizeof *schedule->losses);
+    schedule->losses[0] = loss;
+    schedule->passes++;
 }
 
 static enum status refit_here(struct search *search, enum stage stage, enum density_update update) {
-    search->course.stage = stage;
+    search->schedule.stage = stage;
     search->model.smoothing = stage == SMOOTH_DENSITIES ? SMOOTHING : 0;
     amica_find_losses(&search->model, &search->here, update);
-    search->course.losses[0] = search->here.loss;
+    search->schedule.losses[0] = search->here.loss;
     return amica_find_gradient(&search->model, &search->here);
 }
 
 /* For new weights, or new samples. */
 static enum status begin_smooth_stage(struct search *search) {
-    search->course.passes = 0;
+    search->schedule.passes = 0;
     lbfgs_forget(&search->lbfgs);
     amica_scale_rows(&search->model, search->here.weights);
     TRY(amica_count(&search->model, &search->here));
@@ -88,7 +88,7 @@ static enum status begin_smooth_stage(struct search *search) {
 }
 
 static enum status begin_sharp_stage(struct search *search) {
-    search->course.passes = 0;
+    search->schedule.passes = 0;
     return refit_here(search, SHARP_DENSITIES, SEARCH_DENSITIES);
 }
 
@@ -99,7 +99,7 @@ static enum status reject(struct search *search) {
     TRY(rejection_round(&search->rejection, &search->model, search->here.weights,
                         search->likelihoods, options->rejsig));
     bool any = search->model.samples < before;
-    search->course.rounds = any ? search->course.rounds + 1 : options->numrej;
+    search->schedule.rounds = any ? search->schedule.rounds + 1 : options->numrej;
     return any ? begin_smooth_stage(search) : STATUS_OK;
 }
 
@@ -114,7 +114,7 @@ static enum status try_to_finish(struct search *search, bool is_stuck) {
     double before = search->here.loss, tolerance = search->training->options->tolerance;
     TRY(refit_here(search, SHARP_DENSITIES, SEARCH_DENSITIES));
     if (!(before - search->here.loss > tolerance * (double)search->model.n))
-        search->course.stage =
+        search->schedule.stage =
             !is_stuck || remaining_gain(search) < tolerance ? CONVERGED : STALLED;
     return STATUS_OK;
 }
@@ -122,21 +122,21 @@ static enum status try_to_finish(struct search *search, bool is_stuck) {
 /* Follows every pass, and every line search that is stuck. */
 static enum status move_on(struct search *search, bool is_stuck) {
     const struct options *options = search->training->options;
-    const struct course *course = &search->course;
-    if (course->stage == FIXED_DENSITIES) {
-        bool ends = is_stuck || course->passes >= options->maxsteps / 2 ||
+    const struct schedule *schedule = &search->schedule;
+    if (schedule->stage == FIXED_DENSITIES) {
+        bool ends = is_stuck || schedule->passes >= options->maxsteps / 2 ||
                     search->picard.largest < FIXED_GRADIENT;
         return ends ? begin_smooth_stage(search) : STATUS_OK;
     }
-    if (course->stage == SHARP_DENSITIES) {
-        bool is_level = course->passes >= WINDOW && gain_over(search, WINDOW) < options->tolerance;
+    if (schedule->stage == SHARP_DENSITIES) {
+        bool is_level = schedule->passes >= WINDOW && gain_over(search, WINDOW) < options->tolerance;
         return is_stuck || is_level ? try_to_finish(search, is_stuck) : STATUS_OK;
     }
-    if (!is_stuck && course->passes < SHORT_WINDOW)
+    if (!is_stuck && schedule->passes < SHORT_WINDOW)
         return STATUS_OK;
-    if (course->rounds < options->numrej)
+    if (schedule->rounds < options->numrej)
         return reject(search);
-    bool ends = is_stuck || course->passes >= MOST_SMOOTH_PASSES ||
+    bool ends = is_stuck || schedule->passes >= MOST_SMOOTH_PASSES ||
                 gain_over(search, SHORT_WINDOW) < SMOOTH_GAIN;
     return ends ? begin_sharp_stage(search) : STATUS_OK;
 }
@@ -156,7 +156,7 @@ static enum status pass_with_fixed_densities(struct search *search,
     if (progress->rate == 0)
         return STATUS_OK;
     TRY(find_fixed_loss(search, &loss));
-    count_pass(&search->course, loss);
+    count_pass(&search->schedule, loss);
     progress->log_likelihood = log_likelihood(search, loss);
     return STATUS_OK;
 }
@@ -192,7 +192,7 @@ static enum status pass_with_free_densities(struct search *search, struct pass_p
     struct amica_point *here = &search->here;
     TRY(amica_find_gradient(&search->model, here));
     lbfgs_remember(lbfgs, progress->rate, before.gradient, here->gradient);
-    count_pass(&search->course, here->loss);
+    count_pass(&search->schedule, here->loss);
     progress->change = lbfgs_squared_distance(lbfgs, before.weights, here->weights);
     describe_here(search, progress);
     return STATUS_OK;
@@ -201,15 +201,15 @@ static enum status pass_with_free_densities(struct search *search, struct pass_p
 /* From the state that a checkpoint holds, which is fresh unless it was resumed. */
 static enum status take_up(struct search *search, const double *weights) {
     TRY(rejection_apply(&search->rejection, &search->model));
-    if (search->course.stage == FIXED_DENSITIES) {
+    if (search->schedule.stage == FIXED_DENSITIES) {
         lbfgs_take_up(&search->picard.lbfgs);
         TRY(picard_place(&search->picard, weights));
-        return find_fixed_loss(search, &search->course.losses[0]);
+        return find_fixed_loss(search, &search->schedule.losses[0]);
     }
     memcpy(search->here.weights, weights, matrix_bytes(search));
     memcpy(search->here.densities, search->densities, density_bytes(search));
     TRY(amica_count(&search->model, &search->here));
-    return refit_here(search, search->course.stage, KEEP_DENSITIES);
+    return refit_here(search, search->schedule.stage, KEEP_DENSITIES);
 }
 
 static enum status run_passes(struct search *search) {
@@ -221,22 +221,22 @@ static enum status run_passes(struct search *search) {
         {"weights", trained->weights, matrix_bytes(search)},
         {"signs", trained->signs, (size_t)search->model.n * sizeof(double)},
         lbfgs_state(&search->picard.lbfgs),
-        {"course", &search->course, sizeof search->course},
+        {"course", &search->schedule, sizeof search->schedule},
         {"densities", search->densities, density_bytes(search)},
         {"rejected", search->rejection.rejected, (size_t)training->trainer->samples},
     };
     const struct solver_state whole = {parts, sizeof parts / sizeof *parts - !rejects, outcome};
     TRY(training_resume(training, &whole));
     TRY(take_up(search, trained->weights));
-    while (search->course.stage < CONVERGED && outcome->passes < training->options->maxsteps) {
+    while (search->schedule.stage < CONVERGED && outcome->passes < training->options->maxsteps) {
         struct pass_progress progress = {.pass = outcome->passes + 1};
-        bool is_fixed = search->course.stage == FIXED_DENSITIES;
+        bool is_fixed = search->schedule.stage == FIXED_DENSITIES;
         TRY(context_check_stop(training->cx));
         TRY((is_fixed ? pass_with_fixed_densities : pass_with_free_densities)(search, &progress));
         bool is_stuck = progress.rate == 0;
         progress.gain = gain_over(search, WINDOW);
         TRY(move_on(search, is_stuck));
-        if (is_stuck && search->course.stage < CONVERGED)
+        if (is_stuck && search->schedule.stage < CONVERGED)
             continue;
         if (is_stuck) { /* the last pass, of no length, shows what it was judged by */
             describe_here(search, &progress);
@@ -254,8 +254,8 @@ static void judge(const struct search *search) {
     const struct training *training = search->training;
     const struct amica_point *here = &search->here;
     struct training_outcome *outcome = training->outcome;
-    outcome->converged = search->course.stage == CONVERGED;
-    outcome->stalled = search->course.stage == STALLED;
+    outcome->converged = search->schedule.stage == CONVERGED;
+    outcome->stalled = search->schedule.stage == STALLED;
     if (outcome->converged)
         outcome->far_from_optimum =
             hessian_warn_if_far(training->trainer, here->curvatures, here->gradient,
@@ -278,9 +278,9 @@ static enum status train(struct search *search) {
     const struct training *training = search->training;
     TRY(run_passes(search));
     /* Weights that were cut short still get AMICA's densities. */
-    if (search->course.stage == FIXED_DENSITIES)
+    if (search->schedule.stage == FIXED_DENSITIES)
         TRY(begin_smooth_stage(search));
-    if (search->course.stage == SMOOTH_DENSITIES)
+    if (search->schedule.stage == SMOOTH_DENSITIES)
         TRY(begin_sharp_stage(search));
     TRY(amica_sample_likelihoods(&search->model, &search->here, search->likelihoods));
     for (int64_t t = 0; t < training->trainer->samples; t++)
