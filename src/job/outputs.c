@@ -144,6 +144,7 @@ enum status outputs_write(struct context *cx, const struct job *asked,
         {"WeightsOutFile", job->weights_out_file, write_weights},
     };
     enum { COUNT = sizeof outputs / sizeof *outputs };
+    enum { STREAM_BYTES = 256 << 10 }; /* a page in stdio's 4 KB takes hundreds of system calls */
     struct staged_file staged[AMICA_FILES + COUNT] = {{0}}, *files = staged + AMICA_FILES;
     bool made_folder = false;
     struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
@@ -166,8 +167,10 @@ enum status outputs_write(struct context *cx, const struct job *asked,
             continue;
         writer.file = &files[i];
         status = staged_open(cx, &files[i], outputs[i].key, outputs[i].path);
-        if (status == STATUS_OK)
+        if (status == STATUS_OK) {
             staged_keep_private(&files[i], recording->input.files);
+            setvbuf(files[i].stream, context_alloc(cx, STREAM_BYTES, 1), _IOFBF, STREAM_BYTES);
+        }
         if (status == STATUS_OK)
             status = outputs[i].write(&writer);
         bool is_unasked = outputs[i].write == write_mixing && !asked->mixing_file;

@@ -141,7 +141,7 @@ void plot_spectrum(FILE *page, const struct components *components, const struct
     struct path path = {0};
     for (int bin = 1; bin < bins; bin++)
         path_add_point(page, &path, bin == 1, ACROSS * bin / (bins - 1),
-                  height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
+                       height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
     path_write(page, &path);
     fputs("\"/>", page);
     end_plot(page, SPECTRUM_PIXELS, 0, (bins - 1) * components->spectrum_step,
@@ -169,7 +169,8 @@ void plot_excerpt(FILE *page, const struct components *components, const struct 
     fputs("<path class=\"trace\" d=\"", page);
     struct path path = {0};
     for (int i = 0; i < points; i++)
-        path_add_point(page, &path, i == 0, ACROSS * i / points, height_of(values[i], middle - half, middle + half));
+        path_add_point(page, &path, i == 0, ACROSS * i / points,
+                       height_of(values[i], middle - half, middle + half));
     path_write(page, &path);
     fputs("\"/>", page);
     end_time_plot(page, EXCERPT_PIXELS, axis, shown);

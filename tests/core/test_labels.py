@@ -146,6 +146,17 @@ def test_coincident_electrodes_and_a_flat_channel_spoil_nothing(tmp_path, label_
     assert all(0 <= dipole["residual_variance"] < 1 for dipole in report["dipoles"])
 
 
+def test_a_dropped_channel_is_no_part_of_the_maps(tmp_path, label_model):
+    broken = simulated().copy()
+    broken[2] = np.random.default_rng(1).normal(scale=5000, size=broken.shape[1])
+    path = write_simulated(tmp_path / "a.set", broken)
+    dropped = decompose(path, *FEW, "--dropchannels", "broken", maxsteps=0)
+    unread = decompose(path, *FEW, "--channels", "-E3", maxsteps=0)
+    assert dropped["channels_used"] == unread["channels_used"]
+    assert_close(dropped["labels"], np.array(unread["labels"]), 1e-5)
+    assert dropped["hints"] == unread["hints"]
+
+
 def test_labels_and_dipoles_do_not_depend_on_the_threads(tmp_path, label_model):
     path, reports = write_simulated(tmp_path / "a.set", simulated()), []
     for cores in ({min(os.sched_getaffinity(0))}, os.sched_getaffinity(0)):

@@ -68,9 +68,11 @@ static bool is_bipolar(struct context *cx, const struct data *data) {
 static const char *refuse_kind(struct context *cx, const struct data *data) {
     for (int64_t i = 0; i < data->channels; i++) {
         if (is_meg(data, i))
-            return "the data include MEG channels, and both methods are for scalp EEG";
+            return "the data include MEG channels, and ICLabel and the head model are for scalp "
+                   "EEG";
         if (is_intracranial(data, i))
-            return "the data include intracranial channels, and both methods are for scalp EEG";
+            return "the data include intracranial channels, and ICLabel and the head model are for "
+                   "scalp EEG";
     }
     return is_bipolar(cx, data)
                ? "the channels are bipolar, and a scalp map needs one reference for them all"

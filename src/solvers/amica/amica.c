@@ -60,7 +60,8 @@ static double log_likelihood(const struct search *search, double loss) {
 
 static double gain_over(const struct search *search, int64_t passes) {
     const struct schedule *schedule = &search->schedule;
-    return (schedule->losses[passes < schedule->passes ? passes : schedule->passes] - schedule->losses[0]) /
+    return (schedule->losses[passes < schedule->passes ? passes : schedule->passes] -
+            schedule->losses[0]) /
            (double)search->model.n;
 }
 
@@ -129,7 +130,8 @@ static enum status move_on(struct search *search, bool is_stuck) {
         return ends ? begin_smooth_stage(search) : STATUS_OK;
     }
     if (schedule->stage == SHARP_DENSITIES) {
-        bool is_level = schedule->passes >= WINDOW && gain_over(search, WINDOW) < options->tolerance;
+        bool is_level =
+            schedule->passes >= WINDOW && gain_over(search, WINDOW) < options->tolerance;
         return is_stuck || is_level ? try_to_finish(search, is_stuck) : STATUS_OK;
     }
     if (!is_stuck && schedule->passes < SHORT_WINDOW)
