@@ -40,7 +40,7 @@ static bool has_label(const struct input *input, int64_t from, const char *label
     return false;
 }
 
-/* As MNE-Python does it: T8-P8-0 and T8-P8-1. */
+/* As MNE-Python does it: T8-P8-0 and T8-P8-1, and EEG 000 for no label. */
 static void make_labels_unique(struct context *cx, struct input *input, bool needs_labels) {
     for (int64_t i = 0; i < input->channels; i++) {
         const char *label = input->sensors[i].label;
@@ -48,11 +48,12 @@ static void make_labels_unique(struct context *cx, struct input *input, bool nee
             continue;
         for (int64_t k = i, number = 0; k < input->channels; k++) {
             const char *unique = label;
+            number = *label ? number : k;
             if (strcmp(input->sensors[k].label, label) != 0)
                 continue;
             while (unique && has_label(input, 0, unique))
                 unique = *label ? context_format(cx, "%s-%" PRId64, label, number++)
-                                : context_format(cx, "E%" PRId64, ++number);
+                                : context_format(cx, "EEG %03" PRId64, number++);
             input->sensors[k].label = unique ? unique : label;
         }
     }

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from matlab.octave import Octave, literal
 from support import cudaica, shared_file
+from support.amplifiers import numbers, write_brainvision
 from support.applying import LABELS, QUICK, SAMPLES, apply
+from support.octave import Octave, literal
 from support.sets import EMPTY, chanlocs, need_matio, write_set
 
 # By channel, since those of small values would hide among the others.
@@ -87,3 +88,32 @@ def test_a_set_made_from_an_amplifiers_file(eeglab):
         again = convertlocs(EEG.chanlocs, 'cart2all');
         near([again.radius; again.sph_phi], [EEG.chanlocs.radius; EEG.chanlocs.sph_phi], 1e-9);
         assert(pop_epoch(pop_subcomp(EEG, 1), {'T1', 'T2'}, [0 2]).trials, 15);""")
+
+
+def test_a_set_made_from_brainvision_is_epoched_and_cleaned(eeglab):
+    markers = [f"Stimulus,S  {1 + k % 2},{200 * k + 101},1,0" for k in range(14)]
+    markers += ["New Segment,,311,1,0"]
+    write_brainvision(eeglab.work / "a.vhdr", numbers(6, 3000), LABELS, markers)
+    clean(eeglab.work, "a.vhdr")
+    apply(eeglab.work, "s", "a.vhdr", "-o", "all.set").succeeded()
+    eeglab.run("""
+        whole = pop_loadset('all.set');
+        cleaned = pop_loadset('o.set');
+        near_by_row(cleaned.data, pop_subcomp(whole, [1 4]).data, 1e-4);
+        assert(whole.event(1).code, 'Stimulus');
+        assert(strfind(cleaned.history, 'removed numbers 1, 4 of 6') > 0);
+        epochs = pop_epoch(cleaned, {'S  2'}, [-0.2 0.5]);
+        assert(epochs.trials, 6);  % the first has the break in it
+        near(epochs.data(:, 21, 1), cleaned.data(:, 701), 0);""")
+
+
+def test_a_set_made_from_segments_has_epochs(eeglab):
+    markers = [f"Time 0,,{100 * k + 21},1,0" for k in range(30)] + ["Stimulus,S  1,121,1,0"]
+    keys = {"SegmentationType": "MARKERBASED", "SegmentDataPoints": 100}
+    write_brainvision(eeglab.work / "a.vhdr", numbers(6, 3000), LABELS, markers, **keys)
+    clean(eeglab.work, "a.vhdr")
+    eeglab.run("""
+        EEG = eeg_checkset(pop_loadset('o.set'), 'eventconsistency');
+        assert([EEG.trials, EEG.pnts, EEG.xmin, numel(EEG.event)], [30, 100, -0.2, 31], 1e-12);
+        assert(EEG.epoch(2).eventlatency, {0, 0}, 1e-9);
+        assert(size(pop_subcomp(pop_rmbase(EEG, [-200 0]), 1).icaweights), [3 6]);""")

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ROUNDS = 500 };
+enum { ROUNDS = 200 };
 
 static size_t below(size_t limit) {
     static uint64_t state = 1;

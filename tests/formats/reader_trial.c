@@ -1,6 +1,7 @@
 #include "reader_trial.h"
 
-#include "formats/pieces.h"
+#include "formats/brainvision/brainvision_writer.h"
+#include "formats/export.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,8 +18,23 @@
     } while (0)
 
 enum { SAMPLES = TRIAL_FILES, OTHER_RUN, FILE_COUNT };
-static const char *const names[FILE_COUNT] = {"a.bdf",          "b.vhdr", "b.vmrk",
-                                              "b_channels.tsv", "b.eeg",  "c.bdf"};
+static const char *const names[FILE_COUNT] = {"a.bdf",
+                                              "sub-1_eeg.vhdr",
+                                              "sub-1_eeg.vmrk",
+                                              "sub-1_channels.tsv",
+                                              "sub-1_events.tsv",
+                                              "sub-1_electrodes.tsv",
+                                              "sub-1_coordsystem.json",
+                                              "sub-1_eeg.json",
+                                              "sub-1_scans.tsv",
+                                              "l.sfp",
+                                              "l.elc",
+                                              "l.loc",
+                                              "l.ced",
+                                              "l.bvef",
+                                              "l.txt",
+                                              "b.eeg",
+                                              "c.bdf"};
 static char folder[] = "/tmp/cudaica-trial-XXXXXX", paths[FILE_COUNT][64];
 
 static const char *const texts[TRIAL_FILES] = {
@@ -26,12 +42,31 @@ static const char *const texts[TRIAL_FILES] = {
                      "Codepage=ANSI\nDataFile=b.eeg\nMarkerFile=$b.vmrk\nDataFormat=BINARY\n"
                      "DataOrientation=VECTORIZED\nNumberOfChannels=3\nDataPoints=99\n"
                      "SamplingInterval=125000\n[Binary Infos]\nBinaryFormat=INT_16\nDataOffset=2\n"
-                     "UseBigEndianOrder=YES\n[Channel Infos]\nCh1=Fp1,,0.5,\xB5V\nCh2=FCC3h,,,mV\n"
-                     "Ch3=EOG\\1up,,1\n[Coordinates]\nCh1=1,-90,-72\n[Comment]\nfree",
+                     "UseBigEndianOrder=YES\n[Common "
+                     "Infos]\nSegmentationType=NOTSEGMENTED\nSegmentDataPoints=33\n"
+                     "[Channel Infos]\nCh1=Fp1,,0.5,\xB5V\nCh2=FCC3h,,,mV\n"
+                     "Ch3=EOG\\1up,,1\n[Coordinates]\nCh1=1,-90,-72\n[Comment]\nHistory: a\n"
+                     "Line frequency in Hz: 50",
     [TRIAL_MARKERS] =
         "Brain Vision Data Exchange Marker File\n[Marker Infos]\n"
-        "Mk1=New Segment,,9,1,0\nMk2=Bad Interval,a\\1b,5,200,0\nMk3=Stimulus,S 1,2,1,0",
+        "Mk1=New Segment,,9,1,0,20200229010203000004\nMk2=Bad Interval,a\\1b,5,200,2\n"
+        "Mk3=Stimulus,S 1,2,1,0\nMk4=Time 0,,3,1,0",
     [TRIAL_TABLE] = "name\ttype\tstatus\nFp1\tEEG\tgood\n\"EOG,up\"\tVEOG\tbad\n",
+    [TRIAL_EVENTS] = "onset\tduration\ttrial_type\tvalue\n1\tn/a\ta\t1\n2.5\t1\ta\t2\n"
+                     "-1\t3\tBAD_\xE4\tn/a\n1\t0\tboundary\n",
+    [TRIAL_ELECTRODES] = "name\tx\ty\tz\nFp1\t80\t20\t0\nFCC3h\t9\t40\t70\nX\tn/a\tn/a\tn/a\n",
+    [TRIAL_SYSTEM] = "{\"EEGCoordinateSystem\": \"CTF\"}",
+    [TRIAL_DESCRIPTION] = "{\"PowerLineFrequency\": 50}",
+    [TRIAL_SCANS] = "filename\tacq_time\neeg/sub-1_eeg.vhdr\t2020-01-31T23:59:59.5Z\n",
+    [TRIAL_SFP] =
+        "FidNz 0 9 -2\r\nFidT9 -7 0 -3\r\nFidT10 7 0 -3\r\nFp1 -3 9 1\r\nFCC3h -4 1 8\r\n",
+    [TRIAL_ELC] =
+        "# a\nUnitPosition mm\nPositions\nFp1 : -30 90 1\n-40 10 80\nLabels\nFp1\tFCC3h\n",
+    [TRIAL_LOC] = "1 -18 .5 Fp1.\n2 -70 .2 FCC3h\n3 0 .6 EOG up\n4 0 0 Cz..\n",
+    [TRIAL_CED] = "Number\tlabels\tX\tY\tZ\t\n1\tFp1\t.9\t.3\t0\t\n2\tFCC3h\t.1\t.5\t.8\t\n",
+    [TRIAL_BVEF] = "<Electrodes><Electrode><Name>Fp1</Name><Theta>-90</Theta><Phi>-72</Phi>"
+                   "<Radius>1</Radius><Number>1</Number></Electrode></Electrodes>",
+    [TRIAL_ANGLES] = "Site Theta Phi\nA1 -92 -72\nA2 -40 -10\nA3 10 10\n",
 };
 
 static size_t seed_bdf(char *bytes) {
@@ -94,10 +129,14 @@ static void check(const struct recording *recording) {
         const struct sensor *sensor = &input->sensors[i];
         REQUIRE(sensor->label && sensor->type && isfinite(sensor->step) && sensor->step >= 0);
         REQUIRE(!sensor->located || hypot(sensor->right, sensor->front) < 1.001);
+        REQUIRE(sensor->unit &&
+                (sensor->source == POSITION_NONE ||
+                 isfinite(sensor->position[0] + sensor->position[1] + sensor->position[2])));
     }
     for (int64_t i = 0; i < input->event_count; i++) {
         const struct event *event = &input->events[i];
         REQUIRE(event->text && event->first >= (i ? event[-1].first : 0) && event->count >= 0);
+        REQUIRE(event->onset >= 0 && event->channel >= 0 && event->channel <= input->channels);
         REQUIRE(event->first < recording->samples &&
                 event->first + event->count <= recording->samples);
     }
@@ -119,10 +158,28 @@ static void check_pieces(struct context *cx, const struct recording *recording) 
     pieces_close(pieces);
 }
 
-static bool read_runs(const char *path, struct paths later_runs) {
+/* Whatever is read can be described again, and its other rates resampled. */
+static void check_export(struct context *cx, const char *path, const char *locations) {
+    struct declaration declared = {.path = path, .epochs = 1, .locations = locations};
+    struct recording recording;
+    struct export export;
+    FILE *nowhere = fopen("/dev/null", "wbe");
+    REQUIRE(nowhere && recording_describe(cx, &declared, &recording) == STATUS_OK);
+    REQUIRE(export_plan(cx, &recording, EXPORT_BRAINVISION, &export) == STATUS_OK);
+    REQUIRE(export_resample(cx, &export) == STATUS_OK);
+    struct brainvision_contents contents = {&export.input, "o.eeg", "o.vmrk", "", ""};
+    brainvision_write_header(cx, &contents, nowhere);
+    brainvision_write_markers(&contents, nowhere);
+    fclose(nowhere);
+}
+
+static bool read_runs(const char *path, const char *locations, struct paths later_runs) {
     struct context cx = {.workers = 1};
-    struct declaration declared = {
-        .path = path, .epochs = 1, .channels = "all", .later_runs = later_runs};
+    struct declaration declared = {.path = path,
+                                   .epochs = 1,
+                                   .channels = "all",
+                                   .later_runs = later_runs,
+                                   .locations = locations};
     struct recording recording;
     enum status status = recording_describe(&cx, &declared, &recording);
     if (status == STATUS_OK) {
@@ -130,6 +187,7 @@ static bool read_runs(const char *path, struct paths later_runs) {
         REQUIRE(recording_read(&cx, &recording) == STATUS_OK);
         check_pieces(&cx, &recording);
         recording_release(&recording);
+        check_export(&cx, path, locations);
     } else {
         REQUIRE((status == STATUS_DATA || status == STATUS_SCRIPT) && *cx.messages.failure);
     }
@@ -144,9 +202,10 @@ bool trial_read(enum trial_file file, const char *bytes, size_t length) {
     const char *path = paths[file == TRIAL_EDF ? TRIAL_EDF : TRIAL_HEADER],
                *other = paths[OTHER_RUN];
     put((int)file, bytes, length);
-    bool is_taken = read_runs(path, (struct paths){0});
+    const char *locations = file >= TRIAL_SFP ? paths[file] : NULL;
+    bool is_taken = read_runs(path, locations, (struct paths){0});
     if (is_taken)
-        read_runs(path, (struct paths){&other, 1});
+        read_runs(path, locations, (struct paths){&other, 1});
     put((int)file, seed, trial_seed(file, seed));
     return is_taken;
 }

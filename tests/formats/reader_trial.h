@@ -5,7 +5,24 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum trial_file { TRIAL_EDF, TRIAL_HEADER, TRIAL_MARKERS, TRIAL_TABLE, TRIAL_FILES };
+enum trial_file {
+    TRIAL_EDF,
+    TRIAL_HEADER,
+    TRIAL_MARKERS,
+    TRIAL_TABLE,
+    TRIAL_EVENTS,
+    TRIAL_ELECTRODES,
+    TRIAL_SYSTEM,
+    TRIAL_DESCRIPTION,
+    TRIAL_SCANS,
+    TRIAL_SFP,
+    TRIAL_ELC,
+    TRIAL_LOC,
+    TRIAL_CED,
+    TRIAL_BVEF,
+    TRIAL_ANGLES,
+    TRIAL_FILES
+};
 enum { TRIAL_SEED_BYTES = 4096 };
 
 /* Writes a sound file of that kind to `bytes`, and returns its length. */

@@ -1,9 +1,11 @@
 /* show-recording SAMPLES CHANNELS FILE...
- * Prints as JSON what the readers make of the files, and writes the channels used to SAMPLES. */
+ * Prints as JSON what the readers make of the files, and writes the channels used to SAMPLES.
+ * The variable LOCATIONS may name a file of them. */
 #include "base/text.h"
 #include "formats/recording.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 static void hear(void *user, enum message_kind kind, const char *text) {
     (void)user;
@@ -64,6 +66,7 @@ int main(int argc, const char **argv) {
     struct context cx = {.messages.listener = {hear, NULL}};
     struct declaration declared = {
         .path = argv[3], .epochs = 1, .channels = argv[2], .later_runs = {argv + 4, argc - 4}};
+    declared.locations = getenv("LOCATIONS");
     struct recording recording;
     enum status status = show(&cx, &declared, argv[1], &recording);
     if (status != STATUS_OK)

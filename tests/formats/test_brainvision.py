@@ -129,3 +129,22 @@ def test_what_cannot_be_read_is_named(header, old, new, phrase):
 def test_floats_keep_their_values(tmp_path):
     values = np.random.default_rng(1).normal(size=(4, 100)).astype(np.float32)
     show(write_brainvision(tmp_path / "a.vhdr", values, kind="IEEE_FLOAT_32")).holds(values * STEP)
+
+
+def test_a_mark_on_one_channel_counts_only_if_that_is_used(tmp_path):
+    path = write_brainvision(tmp_path / "a.vhdr", VALUES, markers=["Bad Interval,,11,20,2"])
+    assert show(path)["events"] == [[10, 20, "Bad Interval/", "bad"]]
+    assert show(path, channels="-Fp2")["events"] == [[10, 20, "Bad Interval/", ""]]
+    first = write_brainvision(tmp_path / "b.vhdr", -VALUES, LABELS[::-1])
+    assert show(first, path, channels="-Fp2")["events"] == [[410, 20, "Bad Interval/", ""]]
+    assert show(first, path, channels="-Cz")["events"] == [[410, 20, "Bad Interval/", "bad"]]
+
+
+def test_a_marker_file_without_its_first_line(header):
+    edit(header.with_suffix(".vmrk"), "Brain Vision Data Exchange Marker File, Version 1.0", "")
+    assert show(header)["events"] == [[10, 1, "Stimulus/S  1", ""]]
+
+
+def test_a_header_that_is_not_brainvisions(header):
+    header.write_text("[Settings]\na=b\n")
+    show(header).failed(Exit.DATA, "not BrainVision")

@@ -132,3 +132,44 @@ def test_a_public_recording():
     shown = show(path).holds(np.hstack(records.reshape(125, 64, 160)))
     assert shown["events"][:2] == [[0, 672, "T0", ""], [672, 656, "T2", ""]]
     assert all(shown.each("place"))
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("a.edf", "Trigger"), ("a.bdf", "Trigger"), ("a.edf", "STI 014")]
+)
+def test_each_rise_of_a_trigger_is_an_event(tmp_path, name, label):
+    codes = np.repeat([0, 3, 0, 7, 200, 7, 0, 1], 50)
+    channels = [*signals(VALUES), signal(label, codes, "mV", (-999, 999, -999, 999))]
+    found = show(write_edf(tmp_path / name, channels))["events"]
+    assert found == [[50, 0, "3", ""], [150, 0, "7", ""], [200, 0, "200", ""], [350, 0, "1", ""]]
+
+
+def test_a_voltage_called_trigger_gives_no_events(tmp_path):
+    path = write_edf(tmp_path / "a.edf", [*signals(VALUES), signal("Trigger", 4 * VALUES[0])])
+    assert show(path)["events"] == []
+
+
+def test_texts_in_other_code_pages_stay_apart(tmp_path):
+    annotations = [b"+0\x14\x14\0+1\x14T\xf6ne\x14T\xe4ne\x14\0+4\x14stop\x14", b"", b"", b""]
+    found = show(write_edf(tmp_path / "a.edf", signals(VALUES), annotations=annotations))["events"]
+    assert [event[2] for event in found] == ["T\\xF6ne", "T\\xE4ne", "stop"]
+
+
+@pytest.mark.parametrize("units", [[".V"] * 4, ["uV", "uV", "uV", "\xa6V"], ["counts"] * 4])
+def test_a_garbled_unit_is_taken_for_microvolts(tmp_path, units):
+    channels = [signal(*each) for each in zip(LABELS, VALUES, units, strict=True)]
+    show(write_edf(tmp_path / "a.edf", channels)).holds(VALUES * STEP).noted("unit", "microvolts")
+
+
+def test_another_version_in_the_header(tmp_path):
+    path = write_edf(tmp_path / "a.edf", signals(VALUES))
+    path.write_bytes(b"1.0" + path.read_bytes()[3:])
+    show(path).holds(VALUES * STEP)
+
+
+def test_what_a_headset_says_of_itself_is_no_eeg(tmp_path):
+    others = ["TIME_STAMP_s", "INTERPOLATED", "RAW_CQ", "EQ_AF3", "BATTERY_PERCENT", "BIP12"]
+    others += ["Validation", "Sample Index"]
+    kept = [*LABELS, "EXG1", "Left mastoid"]
+    path = write_edf(tmp_path / "a.edf", signals(numbers(14), others + kept))
+    assert show(path).each("label") == kept

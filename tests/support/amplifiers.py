@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -103,13 +104,14 @@ class Shown(Run):
         return self
 
 
-def show(*paths, channels="all") -> Shown:
+def show(*paths, channels="all", locations=None) -> Shown:
     program = Path(binary()).parent / "tests" / "formats" / "show-recording"
     if not program.exists():
         pytest.skip("show-recording is not built; 'make check' builds it")
     with tempfile.NamedTemporaryFile() as output:
         command = [program, output.name, channels, *paths]
-        done = subprocess.run(command, capture_output=True, timeout=60, check=False)
+        env = os.environ | ({"LOCATIONS": str(locations)} if locations else {})
+        done = subprocess.run(command, capture_output=True, timeout=60, check=False, env=env)
         shown = Shown(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
         if shown.status == 0:
             values = np.fromfile(output.name, f"<f{shown['element_bytes']}")

@@ -176,6 +176,7 @@ static enum status read_scale(const struct edf *edf, const char *block, int64_t 
         (strcasecmp(name, "Status") == 0 || strcasecmp(name, "Trigger") == 0)) {
         signal->gain = 1; /* its bits are what counts */
         signal->bias = 0;
+        signal->sensor.unit = "";
     }
     signal->sensor.step = fabs(signal->gain);
     return STATUS_OK;
