@@ -1,4 +1,4 @@
-/* Whether a result can be trusted; doc/files.md explains the three answers. */
+/* Whether a result can be trusted; doc/trusting.md explains the three answers. */
 #ifndef CUDAICA_VERDICT_H
 #define CUDAICA_VERDICT_H
 
