@@ -8,8 +8,8 @@
 #include <inttypes.h>
 
 enum {
-    OTHER_GAIN = 16,      /* in power */
-    OTHER_REFERENCE = 16, /* in the power that all channels share, beyond the change of the rest */
+    OTHER_GAIN = 16,     /* in power */
+    OTHER_REFERENCE = 6, /* in the power that all channels share, beyond the change of the rest */
     MOST_BLOCKS = 32,
     BOXES_A_CHANNEL = 8,
 };
@@ -72,7 +72,7 @@ static enum status find_common(const struct survey *survey, const bool *is_used,
     for (int64_t k = 0; k < c * c; k++) {
         int64_t i = k / c, j = k % c;
         double value = is_used[i] && is_used[j] ? covariance[k] / run->power : 0;
-        /* The ridge lets interpolated channels and removed components differ between runs. */
+        /* The ridge gives an inverse to data that lack some directions. */
         inverse[k] = covariance[k] = i != j ? value : is_used[i] ? value * (1 + 1e-3) : 1;
     }
     TRY(linalg_invert(survey->cx, inverse, c, &singular));
@@ -95,7 +95,10 @@ static bool gains_common_signal(const struct run *from, const struct run *to, in
                     power_along(from->covariance, from->common, c);
     double rest =
         (cblas_ddot((int)(c * c), from->inverse, 1, to->covariance, 1) - common) / (double)(c - 1);
-    return common > OTHER_REFERENCE * fmax(rest, 1);
+    /* A channel that is flat in one run alone may be its reference, so half the evidence will do.
+     */
+    bool has_witness = memcmp(from->is_dead, to->is_dead, (size_t)c) != 0;
+    return (has_witness ? 2 : 1) * common > OTHER_REFERENCE * fmax(rest, 1);
 }
 
 static bool differ_in_gain(const struct run *a, const struct run *b) {
