@@ -2,6 +2,7 @@
 
 #include "formats/text_file.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -87,9 +88,16 @@ enum status table_read(struct context *cx, struct table *table) {
     return STATUS_OK;
 }
 
+static bool is_title(const char *typed, const char *title) {
+    for (; *typed && *title; typed++, title++)
+        if (tolower((unsigned char)*typed) != *title && !(*title == '_' && strchr(" -", *typed)))
+            return false;
+    return *typed == *title;
+}
+
 int64_t table_column(const struct table *table, const char *title) {
     for (int64_t column = 0; column < table->columns; column++)
-        if (strcasecmp(table->titles[column], title) == 0)
+        if (is_title(table->titles[column], title))
             return column;
     return -1;
 }

@@ -18,7 +18,7 @@ struct table {
 /* Fills in a table that has its first four members. */
 enum status table_read(struct context *cx, struct table *table);
 
-/* The column of that title, in any letter case, or -1. */
+/* The column of that lower-case title, or -1. "Trial Type" will do for trial_type. */
 int64_t table_column(const struct table *table, const char *title);
 
 /* The same, for a column that must be there. */

@@ -27,7 +27,7 @@ def with_table(recording, text):
     [
         TABLE,
         "\ufeff" + TABLE.replace("\n", "\t\r\n") + "\t\t\r\n",
-        TABLE.replace(".", ",").replace("n/a", "NaN"),
+        TABLE.replace("trial_type", "Trial Type").replace(".", ",").replace("n/a", "NaN"),
         '"' + TABLE.rstrip().replace("\t", '"\t"').replace("\n", '"\n"') + '"',
         TABLE.replace("trial_type", "value") + "n/a\t0\tlost\n2\t0\tn/a\n",
     ],

@@ -43,6 +43,9 @@ static enum status read_rows(struct context *cx, const struct table *table, stru
     int64_t onsets, durations = table_column(table, "duration");
     int64_t names = naming_column(table), values = table_column(table, "value");
     TRY(table_require(cx, table, "onset", &onsets));
+    if (names < 0 && table->rows > 0)
+        context_note(cx, "the events in %s have no names, as it has no trial_type or value",
+                     table->path);
     for (int64_t r = 0; r < table->rows; r++) {
         struct row row = {table_cell(table, r, names), table_cell(table, r, values), .index = r};
         TRY(table_number(cx, table, r, onsets, &row.onset));
