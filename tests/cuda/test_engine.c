@@ -76,6 +76,15 @@ static const struct trial {
     {128, 9000, "blocksize 9000\nlrate 1e-5", false},
     {32, 400000, "blocksize 400000\nlrate 1e-6\nextended 0", false},
     {64, 200000, "extended 2", false},
+    /* Long blocks: staged or gathered, with the sum over the samples split in up to eight parts */
+    {128, 2300, "blocksize 1095\nlrate 2e-5", true},
+    {72, 9000, "blocksize 1301\nlrate 2e-5\nmomentum 0.2", false},
+    {185, 9000, "blocksize 1103\nlrate 2e-5\nextended 2", false},
+    {256, 9000, "blocksize 1095\nlrate 2e-5", false},
+    {141, 2900, "blocksize 1403\nlrate 2e-5", true},
+    {201, 2100, "precision mixed\nblocksize 1001\nlrate 2e-5", true},
+    {50, 2700, "blocksize 1259\nlrate 2e-5", true},
+    {120, 4100, "precision mixed\nblocksize 2001\nlrate 2e-5 # desktop", true},
     /* Streamed, many short launches run beside slow gathers, which is what brings out races */
     {128, 100000, "extended -1\nblocksize 408\nlrate 1e-5\nmaxsteps 6", false},
     {64, 100000, "extended -1\nblocksize 1000\nlrate 1e-5\nmaxsteps 6", false},

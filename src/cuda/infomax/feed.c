@@ -9,16 +9,15 @@ enum status device_shuffle_alloc(struct gpu_trainer *gpu, struct shuffle *order)
                         sizeof *order->table * SHUFFLE_ROUNDS * order->side);
 }
 
-size_t fed_bytes(const struct gpu_trainer *gpu, int64_t rows) {
+size_t fed_bytes(const struct gpu_trainer *gpu, bool is_listed, int64_t rows) {
     const struct device_training *training = &gpu->training;
-    return (size_t)rows * (gpu->lists_samples
-                               ? sizeof(int64_t)
-                               : (size_t)training->pitch * real_bytes(training->narrow));
+    return (size_t)rows *
+           (is_listed ? sizeof(int64_t) : (size_t)training->pitch * real_bytes(training->narrow));
 }
 
-enum status feed_rows(struct gpu_trainer *gpu, struct shuffle order, int64_t first, int length,
-                      int blocks, void *buffer, cudaStream_t stream) {
-    if (gpu->lists_samples)
+enum status feed_rows(struct gpu_trainer *gpu, bool is_listed, struct shuffle order, int64_t first,
+                      int length, int blocks, void *buffer, cudaStream_t stream) {
+    if (is_listed)
         CUDA_TRY(gpu->base.cx,
                  launch_list(gpu->data, order, first, length, blocks, buffer, stream));
     else
@@ -38,9 +37,9 @@ static int blocks_in(const struct gpu_trainer *gpu, struct segment segment) {
 enum status feed_start(struct gpu_trainer *gpu) {
     struct context *cx = gpu->base.cx;
     struct feed *feed = &gpu->feed;
-    size_t block_bytes = fed_bytes(gpu, gpu->training.padded_block);
+    size_t block_bytes = fed_bytes(gpu, gpu->lists_blocks, gpu->training.padded_block);
     int64_t blocks = gpu->memory.segment_bytes / (int64_t)block_bytes;
-    if (gpu->lists_samples)
+    if (gpu->lists_blocks)
         blocks = smaller(blocks, MOST_LISTED_ROWS / gpu->training.padded_block);
     feed->segment_blocks =
         (int)larger(1, smaller(blocks, smaller(blocks_per_pass(gpu), gpu->engine->most_blocks)));
@@ -70,8 +69,8 @@ static enum status fill(struct gpu_trainer *gpu, struct segment segment) {
                          feed->order, plan->seed,
                          shuffle_subsequence(segment.restart, segment.pass, SHUFFLE_BLOCKS),
                          feed->stream));
-    TRY(feed_rows(gpu, feed->order, segment.first_block * plan->block, (int)plan->block,
-                  blocks_in(gpu, segment), feed->buffers[buffer], feed->stream));
+    TRY(feed_rows(gpu, gpu->lists_blocks, feed->order, segment.first_block * plan->block,
+                  (int)plan->block, blocks_in(gpu, segment), feed->buffers[buffer], feed->stream));
     CUDA_TRY(cx, cudaEventRecord(feed->filled[buffer], feed->stream));
     feed->newest = buffer;
     feed->held = segment;

@@ -18,12 +18,18 @@ struct training_header {
     unsigned votes; /* of the thread blocks that judge signs; zero between estimates */
 };
 
-/* A gathered block is padded_block x pitch, one sample per row; a slice of the pool likewise. */
+/* Of the samples in a gathered block, or in a slice of the pool. All take the same room. */
+enum sample_order {
+    IN_ROWS,   /* one sample to a row, `pitch` apart */
+    IN_STRIPS, /* the same, in the order of strip_row */
+    IN_STEPS,  /* in the order of step_index */
+};
+
 struct device_training {
     struct infomax_plan plan;
     int padded, pitch, padded_block, slice, padded_slice;
-    bool narrow;   /* the blocks, the pool and the products; never the state */
-    bool in_steps; /* blocks and slices take the same room, but are in the order of step_index */
+    bool narrow; /* the blocks, the pool and the products; never the state */
+    enum sample_order order;
     int spare_multiprocessors; /* that the engine leaves to the gather of its blocks, if any */
     struct training_header *header;
     double *bias, *kurtosis, *signs; /* padded */
@@ -39,9 +45,10 @@ HOST_AND_DEVICE static inline int64_t pool_offset(const struct device_training *
            training->pitch;
 }
 
-/* Gathered blocks, which follow `done` earlier ones. */
+/* Blocks that follow `done` earlier ones. They are gathered, unless `starts` lists their rows. */
 struct segment_blocks {
     const void *samples;
+    const int64_t *starts;
     int count;
     int64_t done;
 };
@@ -82,7 +89,7 @@ cudaError_t launch_sum_projected(const struct device_training *training, const v
 cudaError_t launch_judge_signs(const struct device_training *training, const void *parts,
                                int part_count, cudaStream_t stream);
 
-/* Where the rows of padded blocks or slices lie: at listed starts, or else `pitch` values apart.
+/* Where the rows of padded blocks or slices lie: at listed starts, or else IN_STRIPS.
  * They are whole vectors of 16 bytes. */
 struct sample_rows {
     const void *values;
@@ -120,11 +127,16 @@ cudaError_t launch_fused(enum fused_form form, const struct card_limits *limits,
 /* A thread block of the wide kernel takes one, or in float more, of the grid's bands x ranks seats.
  */
 enum { WIDE_MOST_SEATS = 2 };
+enum { WIDE_LONG_BLOCK = 768 }; /* past this, bytes matter more than latency */
 cudaError_t wide_prepare(bool narrow, bool *can_run);
+/* In double: whether it stages this training's blocks in shared memory, and so can take lists of
+ * samples. */
+cudaError_t wide_prepare_staging(const struct device_training *training, struct band_grid grid,
+                                 bool *stages);
 size_t wide_workspace_bytes(const struct device_training *training, struct band_grid grid);
 cudaError_t launch_wide(const struct device_training *training, struct band_grid grid,
-                        int thread_blocks, struct segment_blocks segment, void *workspace,
-                        cudaStream_t stream);
+                        int thread_blocks, bool stages, struct segment_blocks segment,
+                        void *workspace, cudaStream_t stream);
 
 END_C_LINKAGE
 

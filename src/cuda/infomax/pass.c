@@ -23,9 +23,12 @@ static enum status choose_engine(struct gpu_trainer *gpu) {
         return FAIL(gpu->base.cx, STATUS_GPU, "the %s engine %s; use --engine graph", engine->name,
                     offer.refusal);
     gpu->engine = engine;
+    gpu->engine_data = offer.findings;
     gpu->base.engine = gpu->engine->name;
     gpu->training.narrow = gpu->works_narrow && gpu->engine->can_work_narrow;
-    gpu->lists_samples = gpu->engine->takes_lists && !gpu->memory.streams;
+    gpu->training.order = gpu->engine->order;
+    gpu->lists_blocks = offer.takes_lists && !gpu->memory.streams;
+    gpu->lists_pool = gpu->lists_blocks && gpu->engine->order != IN_STEPS;
     return STATUS_OK;
 }
 
@@ -71,8 +74,9 @@ enum status gpu_plan_infomax(struct trainer *self, const struct infomax_plan *pl
     memset(gpu->mirror, 0, state_bytes(training));
     if (plan->extended > 0) {
         TRY(device_shuffle_alloc(gpu, &gpu->pool_order));
-        TRY(device_alloc(&gpu->lane, &training->pool,
-                         fed_bytes(gpu, (int64_t)POOL_SLICES * training->padded_slice)));
+        TRY(device_alloc(
+            &gpu->lane, &training->pool,
+            fed_bytes(gpu, gpu->lists_pool, (int64_t)POOL_SLICES * training->padded_slice)));
     }
     TRY(feed_start(gpu));
     return gpu->engine->start(gpu);
@@ -128,8 +132,8 @@ static enum status draw_pool(struct gpu_trainer *gpu, const struct infomax_pass 
              launch_draw_shuffle(gpu->pool_order, training->plan.seed,
                                  shuffle_subsequence(pass->restart, pass->pass, SHUFFLE_POOL),
                                  gpu->lane.stream));
-    return feed_rows(gpu, gpu->pool_order, 0, training->slice, POOL_SLICES, training->pool,
-                     gpu->lane.stream);
+    return feed_rows(gpu, gpu->lists_pool, gpu->pool_order, 0, training->slice, POOL_SLICES,
+                     training->pool, gpu->lane.stream);
 }
 
 enum status gpu_infomax_pass(struct trainer *self, const struct infomax_pass *pass,

@@ -1,14 +1,16 @@
 /* Draws a pass's order from cuRAND's Philox, and gathers samples in that order. */
 #include "cuda/infomax/kernels.h"
 #include "cuda/runtime/precision.cuh"
+#include "cuda/tensor/row_tile.cuh"
 
+#include <cstring>
 #include <curand_kernel.h>
 
 namespace {
 
 /* Few, large blocks: the gather runs beside the training, and must leave it most multiprocessors.
  */
-constexpr int GATHER_BLOCKS = 32, GATHER_THREADS = 1024, SAMPLES_PER_WARP = 8;
+constexpr int GATHER_BLOCKS = 32, GATHER_THREADS = 1024;
 
 constexpr int THREADS = 256;
 
@@ -24,37 +26,93 @@ __global__ void draw_shuffle(shuffle order, uint64_t seed, uint64_t subsequence)
         shuffle_entry(words.z, order.side), shuffle_entry(words.w, order.side)};
 }
 
+/* Where a lane's sample starts in the data and in the gathered blocks; -1 past the last. */
+struct route {
+    int64_t source, target;
+
+    __device__ route of_lane(int lane) const {
+        return {__shfl_sync(~0U, source, lane), __shfl_sync(~0U, target, lane)};
+    }
+};
+
+/* Half a warp takes 256 bytes of a sample. So reads suit the bus, and the two halves together
+ * write whole cache lines in the order of step_index too. */
+template <class From, class To> struct sample_copier {
+    static constexpr int RUN = 16 / sizeof(From), ROW_LANES = 16, SPAN = RUN * ROW_LANES;
+    static constexpr int ROWS = 4, SPANS = 2; /* of a lane, in flight */
+    static constexpr int STORED_RUN = sizeof(To) > sizeof(From) ? RUN / 2 : RUN;
+
+    const device_samples &data;
+    To *gathered;
+    int padded_length;
+    bool in_steps;
+
+    __device__ void store(const run_of<From, RUN> &values, To *row, int column) const {
+#pragma unroll
+        for (int done = 0; done < RUN; done += STORED_RUN, column += STORED_RUN) {
+            run_of<To, STORED_RUN> run;
+#pragma unroll
+            for (int k = 0; k < STORED_RUN; k++)
+                run.values[k] = column + k < data.width ? To(values.values[done + k]) : 0;
+            int64_t place = in_steps
+                                ? step_index(0, column, padded_length, sizeof(To) == sizeof(float))
+                                : column;
+            *reinterpret_cast<decltype(run) *>(row + place) = run;
+        }
+    }
+
+    /* The samples of 2 * ROWS lanes, from `first` on. */
+    __device__ void copy(route own, int first) const {
+        const int lane = first + lane_number() / ROW_LANES;
+        for (int start = 0; start < data.width; start += SPANS * SPAN) {
+            run_of<From, RUN> values[ROWS][SPANS];
+            auto for_each_run = [&](auto action) {
+#pragma unroll
+                for (int row = 0; row < ROWS; row++) {
+                    route sample = own.of_lane(lane + 2 * row);
+#pragma unroll
+                    for (int span = 0; span < SPANS; span++) {
+                        int column = start + span * SPAN + lane_number() % ROW_LANES * RUN;
+                        if (sample.target >= 0 && column < data.width)
+                            action(values[row][span], sample, column);
+                    }
+                }
+            };
+            for_each_run([&](auto &run, route sample, int column) {
+                /* Past L1, which would lose the shuffle's table. */
+                int4 bytes = __ldcg(reinterpret_cast<const int4 *>(
+                    static_cast<const From *>(data.values) + sample.source + column));
+                memcpy(&run, &bytes, sizeof run);
+            });
+            for_each_run([&](auto &run, route sample, int column) {
+                store(run, gathered + sample.target, column);
+            });
+        }
+    }
+};
+
+/* Finding a sample takes as long as copying it, so a warp finds up to 32 at once. */
 template <class From, class To>
 __global__ void __launch_bounds__(GATHER_THREADS)
     gather(device_samples data, shuffle order, int64_t first, int length, int count, To *gathered,
-           int pitch, bool in_steps) {
-    int lane = threadIdx.x % 32, padded_length = int(whole_tiles(length));
-    int warp = threadIdx.x / 32 * gridDim.x + blockIdx.x, warps = gridDim.x * blockDim.x / 32;
-    constexpr bool NARROW = sizeof(To) == sizeof(float);
-    for (int base = warp * SAMPLES_PER_WARP; base < count; base += warps * SAMPLES_PER_WARP) {
-        int mine = min(base + lane % SAMPLES_PER_WARP, count - 1);
-        int64_t source =
-            stored_row(&data, shuffle_sample(&order, (first + mine) % order.samples)) * data.pitch;
-        int row = mine % length;
-        int64_t target =
-            int64_t(mine / length) * padded_length * pitch +
-            (in_steps ? step_index(row, 0, padded_length, NARROW) : int64_t(row) * pitch);
-        for (int start = 0; start < data.width; start += 32) {
-            int column = start + lane;
-            From values[SAMPLES_PER_WARP];
-#pragma unroll
-            for (int k = 0; k < SAMPLES_PER_WARP; k++) {
-                const From *from = static_cast<From *>(data.values) + __shfl_sync(~0U, source, k);
-                values[k] = column < data.width ? from[column] : 0;
-            }
-#pragma unroll
-            for (int k = 0; k < SAMPLES_PER_WARP; k++) {
-                To *to = gathered + __shfl_sync(~0U, target, k);
-                if (column < data.width && base + k < count)
-                    to[in_steps ? step_index(0, column, padded_length, NARROW) : column] =
-                        To(values[k]);
-            }
-        }
+           int pitch, sample_order layout) {
+    const int padded_length = int(whole_tiles(length));
+    const int warp = threadIdx.x / 32 * gridDim.x + blockIdx.x, warps = gridDim.x * blockDim.x / 32;
+    const int batch = min(32, int(divide_up(count, 2 * warps)) * 2);
+    const sample_copier<From, To> copier{data, gathered, padded_length, layout == IN_STEPS};
+    auto place = [&](int row) {
+        return layout == IN_STEPS ? step_index(row, 0, padded_length, sizeof(To) == sizeof(float))
+                                  : int64_t(layout == IN_STRIPS ? strip_row(row) : row) * pitch;
+    };
+    for (int base = warp * batch; base < count; base += warps * batch) {
+        int mine = base + lane_number();
+        route own{0, -1};
+        if (lane_number() < batch && mine < count)
+            own = {stored_row(&data, shuffle_sample(&order, (first + mine) % order.samples)) *
+                       data.pitch,
+                   int64_t(mine / length) * padded_length * pitch + place(mine % length)};
+        for (int lane = 0; lane < batch; lane += 2 * copier.ROWS)
+            copier.copy(own, lane);
     }
 }
 
@@ -84,7 +142,7 @@ cudaError_t launch_gather(device_samples data, shuffle order, int64_t first, int
         with_real(layout->narrow, [&](auto target) {
             gather<decltype(source)><<<blocks_at_once, GATHER_THREADS, 0, stream>>>(
                 data, order, first, length, length * blocks,
-                static_cast<decltype(target) *>(gathered), layout->pitch, layout->in_steps);
+                static_cast<decltype(target) *>(gathered), layout->pitch, layout->order);
         });
     });
     return cudaGetLastError();

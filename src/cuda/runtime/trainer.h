@@ -17,6 +17,8 @@ struct gpu_trainer;
 struct offer {
     const char *refusal; /* why it cannot run; null if it can */
     bool is_fastest;     /* against the engines after it in the table */
+    bool takes_lists;    /* of samples that lie on the device, in place of gathered blocks */
+    void *findings;      /* which become engine_data if the offer is taken */
 };
 
 struct engine {
@@ -24,7 +26,7 @@ struct engine {
     int64_t option;  /* the ENGINE_ value that asks for it */
     int most_blocks; /* per segment */
     bool can_work_narrow;
-    bool takes_lists; /* of samples that lie on the device, in place of gathered copies */
+    enum sample_order order; /* of the samples that are gathered for it */
     enum status (*offer)(struct gpu_trainer *gpu, struct offer *offer);
     enum status (*start)(struct gpu_trainer *gpu);
     /* Queues `count` blocks of a feed buffer, after `done` earlier ones, on the main stream. */
@@ -72,7 +74,7 @@ struct gpu_trainer {
     int64_t requested_engine;
     const struct engine *engine;
     void *engine_data;
-    bool lists_samples; /* what the feed's buffers and the pool hold */
+    bool lists_blocks, lists_pool; /* else they are gathered */
     struct device_training training;
     struct training_header *mirror; /* pinned copy of the header and the arrays that follow it */
     struct sign_schedule schedule;  /* as it stood when the pass began */
@@ -93,9 +95,9 @@ static inline int64_t block_values(const struct device_training *training) {
 }
 
 /* Rows in a shuffled order, as the engine takes them: see launch_gather and launch_list. */
-size_t fed_bytes(const struct gpu_trainer *gpu, int64_t rows);
-enum status feed_rows(struct gpu_trainer *gpu, struct shuffle order, int64_t first, int length,
-                      int blocks, void *buffer, cudaStream_t stream);
+size_t fed_bytes(const struct gpu_trainer *gpu, bool is_listed, int64_t rows);
+enum status feed_rows(struct gpu_trainer *gpu, bool is_listed, struct shuffle order, int64_t first,
+                      int length, int blocks, void *buffer, cudaStream_t stream);
 
 enum status feed_start(struct gpu_trainer *gpu);
 /* Makes the main stream wait for a segment, and tells which buffer holds how many blocks. */

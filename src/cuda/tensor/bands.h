@@ -44,6 +44,12 @@ HOST_AND_DEVICE static inline int64_t step_index(int row, int column, int rows, 
     return ((int64_t)(column / step) * rows + row) * step + column % step;
 }
 
+/* The order of a strip's rows. In it, those that lanes take together lie in different banks of
+ * shared memory. */
+HOST_AND_DEVICE static inline int strip_row(int row) {
+    return (row & ~3) | (row >> 1 & 1) | ((row ^ row >> 2) & 1) << 1;
+}
+
 /* In how many parts such a kernel leaves its sums over projected samples. */
 HOST_AND_DEVICE static inline int projection_parts(struct band_grid grid) {
     return BANDS_AT_ONCE * grid.ranks;

@@ -53,7 +53,14 @@ __device__ inline void copy_in(void *to, const void *from) {
                  : "memory");
 }
 
-/* The same by the copy engine, from sm_90 on, for any multiple of 16 bytes. Unlike loads and small
+/* The same for the first `bytes`, with zeros in place of the rest. */
+__device__ inline void copy_in(void *to, const void *from, int bytes) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(bytes)
+                 : "memory");
+}
+
+/* By the copy engine, from sm_90 on, for any multiple of 16 bytes. Unlike loads and small
  * copies, it does not hold up the accesses to shared memory that follow it. */
 __device__ inline void copy_in_bulk(void *to, const void *from, int bytes, phase_barrier &filled) {
     asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], "
@@ -138,7 +145,8 @@ struct epoch {
     template <class Pair> __device__ static Pair untagged(Pair pair) {
         return {tagged(pair.x, 0), tagged(pair.y, 0)};
     }
-    /* Stands in for a zero that nobody posts. */
+    /* A zero with this epoch's tag, for a lane that has nothing to read. `await` would take a plain
+     * zero for a stale value in some epochs, and wait for ever. */
     __device__ double blank() const {
         return tagged(0.0, tag());
     }

@@ -4,7 +4,7 @@
  * Doubles go to the tensor cores, from sm_80 on, and floats take plain multiply-adds. */
 #pragma once
 
-#include "cuda/runtime/layout.h"
+#include "cuda/tensor/bands.h"
 #include "cuda/tensor/tensor_tile.cuh"
 
 template <class Real> constexpr bool ON_TENSOR_CORES = std::is_same_v<Real, double>;
@@ -22,10 +22,9 @@ template <class Real, int TILES> struct strip_of {
 
     alignas(16) Real values[PANEL * PITCH];
 
-    /* In this order, the rows that lanes take together lie in different banks. The values past
-     * WIDTH are free for other use. */
+    /* The values past WIDTH are free for other use. */
     __device__ static int start(int row) {
-        return ((row & ~3) | (row >> 1 & 1) | ((row ^ row >> 2) & 1) << 1) * PITCH;
+        return strip_row(row) * PITCH;
     }
     template <class Value> __device__ Value &at(int row, int column) {
         return *reinterpret_cast<Value *>(values + start(row) + column);

@@ -9,11 +9,14 @@ enum {
     /* Larger blocks have enough work for the whole card. */
     FASTEST_FOLDED_BLOCK_VALUES = 40000,
     FASTEST_BLOCK_VALUES = 200000,
+    /* The copy engine takes 20 cycles for each listed sample, which longer blocks would wait for.
+     */
+    FASTEST_LISTED_BLOCK = 512,
     COUNTED_CARDS = 64,
 };
 
 struct fused_run {
-    bool takes[FUSED_FORMS];
+    bool takes[FUSED_FORMS], is_counted;
     void *exchange;
 };
 
@@ -29,13 +32,6 @@ enum status gpu_runs_fused(struct context *cx, int card, bool narrow, bool *runs
     return STATUS_OK;
 }
 
-static enum status find_forms(struct gpu_trainer *gpu, bool takes[FUSED_FORMS]) {
-    for (enum fused_form form = 0; form < FUSED_FORMS; form++)
-        CUDA_TRY(gpu->base.cx, fused_prepare(form, gpu->training.padded, gpu->works_narrow,
-                                             &gpu->limits, &takes[form]));
-    return STATUS_OK;
-}
-
 static enum fused_form first_form(const bool takes[FUSED_FORMS]) {
     enum fused_form form = 0;
     while (form < FUSED_FORMS && !takes[form])
@@ -44,24 +40,28 @@ static enum fused_form first_form(const bool takes[FUSED_FORMS]) {
 }
 
 static enum status make_offer(struct gpu_trainer *gpu, struct offer *offer) {
-    bool takes[FUSED_FORMS] = {0};
-    TRY(find_forms(gpu, takes));
+    struct fused_run *run = offer->findings = context_alloc(gpu->base.cx, 1, sizeof *run);
+    if (!run)
+        return FAIL_MEMORY(gpu->base.cx);
+    bool *takes = run->takes;
+    for (enum fused_form form = 0; form < FUSED_FORMS; form++)
+        CUDA_TRY(gpu->base.cx, fused_prepare(form, gpu->training.padded, gpu->works_narrow,
+                                             &gpu->limits, &takes[form]));
     if (first_form(takes) == FUSED_FORMS)
         offer->refusal = "cannot hold the components";
     offer->is_fastest = (gpu->has_fast_doubles || gpu->works_narrow) &&
                         block_values(&gpu->training) <= (first_form(takes) == FUSED_FOLDED
                                                              ? FASTEST_FOLDED_BLOCK_VALUES
                                                              : FASTEST_BLOCK_VALUES);
+    offer->takes_lists =
+        !takes[FUSED_CLUSTERED] || gpu->training.plan.block <= FASTEST_LISTED_BLOCK;
     return STATUS_OK;
 }
 
 static enum status start(struct gpu_trainer *gpu) {
-    struct fused_run *run = context_alloc(gpu->base.cx, 1, sizeof *run);
-    if (!run)
-        return FAIL_MEMORY(gpu->base.cx);
-    gpu->engine_data = run;
+    struct fused_run *run = gpu->engine_data;
+    run->is_counted = true;
     atomic_fetch_add(runs_beside(gpu), 1);
-    TRY(find_forms(gpu, run->takes));
     return device_alloc(&gpu->lane, &run->exchange, FUSED_EXCHANGE_BYTES);
 }
 
@@ -76,7 +76,7 @@ static enum fused_form choose_form(const struct gpu_trainer *gpu, const struct f
 static struct sample_rows rows_in(const struct gpu_trainer *gpu, const void *buffer) {
     const struct device_training *training = &gpu->training;
     const struct device_samples *data = &gpu->data;
-    if (gpu->lists_samples)
+    if (gpu->lists_blocks)
         return (struct sample_rows){data->values, buffer, whole_vectors(data->width, data->narrow),
                                     data->pitch, data->narrow};
     return (struct sample_rows){buffer, NULL, training->padded, training->pitch, training->narrow};
@@ -98,7 +98,8 @@ static enum status run(struct gpu_trainer *gpu, int buffer, int count, int64_t d
 }
 
 static void stop(struct gpu_trainer *gpu) {
-    if (gpu->engine_data)
+    const struct fused_run *run = gpu->engine_data;
+    if (run && run->is_counted)
         atomic_fetch_sub(runs_beside(gpu), 1);
 }
 
@@ -107,7 +108,7 @@ const struct engine fused_engine = {
     .option = ENGINE_FUSED,
     .most_blocks = MOST_BLOCKS,
     .can_work_narrow = true,
-    .takes_lists = true,
+    .order = IN_STRIPS,
     .offer = make_offer,
     .start = start,
     .run = run,

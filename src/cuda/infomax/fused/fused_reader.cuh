@@ -7,7 +7,7 @@
 template <class Shape> constexpr bool COPIES_IN_BULK = Shape::COPIES_AHEAD &&COMPILED_CODE >= 90;
 
 __device__ inline int64_t start_of(const sample_rows &rows, int row) {
-    return rows.starts ? __ldg(rows.starts + row) : int64_t(row) * rows.pitch;
+    return rows.starts ? __ldg(rows.starts + row) : int64_t(strip_row(row)) * rows.pitch;
 }
 
 /* The loads are volatile so that they start where they stand, long before their use. */

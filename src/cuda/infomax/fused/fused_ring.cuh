@@ -57,10 +57,6 @@ template <class Shape> struct ring_cursor {
 
 template <class Shape, bool = Shape::COPIES_AHEAD> struct ring_filler;
 
-struct no_filler {
-    template <class Member> __device__ no_filler(const Member &, int) {}
-};
-
 /* By asynchronous copies, of the rows' bytes as they are. */
 template <class Shape> struct ring_filler<Shape, true> {
     static constexpr int LANE_ROWS = COPIES_IN_BULK<Shape> ? 1 : 4, ROW_LANES = 2 * LANE_ROWS;
@@ -81,10 +77,12 @@ template <class Shape> struct ring_filler<Shape, true> {
 
     /* The team's next turn comes so many rounds later. */
     __device__ void fill(int later = 1) {
-        if constexpr (COPIES_IN_BULK<Shape>)
+        if constexpr (!COPIES_IN_BULK<Shape>)
+            copy_vectors();
+        else if (rows.starts)
             copy_rows();
         else
-            copy_vectors();
+            copy_tile();
         skip(later);
     }
 
@@ -131,6 +129,21 @@ template <class Shape> struct ring_filler<Shape, true> {
         __syncwarp();
     }
 
+    /* Gathered samples lie as the ring holds them, so one copy does for sixteen. */
+    __device__ void copy_tile() const {
+        static_assert(Shape::strip::PITCH == Shape::WIDTH + ROW_SKEW);
+        phase_barrier &filled = me.shared().slot_filled[ring.slot];
+        typename Shape::halves &tile = me.shared().samples(ring.slot)[me.warp];
+        tile_place<Shape> place(me, next);
+        int64_t first = min(place.first, place.last + 1 - TILE);
+        if (is_elected()) {
+            filled.arrive_expecting(sizeof tile);
+            copy_in_bulk(tile, static_cast<const double *>(rows.values) + first * rows.pitch,
+                         sizeof tile, filled);
+        }
+        __syncwarp();
+    }
+
     __device__ void copy_vectors() const {
         constexpr int BYTES = 16;
         int own = me.lane.number % ROW_LANES * BYTES, left = rows.width * value_bytes(rows) - own;
@@ -154,8 +167,6 @@ template <class Shape> struct ring_filler<Shape, false> {
         look_up();
         load_next();
     }
-
-    __device__ void skip() {}
 
     __device__ void fill() {
         reader.tile.store(me.shared().samples(0)[me.warp]);

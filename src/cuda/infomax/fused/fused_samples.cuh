@@ -112,9 +112,7 @@ template <class Shape> struct moment_team {
                       {{moments[0].x, moments[0].y, moments[1].x, moments[1].y}});
     }
 
-    __device__ int run(cycle_counts<6> &cycles) {
-        std::conditional_t<Shape::MOMENTS_FILL, ring_filler<Shape>, no_filler> filler(
-            me, me.rounds.count - 1 + me.task.slots);
+    template <class Fill> __device__ int run(cycle_counts<6> &cycles, Fill fill_ring) {
         int block = me.first;
         for (; me.goes_on_to(block); block++) {
             pair moments[2];
@@ -124,10 +122,18 @@ template <class Shape> struct moment_team {
                 hand_on(moments, block);
             moments_summed::attend();
             cycles.lap(2);
-            if constexpr (Shape::MOMENTS_FILL)
-                filler.fill(me.rounds.count);
+            fill_ring();
             cycles.lap(3);
         }
         return block;
+    }
+
+    __device__ int run(cycle_counts<6> &cycles) {
+        if constexpr (Shape::MOMENTS_FILL) {
+            ring_filler<Shape> filler(me, me.rounds.count - 1 + me.task.slots);
+            return run(cycles, [&] { filler.fill(me.rounds.count); });
+        } else {
+            return run(cycles, [] {});
+        }
     }
 };

@@ -136,7 +136,9 @@ template <class Shape> struct step_team {
         pair part{};
         int column = thread % ROW_LANES * 2;
         do {
-            if (Shape::MOMENTS_FILL && at.round == 0)
+            if constexpr (!Shape::MOMENTS_FILL)
+                filler.fill();
+            else if (at.round == 0)
                 filler.skip();
             else
                 filler.fill();

@@ -3,8 +3,10 @@
  * One persistent kernel still runs a segment, but each product is spread over the whole GPU.
  * wide_layout.cuh has the split, wide_update.cuh an update and wide_signs.cuh an estimate.
  * wide_pieces.cuh and wide_product.cuh form a product, and wide_relay.cuh takes it to the next.
- * Up to 128 components, a large card updates by wide_tile_update.cuh instead. */
+ * Up to 128 components, a large card updates by wide_tile_update.cuh instead. With long blocks,
+ * wide_staged_update.cuh forms U, and wide_split.cuh shares out T. */
 #include "cuda/infomax/fused/wide_signs.cuh"
+#include "cuda/infomax/fused/wide_staged_update.cuh"
 #include "cuda/infomax/fused/wide_tile_update.cuh"
 #include "cuda/runtime/launch.cuh"
 #include "cuda/runtime/precision.cuh"
@@ -16,24 +18,20 @@ template <class Real> constexpr int LEAST_CODE = IS_FLOAT<Real> ? 60 : 80;
 
 template <class Updater, class Real>
 __device__ __forceinline__ void train(wide_thread<Real> &own, segment_blocks segment) {
-    const device_training &training = own.training;
-    Updater updater{own};
+    Updater updater{own, segment};
     wide_estimator<Real> estimator{own};
     own.take_seats();
-    updater.load_state(segment.done);
+    updater.load_state();
     estimator.load_state();
     own.barrier.sync();
     own.cycles.start();
 
-    int64_t block_values = int64_t(training.padded_block) * training.pitch;
     for (int block = 0; block < segment.count; block++) {
-        const Real *samples = static_cast<const Real *>(segment.samples) + block * block_values;
         bool is_last = block + 1 == segment.count;
-        updater.score(samples, [&] { estimator.judge(); });
+        updater.score(block, [&] { estimator.judge(); });
         updater.form_factor([&] {
             estimator.settle();
-            if (!is_last)
-                own.prefetch(samples + block_values, own.shared.fetched_of_block);
+            updater.prefetch_after(block);
         });
         bool estimate_is_due = estimator.schedule.due == segment.done + block + 1;
         updater.move_weights_and_bias(is_last, [&] {
@@ -75,6 +73,16 @@ cudaError_t wide_prepare(bool narrow, bool *can_run) {
     });
 }
 
+cudaError_t wide_prepare_staging(const device_training *training, band_grid grid, bool *stages) {
+    int panels = staged_panels(*training, grid);
+    *stages = false;
+    if (panels < LEAST_STAGED_PANELS || panels > MOST_STAGED_PANELS)
+        return cudaSuccess;
+    /* The same for every run, since they share the kernel's setting. */
+    return prepare_persistent(wide_blocks<double, staged_updater>, LEAST_CODE<double>,
+                              staged_shared_bytes(MOST_STAGED_PANELS), stages);
+}
+
 size_t wide_workspace_bytes(const device_training *training, band_grid grid) {
     return with_real(training->narrow, [&](auto real) {
         return wide_workspace<decltype(real)>(*training, grid, nullptr).bytes;
@@ -82,16 +90,22 @@ size_t wide_workspace_bytes(const device_training *training, band_grid grid) {
 }
 
 cudaError_t launch_wide(const device_training *training, band_grid grid, int thread_blocks,
-                        segment_blocks segment, void *workspace, cudaStream_t stream) {
+                        bool stages, segment_blocks segment, void *workspace, cudaStream_t stream) {
     return with_real(training->narrow, [&](auto real) {
         using Real = decltype(real);
         wide_workspace<Real> work(*training, grid, workspace);
         RETURN_IF_FAILED(cudaMemsetAsync(work.flags, 0, sizeof *work.flags, stream));
         void *arguments[] = {const_cast<device_training *>(training), &work, &grid, &segment};
-        const void *kernel = fits_tiles(*training, grid)
-                                 ? reinterpret_cast<const void *>(wide_blocks<double, tile_updater>)
-                                 : reinterpret_cast<const void *>(wide_blocks<Real>);
-        return cudaLaunchCooperativeKernel(kernel, thread_blocks, BAND_THREADS, arguments,
-                                           sizeof(wide_shared<Real>), stream);
+        auto launch = [&](auto *kernel, size_t shared_bytes) {
+            return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(kernel),
+                                               thread_blocks, BAND_THREADS, arguments, shared_bytes,
+                                               stream);
+        };
+        if (stages)
+            return launch(wide_blocks<double, staged_updater>,
+                          staged_shared_bytes(staged_panels(*training, grid)));
+        if (fits_tiles(*training, grid))
+            return launch(wide_blocks<double, tile_updater>, sizeof(wide_shared<double>));
+        return launch(wide_blocks<Real>, sizeof(wide_shared<Real>));
     });
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/infomax/fused/wide_relay.cuh"
+#include "cuda/infomax/fused/wide_split.cuh"
 #include "cuda/infomax/kernels.h"
 #include "cuda/runtime/cycle_counts.cuh"
 #include "cuda/tensor/whole_grid.cuh"
@@ -22,9 +23,12 @@ template <class Real> struct wide_workspace {
     Real *scores, *projected[2];            /* Z and, by parity, U: side x padded_block */
     Real *tanh_parts[2];                    /* by the block's parity: ranks x side */
     pair_of<Real> *power_parts;             /* projection_parts x side */
+    Real *factor_parts;                     /* if the sum is split: parts x side x side */
+    factor_split split;
     size_t bytes = 0;
 
-    wide_workspace(const device_training &training, band_grid grid, void *memory) {
+    wide_workspace(const device_training &training, band_grid grid, void *memory)
+        : split(training, grid) {
         constexpr int ALIGNMENT = SQUARE * SQUARE * sizeof(double);
         size_t side = size_t(grid.bands) * BAND;
         auto place = [&](auto *&pointer, size_t count) {
@@ -39,13 +43,12 @@ template <class Real> struct wide_workspace {
         for (Real *&parts : tanh_parts)
             place(parts, side * grid.ranks);
         place(power_parts, side * projection_parts(grid));
+        place(factor_parts, split.parts > 1 ? side * side * split.parts : 0);
     }
 };
 
 /* An estimate's samples are fetched to L2 this many columns before they are needed. */
 constexpr int SLICE_LEAD = 3 * TILE;
-
-constexpr int PANEL_WARPS = BAND_WARPS / BAND_TILES;
 
 /* The most in a piece. Floats must fit 48 KB. */
 template <class Real> constexpr int WIDE_PANELS = IS_FLOAT<Real> ? PANEL_WARPS : MOST_PANELS;
@@ -56,6 +59,8 @@ template <class Real> struct wide_seat {
     int number, band, rank;
     span samples, columns;             /* its panels of each */
     span factor_columns, factor_tiles; /* its part of T, which may be of half the band */
+    span factor_steps;                 /* of the sum over the samples */
+    int factor_part;
     double bias[BAND], kurtosis[BAND];
     Real shifts[BAND], signs[BAND]; /* the first is the bias again */
     Real tanh_sums[PANEL_WARPS][BAND];
@@ -67,7 +72,7 @@ template <class Real> union warp_space {
     pair_of<Real> part[BAND_SQUARES][WIDE_PANELS<Real>][32]; /* of an inner sum */
 };
 
-template <class Real> struct wide_shared {
+template <class Real> struct alignas(16) wide_shared {
     warp_space<Real> warps[BAND_WARPS];
     wide_seat<Real> seats[WIDE_MOST_SEATS];
     sign_schedule schedule;
@@ -96,6 +101,21 @@ template <class Real> struct wide_thread {
     grid_barrier barrier{&work.flags->arrivals};
     cycle_counts<9> cycles;
 
+    __device__ void share_factor(wide_seat<Real> &seat) const {
+        const factor_split &split = work.split;
+        /* T takes the most reading, so spare ranks halve the band, unless they split the sum. */
+        bool halves = split.parts == 1 && !IS_FLOAT<Real> && grid.ranks >= BAND_TILES * steps;
+        int sharers = halves ? BAND_TILES : split.parts, share = seat.rank % sharers;
+        int groups = halves ? grid.ranks / BAND_TILES : split.groups, group = seat.rank / sharers;
+        span columns{0, steps * STEP_COLUMNS<Real> / SQUARE};
+        span tiles{seat.band * BAND_TILES, (seat.band + 1) * BAND_TILES};
+        seat.factor_columns = group < groups ? columns.part(group, groups) : span{};
+        seat.factor_tiles = halves ? tiles.part(share, BAND_TILES) : tiles;
+        seat.factor_part = halves ? 0 : share;
+        seat.factor_steps =
+            span{0, steps_in<Real>(int(training.plan.block))}.part(seat.factor_part, split.parts);
+    }
+
     __device__ void take_seats() const {
         if (int(threadIdx.x) < seats) {
             wide_seat<Real> &seat = shared.seats[threadIdx.x];
@@ -106,16 +126,7 @@ template <class Real> struct wide_thread {
             seat.samples = span{0, steps_in<Real>(int(training.plan.block)) * STEP_PANELS}.part(
                 seat.rank, grid.ranks);
             seat.columns = span{0, steps * STEP_PANELS}.part(seat.rank, grid.ranks);
-            /* T takes the most reading, so spare ranks halve it. */
-            bool halves = !IS_FLOAT<Real> && grid.ranks >= BAND_TILES * steps;
-            int tile = seat.band * BAND_TILES;
-            seat.factor_columns =
-                halves ? span{0, steps}.part(seat.rank / BAND_TILES, grid.ranks / BAND_TILES)
-                       : seat.columns;
-            seat.factor_tiles = span{tile, tile + BAND_TILES}.part(
-                halves ? seat.rank % BAND_TILES : 0, halves ? BAND_TILES : 1);
-            if (halves && seat.rank >= grid.ranks / BAND_TILES * BAND_TILES)
-                seat.factor_columns = {};
+            share_factor(seat);
         }
         if (threadIdx.x == 0) {
             shared.fetched_of_block = fetched_part(training.padded_block, training.padded);

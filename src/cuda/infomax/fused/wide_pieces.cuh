@@ -15,13 +15,13 @@ template <class Real> struct wide_pieces {
 
     /* Of left * right', for one or two tiles of rows. */
     template <bool IS_LONG>
-    __device__ void form(relayed_view<Real> left, span tiles, relayed_view<Real> right, int steps,
+    __device__ void form(relayed_view<Real> left, span tiles, relayed_view<Real> right, span steps,
                          span piece) const {
         if (parts_are_read)
             __syncthreads();
         warp_space<Real> &space = own.shared.warps[own.warp];
         relayed_view<Real> band = left.from(2 * tiles.first), panels = right.from(piece.first);
-        span own_steps = span{0, steps}.part(own.warp, BAND_WARPS);
+        span own_steps = steps.part(own.warp, BAND_WARPS);
         /* Or the compiler keeps the addresses of every case in registers from block to block. */
         asm volatile(""
                      : "+l"(band.start), "+r"(band.along), "+l"(panels.start), "+r"(panels.along),

@@ -40,10 +40,10 @@ template <class Real> struct relayed_view {
     }
 };
 
-/* Sums a band's rows over `count` relayed parts, `pitch` apart, in the last WARPS warps. The first
+/* Sums ALL_ROWS rows over `count` relayed parts, `pitch` apart, in the last WARPS warps. The first
  * loads start at once, so work before `finish` hides their latency. */
-template <class Value, int WARPS> class row_sums {
-    static constexpr int ROWS = BAND / WARPS, IN_FLIGHT = 8; /* of a warp, and of a lane */
+template <class Value, int WARPS, int ALL_ROWS = BAND, int IN_FLIGHT = 8> class row_sums {
+    static constexpr int ROWS = ALL_ROWS / WARPS, ROW_LANES = 32 / ROWS; /* of a warp */
 
     const int warp = warp_number() - (BAND_WARPS - WARPS),
               row = max(warp, 0) * ROWS + lane_number() % ROWS;
@@ -52,7 +52,7 @@ template <class Value, int WARPS> class row_sums {
     Value terms[IN_FLIGHT] = {};
 
     __device__ static int part(int done, int k) {
-        return done + k * WARPS + lane_number() / ROWS;
+        return done + k * ROW_LANES + lane_number() / ROWS;
     }
 
     __device__ void load(int done) {
@@ -64,7 +64,7 @@ template <class Value, int WARPS> class row_sums {
   public:
     __device__ row_sums(const Value *first_part, int part_pitch, int part_count, int new_tag)
         : parts(first_part), pitch(part_pitch), count(part_count), tag(new_tag) {
-        if (warp >= 0)
+        if (warp >= 0 && count > 0)
             load(0);
     }
 
@@ -74,7 +74,7 @@ template <class Value, int WARPS> class row_sums {
             return;
         Value sum{};
 #pragma unroll 1
-        for (int done = 0; done < count; done += IN_FLIGHT * WARPS) {
+        for (int done = 0; done < count; done += IN_FLIGHT * ROW_LANES) {
             if (done > 0)
                 load(done);
             while (has_stale(terms, tag))

@@ -14,14 +14,15 @@ struct tile_updater : wide_updater<double> {
     const int warp = own.warp, lane = lane_number();
     double weight = 0, velocity = 0; /* a finisher's */
 
-    __device__ explicit tile_updater(wide_thread<double> &thread) : wide_updater{thread} {}
+    __device__ tile_updater(wide_thread<double> &thread, segment_blocks blocks)
+        : wide_updater{thread, blocks} {}
 
     __device__ static double *values_of(relayed_view<double> matrix) {
         return reinterpret_cast<double *>(matrix.start);
     }
 
-    __device__ void load_state(int64_t done) {
-        wide_updater::load_state(done);
+    __device__ void load_state() {
+        wide_updater::load_state();
         int place = at.row * training.padded + at.column;
         if (at.is_real)
             weight = training.weights[place];
@@ -75,15 +76,16 @@ struct tile_updater : wide_updater<double> {
     }
 
     /* Each warp finishes a square. */
-    template <class Await> __device__ void score(const double *block, Await await_signs) {
+    template <class Await> __device__ void score(int block, Await await_signs) {
         const int panel = warp / 2, square = warp % 2, row = square * SQUARE + lane_g();
         const int step = at.panels.first + panel;
         const relayed_view<double> scores = relayed(work.scores),
                                    projected = relayed(work.projected);
         double2 *z_place = at.share_of(scores, at.first_row / SQUARE + square, step);
         double2 *u_place = at.share_of(projected, at.first_row / SQUARE + square, step);
-        with_panel_count<PART_PANELS>(at.panels.count(),
-                                      [&](auto count) { project<decltype(count)::value>(block); });
+        with_panel_count<PART_PANELS>(at.panels.count(), [&](auto count) {
+            project<decltype(count)::value>(samples_of(block));
+        });
         await_signs();
         __syncthreads();
         own.cycles.lap(0);
@@ -209,35 +211,20 @@ struct tile_updater : wide_updater<double> {
         sound &= fabs(moved) <= MAX_WEIGHT;
     }
 
-    /* A warp that moves the bias has four rows, and each of a row's lanes two parts of its sum. */
     template <class Chores> __device__ void move_weights_and_bias(bool, Chores chores) {
         const relayed_view<double> sums = relayed(work.tanh_parts);
-        const bool moves_bias = warp >= FINISHERS / 32 && at.part < at.parts;
-        const int row = (warp - FINISHERS / 32) * 4 + lane_t(), component = at.first_row + row;
-        double terms[TILE_PARTS / SQUARE];
-        auto part = [](int k) { return k * SQUARE + lane_g(); };
-        auto load_terms = [&] {
-#pragma unroll
-            for (int k = 0; k < 2; k++)
-                terms[k] =
-                    receive(values_of(sums) + (min(part(k), at.parts - 1) * own.side + component));
-        };
         chores();
-        if (moves_bias)
-            load_terms();
+        row_sums<double, FINISHERS / 32, TILE, TILE_PARTS / SQUARE> tanh_sums{
+            values_of(sums) + at.first_row, own.side, at.part < at.parts ? at.parts : 0, sums.tag};
         leave_to_finishers(at.has_columns ? apply_factor() : product_tile{});
         own.cycles.lap(4);
-        if (at.finishes) {
+        if (at.finishes)
             finish_weight();
-        } else if (moves_bias) {
-            while (has_stale(terms, sums.tag))
-                load_terms();
-            double sum = (part(0) < at.parts ? terms[0] : 0) + (part(1) < at.parts ? terms[1] : 0);
-            sum = sum_over_lanes(sum, 4, 32);
-            if (lane_g() == 0 && training.plan.learns_bias && component < own.components)
+        tanh_sums.finish([&](int row, double sum) {
+            if (training.plan.learns_bias && at.first_row + row < own.components)
                 seat.shifts[at.row_in_band + row] -=
                     (training.plan.extended ? 2 * rate : rate) * sum;
-        }
+        });
         __syncthreads();
         own.cycles.lap(5);
     }

@@ -20,6 +20,7 @@ template <class Real> struct wide_updater {
     static constexpr int ESTIMATE_PANELS = WIDE_PANELS<Real>;
 
     wide_thread<Real> &own;
+    const segment_blocks segment;
     const device_training &training = own.training;
     const wide_workspace<Real> &work = own.work;
     const int size = int(training.plan.block);
@@ -82,10 +83,12 @@ template <class Real> struct wide_updater {
         own.make_stale(matrix.start, int64_t(width) * own.side, matrix.tag);
     }
 
-    __device__ void load_state(int64_t done) {
-        number = int(done % 4);
+    __device__ void load_state() {
+        number = int(segment.done % 4);
         make_stale(relayed(work.factor, -1), own.side);
         make_stale(relayed(work.transposed, -1), own.side);
+        if (work.split.parts > 1)
+            make_stale(relayed(work.factor_parts, -1), own.side * work.split.parts);
         make_stale(relayed(work.scores, -1), training.padded_block);
         for (int earlier = 1; earlier <= 2; earlier++) {
             make_stale(relayed(work.projected, -earlier), training.padded_block);
@@ -116,37 +119,57 @@ template <class Real> struct wide_updater {
         });
     }
 
-    template <class Await>
-    __device__ void score_seat(seat_type &seat, const Real *block, Await await_signs) {
+    /* Of a segment that is gathered. */
+    __device__ const Real *samples_of(int block) const {
+        return static_cast<const Real *>(segment.samples) +
+               int64_t(block) * training.padded_block * training.pitch;
+    }
+
+    __device__ void prefetch_after(int block) const {
+        if (block + 1 < segment.count)
+            own.prefetch(samples_of(block + 1), own.shared.fetched_of_block);
+    }
+
+    /* Takes a tile of W X. Adds its tanh to the sums of the lane's two rows. */
+    __device__ void send_scores(const seat_type &seat, int panel, real_tile u,
+                                Real (&tanh_sums)[2]) const {
         bool extended = training.plan.extended != 0;
-        Real gain = extended ? 1 : Real(0.5), linear = extended ? 1 : 0, tanh_sums[2] = {};
-        int tile = tile_in(seat);
-        auto finish = [&](int panel, real_tile u) {
-            real_tile z;
+        Real gain = extended ? 1 : Real(0.5), linear = extended ? 1 : 0;
+        real_tile z;
 #pragma unroll
-            for (int k = 0; k < 4; k++) {
-                int row = pieces.half * TILE + real_tile::row(k);
-                bool is_real = panel * SQUARE + real_tile::column(k) < size;
-                u.values[k] = is_real ? u.values[k] + seat.shifts[row] : 0;
-                Real y = quick_tanh(gain * u.values[k]);
-                z.values[k] = fma(extended ? seat.signs[row] : 1, y, linear * u.values[k]);
-                tanh_sums[k / 2] += y;
-            }
-            send_left(relayed(work.scores), tile, panel, z);
-            relayed_view<Real> projected = relayed(work.projected);
-            projected.squares().store_right(tile, panel, u, send_tagged{projected.tag});
-        };
-        for_each_piece<WIDE_PANELS<Real>>(seat.samples, [&](span piece) {
-            pieces.template form<false>(relayed(work.weights), tiles_of(seat),
-                                        own.view(block, training.padded_block), own.steps, piece);
-            await_signs();
-            pieces.template finish<!IS_FLOAT<Real>>(piece, finish);
-        });
-        await_signs(); /* a rank may have no samples */
+        for (int k = 0; k < 4; k++) {
+            int row = pieces.half * TILE + real_tile::row(k);
+            bool is_real = panel * SQUARE + real_tile::column(k) < size;
+            u.values[k] = is_real ? u.values[k] + seat.shifts[row] : 0;
+            Real y = quick_tanh(gain * u.values[k]);
+            z.values[k] = fma(extended ? seat.signs[row] : 1, y, linear * u.values[k]);
+            tanh_sums[k / 2] += y;
+        }
+        send_left(relayed(work.scores), tile_in(seat), panel, z);
+        relayed_view<Real> projected = relayed(work.projected);
+        projected.squares().store_right(tile_in(seat), panel, u, send_tagged{projected.tag});
+    }
+
+    __device__ void keep_tanh_sums(seat_type &seat, const Real (&tanh_sums)[2]) const {
         auto sums = sum_over_lanes(pair_of<Real>{tanh_sums[0], tanh_sums[1]}, 1, 4);
         if (lane_t() < 2)
             seat.tanh_sums[pieces.first_panel][pieces.half * TILE + lane_t() * SQUARE + lane_g()] =
                 lane_t() ? sums.y : sums.x;
+    }
+
+    template <class Await>
+    __device__ void score_seat(seat_type &seat, const Real *block, Await await_signs) {
+        Real tanh_sums[2] = {};
+        auto finish = [&](int panel, real_tile u) { send_scores(seat, panel, u, tanh_sums); };
+        for_each_piece<WIDE_PANELS<Real>>(seat.samples, [&](span piece) {
+            pieces.template form<false>(relayed(work.weights), tiles_of(seat),
+                                        own.view(block, training.padded_block), {0, own.steps},
+                                        piece);
+            await_signs();
+            pieces.template finish<!IS_FLOAT<Real>>(piece, finish);
+        });
+        await_signs(); /* a rank may have no samples */
+        keep_tanh_sums(seat, tanh_sums);
     }
 
     __device__ void post_tanh_sums() const {
@@ -160,27 +183,68 @@ template <class Real> struct wide_updater {
         });
     }
 
-    __device__ void form_seat_factor(seat_type &seat) {
+    /* Takes a tile of Z U'. */
+    __device__ void send_factor(int tile, int panel, real_tile product) const {
         constexpr Real IDENTITY = IS_FLOAT<Real> ? 0 : 1;
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            bool is_diagonal =
+                tile * TILE + real_tile::row(k) == panel * SQUARE + real_tile::column(k);
+            product.values[k] = is_diagonal ? fma(rate, size - product.values[k], IDENTITY)
+                                            : -rate * product.values[k];
+        }
+        send_left(relayed(work.factor), tile, panel, product);
+    }
+
+    /* The lane's place for the upper half of a part of a tile. The lower is 32 further. */
+    __device__ pair_of<Real> *part_of_tile(int tile, int panel, int part) const {
+        return reinterpret_cast<pair_of<Real> *>(work.factor_parts) + lane_number() +
+               ((tile * own.side / SQUARE + panel) * work.split.parts + part) * 64;
+    }
+
+    __device__ void form_seat_factor(seat_type &seat) {
         const span tiles = seat.factor_tiles;
         int tile = tiles.first + pieces.half;
-        auto finish = [&](int panel, real_tile part) {
-            if (tile == tiles.end)
-                return;
-#pragma unroll
-            for (int k = 0; k < 4; k++) {
-                bool is_diagonal =
-                    tile * TILE + real_tile::row(k) == panel * SQUARE + real_tile::column(k);
-                part.values[k] = is_diagonal ? fma(rate, size - part.values[k], IDENTITY)
-                                             : -rate * part.values[k];
+        auto finish = [&](int panel, real_tile product) {
+            if (work.split.parts > 1) {
+                pair_of<Real> *place = part_of_tile(tile, panel, seat.factor_part);
+                for (int half = 0; half < 2; half++)
+                    send_tagged{relayed(work.factor_parts).tag}(place[32 * half],
+                                                                product.pair(half));
+            } else if (tile < tiles.end) {
+                send_factor(tile, panel, product);
             }
-            send_left(relayed(work.factor), tile, panel, part);
         };
         for_each_piece<WIDE_PANELS<Real>>(seat.factor_columns, [&](span piece) {
             pieces.template form<true>(relayed(work.scores), tiles, relayed(work.projected),
-                                       steps_in<Real>(size), piece);
+                                       seat.factor_steps, piece);
             pieces.finish(piece, finish);
         });
+    }
+
+    /* A seat of a split sum has at most a tile for each warp, and its parts take turns at them. */
+    __device__ void add_factor_parts(const seat_type &seat) const {
+        const int parts = work.split.parts, panel = seat.factor_columns.first + pieces.first_panel;
+        if (own.warp % parts != seat.factor_part || panel >= seat.factor_columns.end)
+            return;
+        const pair_of<Real> *first = part_of_tile(tile_in(seat), panel, 0);
+        pair_of<Real> terms[2 * factor_split::MOST_PARTS];
+        do {
+#pragma unroll
+            for (int k = 0; k < 2 * factor_split::MOST_PARTS; k++)
+                terms[k] = k < 2 * parts ? receive(first + 32 * k) : tagged_zeros();
+        } while (has_stale(terms, relayed(work.factor_parts).tag));
+        pair_of<Real> sums[2] = {};
+#pragma unroll
+        for (int k = 0; k < 2 * factor_split::MOST_PARTS; k++)
+            if (k < 2 * parts)
+                sums[k % 2] = sums[k % 2] + terms[k];
+        send_factor(tile_in(seat), panel, {{sums[0].x, sums[0].y, sums[1].x, sums[1].y}});
+    }
+
+    __device__ pair_of<Real> tagged_zeros() const {
+        Real zero = tagged(Real(0), relayed(work.factor_parts).tag);
+        return {zero, zero};
     }
 
     __device__ void add_momentum(int tile, int panel, product_tile &weights) const {
@@ -222,7 +286,7 @@ template <class Real> struct wide_updater {
             if (IS_FLOAT<Real> && has_state(tile) && pieces.first_panel < piece.count())
                 before = state(training.weights).load_right(tile, piece.first + pieces.first_panel);
             pieces.template form<false>(relayed(work.factor), tiles_of(seat),
-                                        relayed(work.transposed), own.steps, piece);
+                                        relayed(work.transposed), {0, own.steps}, piece);
             pieces.finish(piece, finish);
         });
         tanh_sums.finish([&](int row, Real sum) {
@@ -234,9 +298,10 @@ template <class Real> struct wide_updater {
 
     /* The three steps of an update. Each does the caller's part where a warp has time for it, and
      * ends with the thread block meeting. `await_signs()` is called before they are needed. */
-    template <class Await> __device__ void score(const Real *block, Await await_signs) {
+    template <class Await> __device__ void score(int block, Await await_signs) {
         pieces.stage = 0;
-        own.for_each_seat([&](seat_type &seat) { score_seat(seat, block, await_signs); });
+        own.for_each_seat(
+            [&](seat_type &seat) { score_seat(seat, samples_of(block), await_signs); });
         pieces.end_product();
     }
 
@@ -244,6 +309,8 @@ template <class Real> struct wide_updater {
         pieces.stage = 2;
         post_tanh_sums();
         own.for_each_seat([&](seat_type &seat) { form_seat_factor(seat); });
+        if (work.split.parts > 1)
+            own.for_each_seat([&](const seat_type &seat) { add_factor_parts(seat); });
         chores();
         pieces.end_product();
     }

@@ -199,7 +199,7 @@ static enum status run_segment(struct gpu_trainer *gpu, int buffer, int count, i
     int64_t interval = gpu->schedule.interval;
     if (interval == 1 && graphs->side.stream)
         return replay(gpu, queue_estimated_blocks,
-                      (struct segment_blocks){gpu->feed.buffers[buffer], count, done},
+                      (struct segment_blocks){gpu->feed.buffers[buffer], NULL, count, done},
                       &graphs->estimated_runs[buffer][count < gpu->feed.segment_blocks]
                                              [pool_slice_after(done, 1)]);
     int first = 0;
