@@ -121,7 +121,7 @@ static void put_key(FILE *page, const struct report *report, const struct time_a
         fputs(
             "The two heads show the best-fitting dipole from above and from the right. RV is the "
             "share of the map that it leaves unexplained; sources in the brain usually have under "
-            "15%, and the others are grey. ",
+            "15%. A dipole with more is grey. ",
             page);
     fputs("A spectrum's grid lines are 10 dB apart. The time course is one of the component's "
           "livelier "

@@ -114,6 +114,39 @@ static void mistakes_are_named(void) {
     by_sample[10][2] = sound;
 }
 
+/* The one reference is the first channel. Its squared correlations with the sphered channels
+ * then add up to 1. */
+static void components_are_compared_with_references(void) {
+    cudaica_data *data = usual_data();
+    cudaica_data *eog = cudaica_data_new(by_sample, CUDAICA_FLOAT32, 1, SAMPLES, 1, CHANNELS);
+    cudaica_data *brief = cudaica_data_new(by_sample, CUDAICA_FLOAT32, 1, 100, 1, CHANNELS);
+    cudaica_options *options = OPTIONS("maxsteps", "0");
+    cudaica_dataset *dataset;
+    cudaica_result *result;
+    EXPECT(cudaica_dataset_open(data, options, &dataset) == CUDAICA_OK);
+    EXPECT(cudaica_train(dataset, options, &result) == CUDAICA_OK);
+    EXPECT(cudaica_describe_components(NULL, NULL, NULL, result) == CUDAICA_ERROR_DATA);
+    EXPECT(cudaica_describe_components(dataset, NULL, brief, result) == CUDAICA_ERROR_DATA);
+    EXPECT(cudaica_describe_components(dataset, NULL, eog, result) == CUDAICA_ERROR_DATA);
+    EXPECT(strstr(cudaica_error(), "EOG or ECG") &&
+           !cudaica_array(result, "suggested", NULL, NULL));
+    EXPECT(cudaica_data_name_channels(eog, "types", (const char *[]){"eog"}, 1) == CUDAICA_OK);
+    EXPECT(cudaica_describe_components(dataset, NULL, eog, result) == CUDAICA_OK);
+    int64_t rows, columns;
+    const double *correlations = cudaica_array(result, "measures.correlations", &rows, &columns);
+    double sum = 0;
+    for (int64_t k = 0; k < rows; k++)
+        sum += correlations[k] * correlations[k];
+    EXPECT(rows == CHANNELS && columns == 1 && fabs(sum - 1) < 1e-5);
+    EXPECT(!cudaica_array(result, "labels", NULL, NULL) && cudaica_text(result, "labels.reason"));
+    cudaica_result_free(result);
+    cudaica_dataset_close(dataset);
+    cudaica_options_free(options);
+    cudaica_data_free(brief);
+    cudaica_data_free(eog);
+    cudaica_data_free(data);
+}
+
 struct training {
     const cudaica_dataset *dataset;
     cudaica_options *options;
@@ -209,6 +242,7 @@ int main(void) {
     any_layout_gives_the_same_bytes("mixed");
     results_fit_together();
     mistakes_are_named();
+    components_are_compared_with_references();
     trainers_on_one_dataset_give_the_bytes_of_each_alone("0");
     trainers_on_one_dataset_give_the_bytes_of_each_alone("1K");
     a_saved_state_resumes_to_the_same_bytes("infomax");
