@@ -1,6 +1,7 @@
 #include "apply/samples.h"
 
 #include "base/counts.h"
+#include "base/os/files.h"
 #include "base/parallel.h"
 
 #include <cblas.h>
@@ -9,6 +10,7 @@
 #include <math.h>
 #include <string.h>
 
+enum { EDGE_BYTES = 8192 };
 enum { WINDOW = 128 }; /* samples, which stay in the cache as doubles */
 
 /* Each has a row for each sample. */
@@ -123,6 +125,7 @@ static void write_piece(void *shared, struct piece piece, int worker) {
     struct writing *writing = shared;
     double *room = writing->rooms + worker * writing->room_doubles;
     size_t bytes = (size_t)(piece.count * writing->sample_bytes);
+    int64_t offset = writing->start + piece.first * writing->sample_bytes;
     if (writing->failure)
         return;
     writing->spoilt += cleaning_apply(writing->cleaning, piece, room);
@@ -134,11 +137,14 @@ static void write_piece(void *shared, struct piece piece, int worker) {
     }
     pthread_mutex_lock(&writing->turn);
     if ((writing->start >= 0 &&
-         fseeko(writing->stream, writing->start + piece.first * writing->sample_bytes, SEEK_SET) !=
+         fseeko(writing->stream, offset, SEEK_SET) !=
              0) ||
         fwrite(values, 1, bytes, writing->stream) != bytes)
         writing->failure = errno ? errno : EIO;
     pthread_mutex_unlock(&writing->turn);
+    /* But for its ends, whose pages the neighbouring pieces are still to fill. */
+    if (writing->start >= 0 && bytes > 4L * EDGE_BYTES)
+        os_begin_sync(writing->stream, offset + EDGE_BYTES, (int64_t)bytes - 2L * EDGE_BYTES);
 }
 
 enum status cleaning_write(struct context *cx, const struct cleaning *cleaning,

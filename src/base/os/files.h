@@ -71,6 +71,9 @@ void os_set_permissions(FILE *file, unsigned permissions);
  * nobody else more than the model does. */
 void os_keep_as_private_as(FILE *file, const char *model, bool is_new);
 
+/* Advice to start taking these bytes to the disk, so that os_sync has less to wait for. */
+void os_begin_sync(FILE *file, int64_t offset, int64_t bytes);
+
 /* Waits until what was flushed is on the disk. */
 bool os_sync(FILE *file);
 

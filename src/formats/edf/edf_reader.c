@@ -309,7 +309,7 @@ static enum status describe(struct context *cx, const struct declaration *declar
     TRY(take_channels(&edf, packing, input));
     TRY(take_length(&edf, file_bytes, input));
     sensors_review_types(cx, edf.path, input);
-    return edf_read_events(&edf, input);
+    return declared->wants_only_shape ? STATUS_OK : edf_read_events(&edf, input);
 }
 
 static bool claims(const char *path) {

@@ -144,6 +144,10 @@ void os_keep_as_private_as(FILE *file, const char *model, bool is_new) {
     os_set_permissions(file, own.st_mode & (S_IRWXU | (is_new ? others & theirs.st_mode : others)));
 }
 
+void os_begin_sync(FILE *file, int64_t offset, int64_t bytes) {
+    sync_file_range(fileno(file), offset, bytes, SYNC_FILE_RANGE_WRITE);
+}
+
 bool os_sync(FILE *file) {
     return fsync(fileno(file)) == 0;
 }
