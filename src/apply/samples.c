@@ -136,9 +136,7 @@ static void write_piece(void *shared, struct piece piece, int worker) {
         return;
     }
     pthread_mutex_lock(&writing->turn);
-    if ((writing->start >= 0 &&
-         fseeko(writing->stream, offset, SEEK_SET) !=
-             0) ||
+    if ((writing->start >= 0 && fseeko(writing->stream, offset, SEEK_SET) != 0) ||
         fwrite(values, 1, bytes, writing->stream) != bytes)
         writing->failure = errno ? errno : EIO;
     pthread_mutex_unlock(&writing->turn);

@@ -122,7 +122,9 @@ static enum status describe_runs(struct context *cx, const struct declaration *d
         if (!recording_describes_itself(path))
             return FAIL(cx, STATUS_SCRIPT, "%s is raw floats, which cannot be joined", path);
         TRY(describe_run(cx, reader_for(path),
-                         &(struct declaration){.path = path, .locations = declared->locations},
+                         &(struct declaration){.path = path,
+                                               .locations = declared->locations,
+                                               .wants_only_shape = declared->wants_only_shape},
                          &runs[r].recording));
     }
     return joined_describe(cx, runs, count, recording);

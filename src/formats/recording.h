@@ -16,7 +16,7 @@ struct declaration {
     struct paths later_runs; /* recordings to join to the one at `path` */
     const char *locations;   /* a file of electrodes' positions, or null */
     bool sets_as_given;      /* `all` then takes a set's bad and auxiliary channels too */
-    bool wants_only_shape; /* spares the pass over an EDF file that finds its events */
+    bool wants_only_shape;   /* spares the pass over an EDF file that finds its events */
 };
 
 enum position_source {

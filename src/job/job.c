@@ -1,5 +1,6 @@
 #include "job/job.h"
 
+#include "base/os/files.h"
 #include "job/defaults.h"
 #include "job/preparing.h"
 
@@ -88,13 +89,15 @@ struct paths job_likely_inputs(struct context *cx, const struct job *job) {
     return paths;
 }
 
-enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
+static enum status describe_input(struct context *cx, struct job *job, bool wants_only_shape,
+                                  struct recording *recording) {
     /* A job that states a set's number of channels expects as many weights, and an earlier
      * release took them all. */
     bool takes_all = key_is_given(job, key_find("chans")) || job->release != THIS_RELEASE;
-    const struct declaration declared = {
-        job->data_file, job->chans,    job->frames,     job->epochs,    job->datatype,
-        job->channels,  job->in_batch, job->later_runs, job->locations, takes_all};
+    const struct declaration declared = {job->data_file, job->chans,      job->frames,
+                                         job->epochs,    job->datatype,   job->channels,
+                                         job->in_batch,  job->later_runs, job->locations,
+                                         takes_all,      wants_only_shape};
     TRY(recording_describe(cx, &declared, recording));
     job->chans = recording->input.channels;
     job->frames = recording->input.frames;
@@ -103,6 +106,40 @@ enum status job_describe_input(struct context *cx, struct job *job, struct recor
     job->spares_sidecars = recording->input.from_amplifier || recording->input.runs > 1;
     TRY(job_settle_rate(cx, job, &recording->input));
     return job_suit_format(cx, job, &recording->input);
+}
+
+static enum status check_shape(struct context *quiet, struct job job) {
+    struct recording shape;
+    cudaica_data *data = NULL;
+    cudaica_options *options = NULL;
+    TRY(describe_input(quiet, &job, true, &shape));
+    enum status status = job_library_data(quiet, &shape, &data);
+    if (status == STATUS_OK)
+        status = job_library_options(quiet, &job, &options);
+    if (status == STATUS_OK)
+        status = from_library(quiet, cudaica_check(data, options));
+    cudaica_options_free(options);
+    cudaica_data_free(data);
+    return status;
+}
+
+/* Finding an EDF file's events takes a pass over it, so a job that is too large is refused first.
+ * A batch has yet to choose the job's device. */
+enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
+    const int64_t slow_bytes = INT64_C(4) << 30;
+    int64_t bytes = os_facts_of(job->data_file).bytes;
+    for (int64_t r = 0; r < job->later_runs.count; r++)
+        bytes += os_facts_of(job->later_runs.items[r]).bytes;
+    if (bytes > slow_bytes && !job->in_batch && recording_describes_itself(job->data_file) &&
+        !path_has_extension(job->data_file, ".set")) {
+        struct context quiet = {.stop = cx->stop, .workers = cx->workers};
+        enum status status = check_shape(&quiet, *job);
+        if (status != STATUS_OK)
+            context_set_failure(cx, "%s", quiet.messages.failure);
+        context_release(&quiet);
+        TRY(status);
+    }
+    return describe_input(cx, job, false, recording);
 }
 
 enum status job_fit_to_shape(struct context *cx, struct job *job, const struct recording *shape,

@@ -1,8 +1,10 @@
 """EDF, BDF and their + forms."""
 
+import os
+
 import numpy as np
 import pytest
-from support import Exit, assert_close, shared_file
+from support import Exit, assert_close, cudaica, shared_file
 from support.amplifiers import LABELS, STEP, numbers, show, signal, signals, write_edf
 
 VALUES = numbers()
@@ -173,3 +175,13 @@ def test_what_a_headset_says_of_itself_is_no_eeg(tmp_path):
     kept = [*LABELS, "EXG1", "Left mastoid"]
     path = write_edf(tmp_path / "a.edf", signals(numbers(14), others + kept))
     assert show(path).each("label") == kept
+
+
+def test_a_file_too_large_is_refused_before_its_status_is_scanned(tmp_path):
+    """The scan of four terabytes would outlast any test."""
+    path = write_edf(tmp_path / "a.bdf", [*signals(VALUES), signal("Status", np.zeros(400))])
+    try:
+        os.truncate(path, 4 << 40)
+    except OSError:
+        pytest.skip("this file system has no room for a sparse file")
+    cudaica(path).failed(Exit.SYSTEM, "memory")
