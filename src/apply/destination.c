@@ -159,8 +159,17 @@ enum status destination_check_replacing(struct context *cx, const struct results
     if (destination->format == EXPORT_FLOATS)
         return replacing_check_floats(cx, results, selection, destination->path,
                                       destination->export.element_bytes);
-    return replacing_check(cx, destination->stamp, destination->path,
-                           list_files(destination, room));
+    /* The same output in the other format shares the sidecars, and vouches for them too. */
+    struct paths files = list_files(destination, room);
+    const char *twin = path_with_extension(
+        cx, destination->path,
+        extensions[destination->format == EXPORT_SET ? EXPORT_BRAINVISION : EXPORT_SET]);
+    if (!replacing_is_harmless(twin) &&
+        replacing_check(cx, destination->stamp, twin, (struct paths){0}) == STATUS_OK) {
+        files.items += destination->sidecar_count;
+        files.count -= destination->sidecar_count;
+    }
+    return replacing_check(cx, destination->stamp, destination->path, files);
 }
 
 static enum status make_folders(struct context *cx, const char *path) {

@@ -65,6 +65,7 @@ def test_a_bad_channel_stays_marked(tmp_path, output):
     assert "Fp2" not in show(tmp_path / output).each("label")
     if output == "o.set":
         assert load_set(tmp_path / output)["chanlocs"][1]["status"] == "bad"
+        apply(tmp_path, "s", path, "-o", "o.vhdr").succeeded()
 
 
 @pytest.mark.parametrize("output", ["o.vhdr", "o.set"])
