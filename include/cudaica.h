@@ -219,6 +219,25 @@ const char *cudaica_result_name(const cudaica_result *result, int index);
 const char *cudaica_warning(const cudaica_result *result, int index, cudaica_message *kind);
 void cudaica_result_free(cudaica_result *result);
 
+/* ---- Cleaning ---- */
+
+/* Since version 3. Fails, saying how to get it, unless the model that labels components is there.
+ */
+cudaica_status cudaica_check_label_model(void);
+
+/* Components to be subtracted from data. The matrices are as a result's. */
+typedef struct cudaica_removal {
+    int64_t components;
+    const double *unmixing, *mixing;
+    const int *is_removed; /* for each component */
+    int takes_blinks;      /* also any that the blinks plainly belong to */
+} cudaica_removal;
+
+/* Since version 3. Measures how much of the blinks and of the alpha rhythm a removal leaves,
+ * outside what is marked. That needs the data's sample rate and positions. */
+cudaica_status cudaica_measure_cleaning(const cudaica_data *data, const cudaica_options *options,
+                                        const cudaica_removal *removal, cudaica_result **figures);
+
 /* ---- Electrodes ---- */
 
 /* Since version 3. Fills in the to_count x from_count weights that give the potentials at `to` from

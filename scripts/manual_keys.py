@@ -21,7 +21,11 @@ WAYS = {
     "on standard input": "Script on standard input",
     "in cudaica.m": "`cudaica.m`",
 }
-FORMATS = {"for EDF, BDF and BrainVision": "EDF, BDF, BrainVision", "for a set": "Set"}
+FORMATS = {
+    "for EDF, BDF and BrainVision": "EDF, BDF, BrainVision",
+    "for a set": "Set",
+    "in clean": "`clean`",
+}
 
 
 @dataclass

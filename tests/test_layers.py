@@ -19,10 +19,11 @@ BELOW = {
     "results": {"formats"},
     "report": {"formats", "results"},
     "job": {"formats", "results", "report"},
-    "batch": {"formats", "report", "job"},
+    "batch": {"formats", "results", "report", "job"},
     "apply": {"formats", "results"},
+    "clean": {"formats", "results", "report", "job", "batch", "apply"},
     "compare": {"formats", "results", "job"},
-    "cli": {"formats", "report", "job", "batch", "apply", "compare"},
+    "cli": {"formats", "report", "job", "batch", "apply", "clean", "compare"},
 }
 LIBRARY = ["base", "core", "solvers", "cpu", "cuda", "api"]
 

@@ -203,7 +203,7 @@ static enum status apply_to_all(struct application *application) {
         TRY(name_runs(application));
     TRY(results_load(cx, request->stem, results));
     TRY(results_check_use(cx, results, request->result, request->force));
-    TRY(components_choose(cx, request->remove, results->components, &application->choice));
+    TRY(components_choose(cx, request->remove, results, &application->choice));
     if (!request->declared.path)
         TRY(name_runs(application));
     struct run *runs = application->runs, *end = runs + application->run_count;

@@ -10,6 +10,28 @@ struct batch_source {
     const char *path;
     bool is_list;
     struct paths runs; /* if `path` is a line of a list that names several recordings */
+
+    /* Of a job that a sequel has made. Then `path` is only a name, and there are always `runs`. */
+    const char *stem; /* of its results */
+    void *user;
+};
+
+/* Replaces each list among the sources by the files that it names. */
+enum status list_expand(struct context *cx, const struct batch_source *sources,
+                        struct batch_source **files, int64_t *count);
+
+struct batch_entry;
+enum { MOST_FURTHER_COLUMNS = 5 };
+
+/* Further work on each job's result, which may amend its report and its page. Its functions run on
+ * the job's thread. */
+struct batch_sequel {
+    const char *title, *legend;                                /* for the summary's page */
+    const char *columns[MOST_FURTHER_COLUMNS];                 /* follow the summary's own */
+    bool (*must_keep_result)(const struct batch_entry *entry); /* in spite of --force */
+    enum status (*before_training)(struct context *cx, const struct batch_entry *entry);
+    /* For a job that is done or skipped. Its warnings and its failure go into the row. */
+    enum status (*follow)(struct context *cx, struct batch_entry *entry);
 };
 
 /* Starts as all zeros. */
@@ -19,7 +41,9 @@ struct batch_request {
     int64_t most_jobs;     /* at once; 0 for no cap */
     int64_t shard, shards; /* from 1; 0 for the whole list */
     bool force, checkpoint;
-    bool merge; /* report on earlier runs, and train nothing */
+    bool merge;                        /* report on earlier runs, and train nothing */
+    const struct batch_sequel *sequel; /* or null */
+    struct batch_source *jobs;         /* that the sequel has made of the sources */
 };
 
 enum job_state { JOB_PENDING, JOB_DONE, JOB_SKIPPED, JOB_FAILED, JOB_INTERRUPTED, JOB_STATE_COUNT };
@@ -35,6 +59,8 @@ struct batch_row {
     const char *device;
     const char *verdict; /* a verdict_name, or null where an older release's record cannot tell */
     const char *message; /* the error, or the warnings */
+    const char *further_cells[MOST_FURTHER_COLUMNS]; /* each may be null */
+    double badness; /* by which the page sorts rows of one verdict */
 };
 
 static inline bool row_has_result(const struct batch_row *row) {
@@ -42,6 +68,7 @@ static inline bool row_has_result(const struct batch_row *row) {
 }
 
 struct batch_entry {
+    const struct batch_source *source;
     const char *name;  /* as listed */
     bool is_joined;    /* so the name is a line of several recordings */
     struct context cx; /* owns the entry's texts, and keeps its script's warnings */

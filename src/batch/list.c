@@ -134,9 +134,21 @@ enum status list_expand(struct context *cx, const struct batch_source *sources,
     return STATUS_OK;
 }
 
+static const char *line_of_runs(struct context *cx, struct paths runs) {
+    const char *line = runs.count > 1 ? "" : runs.items[0];
+    for (int64_t r = 0; line && runs.count > 1 && r < runs.count; r++) {
+        char quote = strchr(runs.items[r], '"') ? '\'' : '"';
+        line = context_format(cx, "%s%s%c%s%c", line, r ? " " : "", quote, runs.items[r], quote);
+    }
+    return line;
+}
+
 enum status batch_list_line(struct context *cx, const struct batch_entry *entry,
                             const char **line) {
-    const char *name = entry->name;
+    const struct batch_source *source = entry->source;
+    const char *name = source->stem ? line_of_runs(cx, source->runs) : entry->name;
+    if (!name)
+        return FAIL_MEMORY(cx);
     if (strpbrk(name, "\r\n"))
         return FAIL(cx, STATUS_SCRIPT, "a list cannot hold a name with a line break: %s", name);
     char *trial = context_format(cx, "%s", name);

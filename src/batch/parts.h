@@ -6,10 +6,6 @@
 #include "batch/schedule.h"
 #include "job/fingerprint.h"
 
-/* Replaces each list among the sources by the files that it names. */
-enum status list_expand(struct context *cx, const struct batch_source *sources,
-                        struct batch_source **files, int64_t *count);
-
 /* Refuses a file that one job writes and anything else in the batch reads or writes. */
 enum status clashes_check(struct context *cx, const struct batch *batch);
 

@@ -72,19 +72,23 @@ static enum status plan_job(const struct batch *batch, const char *set_folder, s
                             struct batch_entry *entry) {
     struct context *cx = &entry->cx;
     struct job *job = &entry->job;
-    const char *stem = record_stem(cx, batch, files);
+    const char *own_stem = entry->source->stem;
+    /* A record that is named after the results still serves once the study has moved. */
+    const char *stem = own_stem
+                           ? context_format(cx, "%s%s", batch->records_folder, basename(own_stem))
+                           : record_stem(cx, batch, files);
     if (!stem)
         return FAIL_MEMORY(cx);
     entry->record_file = context_format(cx, "%s.json", stem);
     entry->checkpoint_file = context_format(cx, "%s.checkpoint", stem);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(batch_refuse_folder(cx, entry->name));
+    TRY(own_stem ? make_folders(cx, own_stem) : batch_refuse_folder(cx, entry->name));
     *job = *batch->keys;
     job->in_batch = true;
     if (recording_describes_itself(files.items[0])) {
         job->dialect = DIALECT_NO_SCRIPT;
-        TRY(job_take_recordings(cx, job, files, set_folder));
+        TRY(job_take_recordings(cx, job, files, own_stem ? own_stem : set_folder));
         entry->mixing_is_implied = !batch->keys->mixing_file;
     } else {
         job->dialect = DIALECT_CUDAICA;
@@ -122,9 +126,12 @@ enum status batch_plan(struct context *cx, const struct batch_request *request,
     *batch = (struct batch){.request = request, .keys = keys};
     if (!folder)
         return FAIL_MEMORY(cx);
-    struct batch_source *file;
-    int64_t count;
-    TRY(list_expand(cx, request->sources, &file, &count));
+    struct batch_source *file = request->jobs;
+    int64_t count = 0;
+    for (const struct batch_source *job = request->jobs; job; job = job->next)
+        count++;
+    if (!request->jobs)
+        TRY(list_expand(cx, request->sources, &file, &count));
     batch->csv_file = context_format(cx, "%scudaica-summary.csv", folder);
     batch->html_file = context_format(cx, "%scudaica-summary.html", folder);
     batch->records_folder = context_format(cx, "%s.cudaica-batch/", folder);
@@ -135,9 +142,10 @@ enum status batch_plan(struct context *cx, const struct batch_request *request,
 
     for (; file; file = file->next) {
         struct batch_entry *entry = &batch->listed[batch->listed_count++];
+        entry->source = file;
         entry->name = file->path;
-        entry->is_joined = file->runs.count > 0;
-        struct paths files = entry->is_joined ? file->runs : (struct paths){&entry->name, 1};
+        entry->is_joined = file->runs.count > 1;
+        struct paths files = file->runs.count ? file->runs : (struct paths){&entry->name, 1};
         if (plan_job(batch, given ? folder : NULL, files, entry) != STATUS_OK)
             entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.messages.failure};
     }

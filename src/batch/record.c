@@ -95,6 +95,10 @@ static bool outputs_are_whole(struct context *cx, const struct batch_entry *entr
     if (strcmp(job_option(&entry->job, "extended"), "auto") == 0 &&
         !json_object_get(stored, "SignFile"))
         json_object_del(found, "SignFile"); /* the rule stayed logistic */
+    static const char *const amended[] = {"ReportFile", "HtmlFile"};
+    for (size_t i = 0; entry->source->stem && i < sizeof amended / sizeof *amended; i++)
+        if (json_is_string(json_object_get(found, amended[i])))
+            json_object_set(found, amended[i], json_object_get(stored, amended[i]));
     bool whole = json_equal(found, stored);
     json_decref(found);
     return whole;

@@ -1,21 +1,35 @@
 #include "batch/summary.h"
 
+#include "base/os/files.h"
 #include "base/text.h"
 #include "formats/staged_file.h"
 #include "report/html.h"
 #include "report/verdict.h"
+#include "results/shared_paths.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-const char *const column_names[COLUMN_COUNT] = {
+static const char *const column_names[COLUMN_COUNT] = {
     "recording", "rank",       "passes", "converged", "mir",     "warnings",  "seconds",
     "status",    "components", "device", "message",   "verdict", "stability",
 };
 
-static const char *figure(struct context *cx, const struct batch_row *row, enum column column) {
+int summary_column_count(const struct batch *batch) {
+    return COLUMN_COUNT + (batch->request->sequel ? MOST_FURTHER_COLUMNS : 0);
+}
+
+const char *summary_column_name(const struct batch *batch, int column) {
+    const struct batch_sequel *sequel = batch->request->sequel;
+    if (column < COLUMN_COUNT)
+        return column_names[column];
+    return sequel ? sequel->columns[column - COLUMN_COUNT] : "";
+}
+
+static const char *figure(struct context *cx, const struct batch_row *row, int column) {
     switch (column) {
     case COLUMN_RANK:
         return context_format(cx, "%" PRId64, row->rank);
@@ -31,19 +45,20 @@ static const char *figure(struct context *cx, const struct batch_row *row, enum 
         return context_format(cx, "%.2f", row->seconds);
     case COLUMN_COMPONENTS:
         return context_format(cx, "%" PRId64, row->components);
-    case COLUMN_VERDICT:
-        return row->verdict;
     case COLUMN_STABILITY:
         return isfinite(row->stability) ? context_format(cx, "%.3f", row->stability) : NULL;
-    default:
+    case COLUMN_DEVICE:
         return row->device;
+    default:
+        return row->further_cells[column - COLUMN_COUNT];
     }
 }
 
-const char *summary_cell(struct context *cx, const struct batch_entry *entry, enum column column) {
+const char *summary_cell(struct context *cx, const struct batch_entry *entry, int column) {
     const struct batch_row *row = &entry->row;
     const char *text = column == COLUMN_RECORDING ? text_as_utf8(cx, entry->name)
                        : column == COLUMN_STATUS  ? job_state_names[row->state]
+                       : column == COLUMN_VERDICT ? row->verdict
                        : column == COLUMN_MESSAGE
                            ? text_as_utf8(cx, row->message ? row->message : "")
                        : row_has_result(row) ? figure(cx, row, column)
@@ -81,16 +96,17 @@ static void put_csv_text(FILE *csv, const char *text) {
 }
 
 static void put_csv(struct context *cx, FILE *csv, const struct batch *batch) {
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        fprintf(csv, "%s%c", column_names[column], column + 1 < COLUMN_COUNT ? ',' : '\n');
+    int count = summary_column_count(batch);
+    for (int column = 0; column < count; column++)
+        fprintf(csv, "%s%c", summary_column_name(batch, column), column + 1 < count ? ',' : '\n');
     for (int64_t i = 0; i < batch->count; i++)
-        for (int column = 0; column < COLUMN_COUNT; column++) {
-            const char *text = summary_cell(cx, batch->share[i], (enum column)column);
+        for (int column = 0; column < count; column++) {
+            const char *text = summary_cell(cx, batch->share[i], column);
             if (column == COLUMN_RECORDING || column == COLUMN_DEVICE || column == COLUMN_MESSAGE)
                 put_csv_text(csv, text);
             else
                 fputs(text, csv);
-            fputc(column + 1 < COLUMN_COUNT ? ',' : '\n', csv);
+            fputc(column + 1 < count ? ',' : '\n', csv);
         }
 }
 
@@ -111,14 +127,16 @@ static void put_name(struct context *cx, FILE *page, const char *page_path,
                      const struct batch_entry *entry) {
     const char *report = entry->job.html_file ? entry->job.html_file : entry->job.report_file;
     char *resolved;
-    bool linked = row_has_result(&entry->row) && report &&
+    bool linked = (row_has_result(&entry->row) || entry->row.verdict) && report &&
                   staged_resolve(cx, "", report, &resolved) == STATUS_OK;
     if (linked) {
         fputs("<a href=\"", page);
         put_address(page, page_path, resolved);
         fputs("\">", page);
     }
-    html_text(cx, page, entry->name);
+    const char *name =
+        os_root_length(entry->name) ? path_shared(cx, page_path, entry->name) : entry->name;
+    html_text(cx, page, name ? name : "");
     fputs(linked ? "</a>" : "", page);
 }
 
@@ -135,32 +153,51 @@ static enum concern concern_of(const struct batch_row *row) {
     return row->warnings && !has_verdict(row, VERDICT_SOUND) ? CONCERN_DOUBTFUL : CONCERN_NONE;
 }
 
-/* After the name. The first two say most, and are all that a phone shows unscrolled. */
-static const enum column page_columns[] = {COLUMN_VERDICT, COLUMN_STATUS,  COLUMN_WARNINGS,
-                                           COLUMN_RANK,    COLUMN_PASSES,  COLUMN_CONVERGED,
-                                           COLUMN_MIR,     COLUMN_SECONDS, COLUMN_STABILITY};
-enum { PAGE_COLUMNS = sizeof page_columns / sizeof *page_columns };
+struct page_columns {
+    int count, each[COLUMN_COUNT + MOST_FURTHER_COLUMNS];
+};
 
-/* The last is shown only if some job had bootstraps. */
-static int count_page_columns(const struct batch *batch) {
+/* After the name. The first two say most, and are all that a phone shows unscrolled. */
+static struct page_columns choose_page_columns(const struct batch *batch) {
+    struct page_columns columns = {8,
+                                   {COLUMN_VERDICT, COLUMN_STATUS, COLUMN_WARNINGS, COLUMN_RANK,
+                                    COLUMN_PASSES, COLUMN_CONVERGED, COLUMN_MIR, COLUMN_SECONDS}};
+    if (batch->request->sequel)
+        columns.count = 2;
+    for (int column = COLUMN_COUNT; column < summary_column_count(batch); column++)
+        columns.each[columns.count++] = column;
+    bool has_bootstraps = false;
     for (int64_t i = 0; i < batch->count; i++)
-        if (row_has_result(&batch->share[i]->row) && isfinite(batch->share[i]->row.stability))
-            return PAGE_COLUMNS;
-    return PAGE_COLUMNS - 1;
+        has_bootstraps |=
+            row_has_result(&batch->share[i]->row) && isfinite(batch->share[i]->row.stability);
+    if (has_bootstraps)
+        columns.each[columns.count++] = COLUMN_STABILITY;
+    return columns;
+}
+
+/* Otherwise in the order of the list. */
+static int worst_first(const void *left, const void *right) {
+    const struct batch_entry *one = *(struct batch_entry *const *)left;
+    const struct batch_entry *other = *(struct batch_entry *const *)right;
+    if (concern_of(&one->row) != concern_of(&other->row))
+        return concern_of(&one->row) < concern_of(&other->row) ? -1 : 1;
+    if (one->row.badness != other->row.badness)
+        return one->row.badness > other->row.badness ? -1 : 1;
+    return (one > other) - (one < other);
 }
 
 static void put_row(struct context *cx, FILE *page, const char *page_path,
-                    const struct batch_entry *entry, int columns) {
+                    const struct batch_entry *entry, const struct page_columns *columns) {
     static const char *const classes[CONCERN_COUNT] = {"bad", "doubtful", ""};
     const char *message = summary_cell(cx, entry, COLUMN_MESSAGE);
     fprintf(page, "<tbody class=\"%s\">\n<tr><td class=\"name\">",
             classes[concern_of(&entry->row)]);
     put_name(cx, page, page_path, entry);
-    for (int i = 0; i < columns; i++)
-        fprintf(page, "</td><td>%s", summary_cell(cx, entry, page_columns[i]));
+    for (int i = 0; i < columns->count; i++)
+        fprintf(page, "</td><td>%s", summary_cell(cx, entry, columns->each[i]));
     fputs("</td></tr>\n", page);
     if (*message) {
-        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\"><div>", 1 + columns);
+        fprintf(page, "<tr><td class=\"note\" colspan=\"%d\"><div>", 1 + columns->count);
         html_text(cx, page, message);
         fputs("</div></td></tr>\n", page);
     }
@@ -179,26 +216,35 @@ static void put_totals(struct context *cx, FILE *page, const struct batch *batch
                 concerning == 1 ? "needs a look, and comes" : "need a look, and come");
 }
 
+static void put_heading(FILE *page, const char *name) {
+    fputs("<th>", page);
+    for (; *name; name++)
+        fprintf(page, *name == '_' ? "<br>" : "%c", *name);
+    fputs("</th>", page);
+}
+
 static void put_page(struct context *cx, const struct staged_file *file,
                      const struct batch *batch) {
     FILE *page = file->stream;
-    int columns = count_page_columns(batch);
-    html_begin(cx, page, "ICA of a batch of recordings");
+    const struct batch_sequel *sequel = batch->request->sequel;
+    const struct page_columns columns = choose_page_columns(batch);
+    struct batch_entry **sorted = arena_copy(&cx->arena, (const void *)batch->share, batch->count,
+                                             sizeof(struct batch_entry *));
+    if (!sorted)
+        return;
+    qsort((void *)sorted, (size_t)batch->count, sizeof(struct batch_entry *), worst_first);
+    html_begin(cx, page, sequel ? sequel->title : "ICA of a batch of recordings");
     put_totals(cx, page, batch);
     fprintf(page, "<div class=\"wide\"><table>\n<thead><tr><th>%s</th>",
             column_names[COLUMN_RECORDING]);
-    for (int i = 0; i < columns; i++)
-        fprintf(page, "<th>%s</th>", column_names[page_columns[i]]);
+    for (int i = 0; i < columns.count; i++)
+        put_heading(page, summary_column_name(batch, columns.each[i]));
     fputs("</tr></thead>\n", page);
-    for (enum concern concern = 0; concern < CONCERN_COUNT; concern++)
-        for (int64_t i = 0; i < batch->count; i++)
-            if (concern_of(&batch->share[i]->row) == concern)
-                put_row(cx, page, file->destination ? file->destination : "", batch->share[i],
-                        columns);
-    fputs("</table></div>\n<p class=\"note\">mir is the mutual information removed, in bits per "
-          "sample. ",
-          page);
-    if (columns == PAGE_COLUMNS)
+    for (int64_t i = 0; i < batch->count; i++)
+        put_row(cx, page, file->destination ? file->destination : "", sorted[i], &columns);
+    fprintf(page, "</table></div>\n<p class=\"note\">%s ",
+            sequel ? sequel->legend : "mir is the mutual information removed, in bits per sample.");
+    if (columns.each[columns.count - 1] == COLUMN_STABILITY)
         fputs("stability is the median over the components, and is 1 if all recur in every "
               "bootstrap. ",
               page);

@@ -21,10 +21,13 @@ enum column {
     COLUMN_STABILITY,
     COLUMN_COUNT
 };
-extern const char *const column_names[COLUMN_COUNT];
+
+/* A sequel's columns follow these. */
+int summary_column_count(const struct batch *batch);
+const char *summary_column_name(const struct batch *batch, int column);
 
 /* Never null: what is unknown is empty, and a lack of memory is left in the context. */
-const char *summary_cell(struct context *cx, const struct batch_entry *entry, enum column column);
+const char *summary_cell(struct context *cx, const struct batch_entry *entry, int column);
 
 /* Such as "30 done, 2 failed". */
 const char *summary_totals(struct context *cx, const struct batch *batch);

@@ -49,7 +49,7 @@ static void pass_on_training(void *user, const struct job *job, const cudaica_re
     struct task *task = user;
     (void)job;
     context_log(&task->cx, "Training on %s, engine %s", cudaica_text(so_far, "device"),
-                cudaica_text(so_far, "engine"));
+                fit_engine_name(so_far));
 }
 
 static void pass_on_pass(void *user, const cudaica_progress *progress) {
@@ -103,6 +103,14 @@ static void note_failure(struct task *task, enum status status) {
     };
 }
 
+static void add_warning(struct batch_entry *entry, const char *text) {
+    struct batch_row *row = &entry->row;
+    row->message = row->message && *row->message
+                       ? context_format(&entry->cx, "%s | %s", row->message, text)
+                       : context_format(&entry->cx, "%s", text);
+    row->warnings++;
+}
+
 static void note_result(void *user, struct context *cx, const struct fit *result) {
     struct task *task = user;
     struct context *kept = &task->entry->cx;
@@ -118,12 +126,9 @@ static void note_result(void *user, struct context *cx, const struct fit *result
         .device = context_format(kept, "%s", result->device),
         .verdict = verdict_name(verdict_of(cx, result)),
     };
-    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next) {
-        row.message = row.message ? context_format(kept, "%s | %s", row.message, warning->text)
-                                  : context_format(kept, "%s", warning->text);
-        row.warnings++;
-    }
     task->entry->row = row;
+    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next)
+        add_warning(task->entry, warning->text);
 }
 
 /* After some errors, such as an illegal address, CUDA fails every call until the process ends, and
@@ -222,6 +227,9 @@ static enum status settle(struct task *task, struct context *quiet, json_t **ide
         return STATUS_OK;
     }
     entry->row = (struct batch_row){.state = JOB_PENDING};
+    const struct batch_sequel *sequel = task->crew->batch->request->sequel;
+    if (sequel)
+        TRY(sequel->before_training(quiet, entry));
     TRY(find_demand(task, quiet, &fitted, &shape, need, &demand));
     pass_on_warnings(task, &entry->cx);
     task->job.has_run_before = record_has_result(entry);
@@ -230,6 +238,30 @@ static enum status settle(struct task *task, struct context *quiet, json_t **ide
         record_write(quiet, entry, *identity, task->job.output_digests) != STATUS_OK)
         context_warn(&task->cx, "%s, so a rerun will repeat this job", quiet->messages.failure);
     return STATUS_OK;
+}
+
+static void run_sequel(struct task *task, const struct batch_sequel *sequel) {
+    struct batch_entry *entry = task->entry;
+    struct batch_row *row = &entry->row;
+    struct context *cx = &task->cx;
+    double began = monotonic_seconds();
+    context_release(cx); /* the row has the job's own warnings */
+    enum status status = sequel->follow(cx, entry);
+    if (status != STATUS_OK) {
+        const struct batch_row before = *row;
+        note_failure(task, status);
+        if (before.verdict && strcmp(before.verdict, verdict_name(VERDICT_POOR)) == 0) {
+            row->verdict = before.verdict;
+            add_warning(entry, before.message ? before.message : "");
+        }
+        return;
+    }
+    row->seconds += monotonic_seconds() - began;
+    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next)
+        if (!warning->is_note) {
+            add_warning(entry, warning->text);
+            row->verdict = verdict_name(VERDICT_DOUBTFUL);
+        }
 }
 
 static void attend_to(struct crew *crew, struct batch_entry *entry) {
@@ -246,6 +278,8 @@ static void attend_to(struct crew *crew, struct batch_entry *entry) {
         context_set_failure(&entry->cx, "%s", quiet.messages.failure);
         entry->row = (struct batch_row){JOB_FAILED, .message = entry->cx.messages.failure};
     }
+    if (crew->batch->request->sequel && row_has_result(&entry->row))
+        run_sequel(&task, crew->batch->request->sequel);
     json_decref(identity);
     json_decref(task.job.output_digests);
     context_release(&quiet);
@@ -268,8 +302,10 @@ static void *work(void *argument) {
 
 /* All at the start, so that an interrupted batch can go on without --force. */
 static void forget_earlier_runs(const struct batch *batch) {
+    const struct batch_sequel *sequel = batch->request->sequel;
     for (int64_t i = 0; i < batch->count; i++)
-        if (batch->share[i]->row.state != JOB_FAILED) {
+        if (batch->share[i]->row.state != JOB_FAILED &&
+            !(sequel && sequel->must_keep_result(batch->share[i]))) {
             (void)os_remove(batch->share[i]->record_file);
             (void)os_remove(batch->share[i]->checkpoint_file);
         }

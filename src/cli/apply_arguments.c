@@ -7,11 +7,6 @@
 
 #define USAGE "cudaica apply STEM [RECORDING]... [--remove LIST] -o OUT"
 
-enum status apply_take_list(struct context *cx, const char *list, struct apply_request *request) {
-    request->remove = request->remove ? context_format(cx, "%s %s", request->remove, list) : list;
-    return request->remove ? STATUS_OK : FAIL_MEMORY(cx);
-}
-
 /* The shell splits `--remove 1 4`, so what is no recording goes on with the list. */
 enum status apply_take_operand(struct context *cx, const char *operand,
                                struct apply_request *request) {
@@ -19,7 +14,7 @@ enum status apply_take_operand(struct context *cx, const char *operand,
     bool is_recording = recording_describes_itself(operand);
     bool is_numbers = !operand[strspn(operand, "0123456789,-: ")] && !path_is_listed(operand);
     if (request->remove && request->stem && (declared->path ? !is_recording : is_numbers))
-        return apply_take_list(cx, operand, request);
+        return arguments_extend_list(cx, operand, &request->remove);
     if (!request->stem)
         request->stem = operand;
     else if (!declared->path)

@@ -4,7 +4,6 @@
 
 #include "cli/arguments.h"
 
-enum status apply_take_list(struct context *cx, const char *list, struct apply_request *request);
 enum status apply_take_operand(struct context *cx, const char *operand,
                                struct apply_request *request);
 

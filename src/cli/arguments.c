@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "cli/apply_arguments.h"
+#include "cli/clean_arguments.h"
 #include "job/keys.h"
 
 #include <ctype.h>
@@ -17,6 +18,8 @@ enum {
     OPTION_REMOVE,
     OPTION_RESULT,
     OPTION_FORMAT,
+    OPTION_REFERENCE,
+    OPTION_PARTICIPANT,
     OPTION_FORCE,
     OPTION_LIST, /* this and the rest are a batch's */
     OPTION_JOBS,
@@ -34,6 +37,9 @@ static const struct option fixed_options[] = {
     {"remove", required_argument, NULL, OPTION_REMOVE},
     {"result", required_argument, NULL, OPTION_RESULT},
     {"format", required_argument, NULL, OPTION_FORMAT},
+    {"reference", required_argument, NULL, OPTION_REFERENCE},
+    {"participant_label", required_argument, NULL, OPTION_PARTICIPANT},
+    {"participant-label", required_argument, NULL, OPTION_PARTICIPANT},
     {"list", required_argument, NULL, OPTION_LIST},
     {"jobs", required_argument, NULL, OPTION_JOBS},
     {"shard", required_argument, NULL, OPTION_SHARD},
@@ -123,10 +129,34 @@ static enum status finish_batch(struct context *cx, struct arguments *arguments)
     return STATUS_OK;
 }
 
+enum status arguments_extend_list(struct context *cx, const char *word, const char **list) {
+    *list = *list ? context_format(cx, "%s %s", *list, word) : word;
+    return *list ? STATUS_OK : FAIL_MEMORY(cx);
+}
+
+/* The shell splits `--participant_label 01 02`, so what names no input goes on with the list. */
+static enum status take_clean_operand(struct context *cx, const char *operand,
+                                      struct arguments *arguments) {
+    bool has_input = arguments->batch.sources;
+    if (arguments->open_list && !recording_describes_itself(operand) &&
+        (has_input || !path_is_listed(operand)))
+        return arguments_extend_list(cx, operand, arguments->open_list);
+    arguments->open_list = NULL;
+    return take_source(cx, operand, false, arguments);
+}
+
 static enum status take_operand(struct context *cx, const char *operand,
                                 struct arguments *arguments) {
     if (arguments->action == ACTION_BATCH)
         return take_source(cx, operand, false, arguments);
+    if (arguments->action == ACTION_CLEAN)
+        return take_clean_operand(cx, operand, arguments);
+    if (strcmp(operand, "clean") == 0 && arguments->action == ACTION_RUN &&
+        !arguments->recordings.count) {
+        arguments->action = ACTION_CLEAN;
+        arguments->open_list = NULL;
+        return STATUS_OK;
+    }
     if (strcmp(operand, "batch") == 0 && arguments->action == ACTION_RUN &&
         !arguments->recordings.count) {
         arguments->action = ACTION_BATCH;
@@ -167,6 +197,8 @@ static enum status take_operand(struct context *cx, const char *operand,
 
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
                                struct arguments *arguments) {
+    if (code != OPERAND)
+        arguments->open_list = NULL;
     if (code >= OPTION_LIST) {
         arguments->batch_option = typed;
         return take_batch_option(cx, code, optarg, arguments);
@@ -196,7 +228,14 @@ static enum status take_option(struct context *cx, int code, const char *name, c
         arguments->bench = true;
         return STATUS_OK;
     case OPTION_REMOVE:
-        return apply_take_list(cx, optarg, &arguments->apply);
+        arguments->open_list = &arguments->apply.remove;
+        return arguments_extend_list(cx, optarg, arguments->open_list);
+    case OPTION_PARTICIPANT:
+        arguments->open_list = &arguments->clean.participants;
+        return arguments_extend_list(cx, optarg, arguments->open_list);
+    case OPTION_REFERENCE:
+        arguments->reference = optarg;
+        return STATUS_OK;
     case OPTION_RESULT:
         arguments->apply.result = optarg;
         return STATUS_OK;
@@ -246,6 +285,13 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
         return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor' or 'cudaica compare'");
     if (arguments->bench && arguments->action != ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "--bench goes with 'cudaica doctor'");
+    if (arguments->action == ACTION_CLEAN) {
+        TRY(clean_finish_arguments(cx, arguments));
+        return finish_batch(cx, arguments);
+    }
+    if (arguments->reference || arguments->clean.participants)
+        return FAIL(cx, STATUS_SCRIPT, "%s goes with 'cudaica clean'",
+                    arguments->reference ? "--reference" : "--participant_label");
     if (arguments->action == ACTION_APPLY)
         return STATUS_OK;
     if (arguments->apply.remove || arguments->apply.result || arguments->apply.format)

@@ -3,12 +3,13 @@
 #define CUDAICA_CLI_ARGUMENTS_H
 
 #include "apply/apply.h"
-#include "batch/batch.h"
+#include "clean/clean.h"
 #include "compare/compare.h"
 
 enum action {
     ACTION_RUN,
     ACTION_BATCH,
+    ACTION_CLEAN,
     ACTION_APPLY,
     ACTION_COMPARE,
     ACTION_DOCTOR,
@@ -22,7 +23,10 @@ struct arguments {
     struct paths recordings;
     const char *stem;
     bool dry_run;
+    const char *reference;
+    const char **open_list;   /* that of the last option, if further words may go on with it */
     const char *batch_option; /* the last one typed that only a batch takes */
+    struct clean_request clean;
     struct apply_request apply;
     struct compare_request compare;
     struct batch_request batch;
@@ -31,6 +35,8 @@ struct arguments {
 };
 
 enum status arguments_parse(struct context *cx, int argc, char **argv, struct arguments *arguments);
+
+enum status arguments_extend_list(struct context *cx, const char *word, const char **list);
 
 void print_help(void);
 void print_version(void);

@@ -98,19 +98,28 @@ static void show_finished(void *user, const struct batch_entry *entry) {
         say(display, stdout, count, entry, row->state == JOB_INTERRUPTED ? message : outcome);
 }
 
-/* The name comes last, where its length disturbs nothing. */
+static const char *cell_at(struct context *cx, const struct batch *batch, int64_t line,
+                           int column) {
+    const char *text = line < 0 ? summary_column_name(batch, column)
+                                : summary_cell(cx, batch->share[line], column);
+    return *text ? text : "-";
+}
+
+/* The name comes last, where its length disturbs nothing. A sequel's figures replace the batch's.
+ */
 static void print_table(struct context *cx, const struct batch *batch) {
+    bool has_sequel = batch->request->sequel;
+    int end = has_sequel ? summary_column_count(batch) : COLUMN_STATUS;
     for (int64_t line = -1; line < batch->count; line++) {
-        const char *cells[COLUMN_STATUS + 1];
-        for (int column = 0; column <= COLUMN_STATUS; column++)
-            cells[column] = line < 0 ? column_names[column]
-                                     : summary_cell(cx, batch->share[line], (enum column)column);
-        printf("%-11s", cells[COLUMN_STATUS]);
-        for (int column = COLUMN_RANK; column < COLUMN_STATUS; column++)
-            printf(" %*s", column == COLUMN_RANK ? 4 : FIGURE_WIDTH,
-                   *cells[column] ? cells[column] : "-");
+        printf("%-11s", cell_at(cx, batch, line, COLUMN_STATUS));
+        for (int column = has_sequel ? COLUMN_COUNT : COLUMN_RANK; column < end; column++) {
+            bool fits_name = has_sequel || column == COLUMN_RANK;
+            printf(" %*s",
+                   fits_name ? (int)strlen(summary_column_name(batch, column)) : FIGURE_WIDTH,
+                   cell_at(cx, batch, line, column));
+        }
         fputs("  ", stdout);
-        text_put_plain(stdout, cells[COLUMN_RECORDING]);
+        text_put_plain(stdout, cell_at(cx, batch, line, COLUMN_RECORDING));
         putchar('\n');
     }
     puts(summary_totals(cx, batch));
@@ -118,7 +127,7 @@ static void print_table(struct context *cx, const struct batch *batch) {
 
 /* A file that will fail can be mended or made before the batch starts, but a folder cannot. */
 static enum status print_list(struct context *cx, const struct batch *batch) {
-    for (int64_t i = 0; i < batch->count; i++)
+    for (int64_t i = 0; i < batch->count && !batch->request->sequel; i++)
         TRY(batch_refuse_folder(cx, batch->share[i]->name));
     for (int64_t i = 0; i < batch->count; i++) {
         const struct batch_entry *entry = batch->share[i];
@@ -198,6 +207,8 @@ static enum status plan_and_run(struct context *cx, struct arguments *arguments,
     enum status planned = batch_plan(cx, &arguments->batch, &arguments->job, batch);
     TRY(open_log(cx, batch));
     TRY(planned);
+    if (arguments->action == ACTION_CLEAN)
+        TRY(clean_describe_derivative(cx, batch));
     streams_warn_of_unread_script(cx);
     if (arguments->dry_run)
         return print_list(cx, batch);
@@ -207,6 +218,8 @@ static enum status plan_and_run(struct context *cx, struct arguments *arguments,
 
 enum status batch_command(struct context *cx, struct arguments *arguments) {
     struct batch batch;
+    if (arguments->action == ACTION_CLEAN)
+        TRY(clean_plan(cx, &arguments->clean, &arguments->batch, &arguments->job));
     TRY(default_own_keys(cx, &arguments->job));
     enum status status = plan_and_run(cx, arguments, &batch);
     batch_release(&batch);

@@ -55,7 +55,7 @@ static void show_settings(void *user, const struct job *job, const cudaica_resul
         "Training %.0f components from %.0f channels x %.0f samples (rank %.0f) on %s, engine %s\n",
         cudaica_number(so_far, "components"), cudaica_number(so_far, "channels"),
         cudaica_number(so_far, "trained_samples"), cudaica_number(so_far, "rank"),
-        cudaica_text(so_far, "device"), cudaica_text(so_far, "engine"));
+        cudaica_text(so_far, "device"), fit_engine_name(so_far));
 }
 
 /* The figure shrinks about geometrically, so its recent slope tells when it will reach its limit.
@@ -112,8 +112,9 @@ static void show_summary(void *user, struct context *cx, const struct fit *resul
     if (!console->input_is_known)
         streams_warn_of_unread_script(cx);
     clear_bar(console);
-    printf("Done on %s, engine %s: %s%s after %" PRId64 " passes", result->device, result->engine,
-           reached_maxsteps ? "reached " : "", result->stop_reason, result->passes);
+    printf("Done on %s, engine %s: %s%s after %" PRId64 " passes", result->device,
+           fit_engine_name(result->all), reached_maxsteps ? "reached " : "", result->stop_reason,
+           result->passes);
     if (key_applies(console->job, key_find("seed")))
         printf(", seed %s", job_option(console->job, "seed"));
     printf(" (verdict: %s)\n", verdict_name(verdict_of(cx, result)));

@@ -7,7 +7,8 @@
 static const char usage[] =
     "Extended-Infomax ICA for EEG and MEG, on an NVIDIA GPU or the CPU.\n"
     "\n"
-    "Usage: cudaica RECORDING... [OPTION]...  decompose .set, .edf, .bdf or .vhdr files, as one\n"
+    "Usage: cudaica clean RUN...|BIDS -o DIR  remove artefacts from a session's runs, or a study\n"
+    "       cudaica RECORDING... [OPTION]...  decompose .set, .edf, .bdf or .vhdr files, as one\n"
     "       cudaica -f SCRIPT [OPTION]...     run a script, with cudaica's conventions\n"
     "       cudaica [OPTION]... < SCRIPT      run a script, with binica's conventions\n"
     "       cudaica --KEY VALUE...            run without a script\n"
@@ -26,8 +27,15 @@ static const char usage[] =
     "  -h, --help     show this help\n"
     "  --version      show the version\n"
     "\n"
+    "Options of clean, which also takes a batch's:\n"
+    "  --remove LIST  labels, each with a threshold unless 0.9, as in eye,heart:0.8; default\n"
+    "                 " CLEAN_USUAL_REMOVAL "\n"
+    "  --reference average    write the runs in the average reference\n"
+    "  --format brainvision   write them so, and not as EEGLAB sets\n"
+    "  --participant_label LABEL...   only these participants of a BIDS study\n"
+    "\n"
     "Options of apply, where STEM names the results of a decomposition:\n"
-    "  --remove LIST  subtract these components, such as 1,4 or 1-3\n"
+    "  --remove LIST  subtract these components, such as 1,4 or 1-3, or by labels as clean does\n"
     "  -o OUT         a .set with the decomposition attached, a BrainVision .vhdr, an .fdt of raw\n"
     "                 floats, or a folder, where each recording (by default STEM's) keeps its "
     "name\n"
@@ -71,6 +79,7 @@ static void print_defaults(const struct key *key) {
     print_other_default(key_default_for_recording(key, true, THIS_RELEASE), usual,
                         "for EDF, BDF and BrainVision");
     print_other_default(key_default_for_recording(key, false, THIS_RELEASE), usual, "for a set");
+    print_other_default(key_default_for_cleaning(key), usual, "in clean");
 }
 
 /* scripts/manual_keys.py makes the manual's tables from this. */

@@ -85,11 +85,12 @@ static enum status act(struct context *cx, struct arguments *arguments, struct c
     if (arguments->job.log_file)
         os_ignore_hangup();
     interrupt_between_results();
+    bool is_batch = arguments->action == ACTION_BATCH || arguments->action == ACTION_CLEAN;
     if (arguments->action != ACTION_RUN)
-        choose_work_queues(arguments->action == ACTION_BATCH);
+        choose_work_queues(is_batch);
     if (arguments->action == ACTION_RUN)
         return run_job(cx, arguments, console);
-    if (arguments->action == ACTION_BATCH)
+    if (is_batch)
         return batch_command(cx, arguments);
     if (arguments->action == ACTION_APPLY)
         return apply_from_arguments(cx, arguments);

@@ -8,6 +8,7 @@ struct row {
     const char *key;
     const char *script, *piped, *matlab; /* -f, standard input and cudaica.m */
     const char *amplifier, *set;         /* these win over the other cells */
+    const char *clean;                   /* and for `cudaica clean`, this wins over those */
     const char *usual;
 };
 
@@ -23,9 +24,9 @@ static const struct row present[] = {
     {"maxsteps",     .script = "512", .matlab = "512"},
     {"annealstep",   .script = "0"},
     {"posact",       .script = "on"},
-    {"highpass", .amplifier = "1", .set = "auto"},
-    {"reject", .amplifier = "auto", .set = "auto"},
-    {"dropchannels", .amplifier = "broken", .set = "broken"},
+    {"highpass",     .amplifier = "1", .set = "auto"},
+    {"reject",       .amplifier = "auto", .set = "auto"},
+    {"dropchannels", .amplifier = "broken", .set = "broken", .clean = "bad"},
     {0},
 };
 
@@ -79,6 +80,10 @@ const char *key_default(const struct key *key, enum dialect dialect, enum releas
 const char *key_default_for_recording(const struct key *key, bool from_amplifier,
                                       enum release release) {
     return from_amplifier ? row_of(key, release)->amplifier : row_of(key, release)->set;
+}
+
+const char *key_default_for_cleaning(const struct key *key) {
+    return row_of(key, THIS_RELEASE)->clean;
 }
 
 static enum status give(struct context *cx, struct job *job, const struct key *key,

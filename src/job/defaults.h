@@ -11,6 +11,9 @@ const char *key_default(const struct key *key, enum dialect dialect, enum releas
 const char *key_default_for_recording(const struct key *key, bool from_amplifier,
                                       enum release release);
 
+/* What replaces either in `cudaica clean`; null if nothing does. */
+const char *key_default_for_cleaning(const struct key *key);
+
 /* To each key that is not given. `algorithm auto` becomes a solver. */
 enum status job_give_defaults(struct context *cx, struct job *job);
 

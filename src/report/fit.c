@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include <string.h>
+
 const char *const stage_names[STAGE_COUNT] = {"start", "read", "sphere", "train", "order", "write"};
 
 void fit_read(const cudaica_result *result, struct fit *fit) {
@@ -28,6 +30,11 @@ void fit_read(const cudaica_result *result, struct fit *fit) {
     fit->seconds[STAGE_ORDER] += cudaica_number(result, "seconds.order");
     fit->seconds[STAGE_WRITE] += cudaica_number(result, "seconds.quality");
     fit->seconds[STAGE_WRITE] += fmax(0, cudaica_number(result, "seconds.describe"));
+}
+
+const char *fit_engine_name(const cudaica_result *result) {
+    const char *engine = cudaica_text(result, "engine");
+    return strcmp(engine, "cublas") == 0 ? "cuda" : engine;
 }
 
 int64_t fit_count_stable(const struct fit *fit) {

@@ -30,6 +30,10 @@ struct fit {
 /* Adds the library's seconds to those in `fit`. */
 void fit_read(const cudaica_result *result, struct fit *fit);
 
+/* For people. Reports promise "cublas" for Picard and AMICA on any GPU, though few of their jobs
+ * load that library. */
+const char *fit_engine_name(const cudaica_result *result);
+
 #define STABLE_INDEX 0.8 /* a component above this is called stable */
 
 /* Only for a result with bootstraps. */

@@ -190,7 +190,7 @@ static void put_provenance(struct context *cx, FILE *page, const struct report *
     const char *preparation = cudaica_text(report->result->all, "preparation");
     put_row(cx, page, "Preparation", preparation ? preparation : "none");
     put_row(cx, page, "Program", PACKAGE_STRING);
-    put_row(cx, page, "Engine", report->result->engine);
+    put_row(cx, page, "Engine", fit_engine_name(report->result->all));
     fputs("</table>\n<details><summary>All settings</summary>\n<table class=\"rows\">\n", page);
     for (const struct reported_setting *setting = report->settings; setting->name; setting++)
         if (setting->text)

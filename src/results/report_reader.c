@@ -146,6 +146,21 @@ static enum status take_channels(struct context *cx, const json_t *report,
     return STATUS_OK;
 }
 
+const char *const label_names[LABELS] = {"brain", "muscle",  "eye",  "heart",
+                                         "line",  "channel", "other"};
+
+static void take_labels(struct context *cx, const json_t *report, struct results *results) {
+    const json_t *rows = json_object_get(report, "labels");
+    results->labels_reason = text_at(cx, report, "labels_reason");
+    if (!*results->labels_reason)
+        results->labels_reason = "the results are from a release that gave no labels";
+    if ((int64_t)json_array_size(rows) == results->components)
+        results->probabilities = context_doubles(cx, results->components * LABELS);
+    for (size_t k = 0; results->probabilities && k < (size_t)results->components * LABELS; k++)
+        results->probabilities[k] =
+            json_number_value(json_array_get(json_array_get(rows, k / LABELS), k % LABELS));
+}
+
 static enum status take_report(struct context *cx, const json_t *report, struct results *results) {
     if (!says(report, "program", PACKAGE_NAME))
         return FAIL(cx, STATUS_DATA,
@@ -162,6 +177,7 @@ static enum status take_report(struct context *cx, const json_t *report, struct 
         return fail_field(cx, results, "components");
     results->kurtosis = copy_numbers(cx, json_object_get(report, "kurtosis"), n);
     results->variance_shares = copy_numbers(cx, json_object_get(report, "variance_shares"), n);
+    take_labels(cx, report, results);
     results->wide = says(report, "output_datatype", "float64");
     results->is_poor =
         says(report, "verdict", "poor") || json_is_false(json_object_get(report, "converged"));

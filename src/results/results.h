@@ -19,6 +19,10 @@ struct stored_setting {
     const char *name, *text;
 };
 
+/* ICLabel's classes, in the order of a report's probabilities. */
+enum { LABELS = 7, LABEL_OF_EYES = 2 };
+extern const char *const label_names[LABELS];
+
 /* Matrices are row-major, and have their channels in the report's order. */
 struct results {
     const char *stem;                                     /* without an extension */
@@ -35,6 +39,8 @@ struct results {
     int64_t *numbers;    /* of the channels in the input, from 1 */
     const char **labels; /* each empty if unknown */
     double *kurtosis, *variance_shares;
+    double *probabilities;           /* components x LABELS, or null */
+    const char *labels_reason;       /* why it is null */
     struct stored_setting *settings; /* ends with a null name */
     struct input input;              /* the shape and rate of what was decomposed */
     bool input_is_wide;
