@@ -40,13 +40,14 @@ def test_variant_gives_its_samples_and_labels(path, version, whole, store, epoch
     dtype = "float64" if store == "float64" else "float32"
     report = decompose(path, maxsteps=0)
     described = report["input"]
-    assert described.pop("files") == list(dict.fromkeys([str(path), described["samples_file"]]))
+    assert described.pop("files") == list(dict.fromkeys([path.name, described["samples_file"]]))
     assert [(run["file"], run["samples"]) for run in described.pop("runs")] == [
-        (str(path), described["samples"])
+        (path.name, described["samples"])
     ]
+    del described["stamp"], described["probes"]
     assert described == {
-        "file": str(path),
-        "samples_file": str(path.with_suffix(store) if store[0] == "." else path),
+        "file": path.name,
+        "samples_file": (path.with_suffix(store) if store[0] == "." else path).name,
         "channels": 5,
         "frames": 18000 // epochs,
         "epochs": epochs,
@@ -83,7 +84,7 @@ def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mea
 
     # The samples are in the file as they are, so the checksum can find them.
     plain = shared_file("data/sets/bv_export_bv_txt_bin_multi2.set")
-    stored = np.fromfile(plain if "compressed" in name else found["samples_file"], np.float32)
+    stored = np.fromfile(plain if "compressed" in name else tmp_path / found["samples_file"], np.float32)
     count = 34 * frames * epochs
     runs = (stored[start : start + count] for start in range(len(stored) - count + 1))
     plausible = (run for run in runs if -2000 < run[0] < -500)

@@ -14,7 +14,7 @@ function EEG = dataset(data, numbers = 1:rows(data))
   EEG = eeg_emptyset();
   [EEG.setname, EEG.data, EEG.srate, EEG.xmin] = deal('Zoé 1/2', data(numbers, :), 100, 0);
   [EEG.nbchan, EEG.pnts, EEG.trials] = size(EEG.data);
-  labels = {'Fp1', 'Fp2', 'C3', 'C4', 'Pz', 'Oz', 'Eé1', 'EXG2'};
+  labels = {'Fp1', 'Fp2', 'C3', 'C4', 'Pz', 'Oz', 'Eé1', 'X2'};
   EEG.chanlocs = struct('labels', labels(numbers), 'theta', num2cell(45 * numbers), 'radius', 0.4);
   EEG = eeg_checkset(EEG);
 end
@@ -45,7 +45,8 @@ function check_maps_last(EEG)
 end
 function run_command(EEG, stem, options = '')
   save('-v6', [stem '.set'], '-struct', 'EEG');
-  assert(system(['"$CUDAICA_BINARY" ' stem '.set --verbose off --maxsteps 5 ' options]), 0);
+  quick = ' --verbose off --maxsteps 5 --dropchannels off ';
+  assert(system(['"$CUDAICA_BINARY" ' stem '.set' quick options]), 0);
 end
 function warns(action, identifier)
   refuses(@() silent(action, identifier), identifier, 'cudaica: ');
@@ -54,7 +55,7 @@ function result = silent(action, identifier)
   warning('error', identifier, 'local');
   result = action();
 end
-QUICK = {'maxsteps', 5, 'lrate', 1e-3, 'verbose', 'off'};
+QUICK = {'maxsteps', 5, 'lrate', 1e-3, 'verbose', 'off', 'dropchannels', 'off'};
 data = read_floats('../data.fdt', 8, 'float64');
 """
 
@@ -134,17 +135,18 @@ def test_messages_and_page_speak_of_the_datasets_channels(session):
         data(1, 5) = NaN;
         for choice = {'single', 'double'; 3:8, [7 8 3 4 5 6]}
           EEG = setfield(dataset(data), 'data', cast(data, choice{1}));
-          EEG = pop_cudaica(EEG, 'chanind', choice{2}, QUICK{:}, ...
+          EEG = pop_cudaica(EEG, 'chanind', choice{2}, 'reject', 'off', QUICK{:}, ...
                             'HtmlFile', [choice{1} '.html'], 'ReportFile', [choice{1} '.json']);
           assert(EEG.icachansind, choice{2});
           near(EEG.etc.cudaica.channel_means, mean(data(choice{2}, :), 2), 1e-6);
         end
-        refuses(@() pop_cudaica(EEG, 'chanind', [4 1 2]), 'cudaica:data', 'channel 1');""")
+        refuses(@() pop_cudaica(EEG, 'chanind', [4 1 2], 'reject', 'off'), ...
+                'cudaica:data', 'channel 1');""")
     assert output.count("channel 7") >= 2 and "channel 5" not in output
     for name, datatype in ("single", "float32"), ("double", "float64"):
         report = json.loads((session.work / f"{name}.json").read_text(encoding="utf-8"))
         assert report["channels_used"] == [3, 4, 5, 6, 7, 8]
-        assert report["channel_labels"] == ["C3", "C4", "Pz", "Oz", "Eé1", "EXG2"]
+        assert report["channel_labels"] == ["C3", "C4", "Pz", "Oz", "Eé1", "X2"]
         assert (report["input"]["datatype"], report["input"]["sample_rate"]) == (datatype, 100)
         page = (session.work / f"{name}.html").read_text(encoding="utf-8")
         assert "ICA of Zoé 1_2" in page and "Eé1" in page
@@ -218,7 +220,7 @@ def test_import_matches_channels_by_label(session):
         end
         misfit = @(EEG, text) refuses(@() pop_cudaica_import(EEG, 'without'), ...
                                       'cudaica:mismatch', text);
-        misfit(dataset(data, 1:7), 'EXG2');
+        misfit(dataset(data, 1:7), 'X2');
         EEG = dataset(data);
         EEG.chanlocs(3).labels = 'Pz';
         misfit(EEG, 'several have the label');

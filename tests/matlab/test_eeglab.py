@@ -37,7 +37,7 @@ function EEG = part(EEG, number, subject, session)
   EEG = pop_select(EEG, 'point', [1 6000] + 6000 * number, 'channel', 1:8);
   [EEG.setname, EEG.subject, EEG.session] = deal(sprintf('part%d', number), subject, session);
 end
-QUICK = {'maxsteps', 3, 'extended', 1, 'lrate', 1e-4};
+QUICK = {'maxsteps', 3, 'extended', 1, 'lrate', 1e-4, 'highpass', 'off', 'reject', 'off'};
 """
 
 # Octave lacks MATLAB's `!command`, by which binica.m starts its program.
@@ -92,9 +92,8 @@ def test_real32_from_loading_to_reloading(eeglab):
         assert(EEG.saved, 'no');
         assert(EEG.etc.cudaica.settings.extended, 1);
         assert(EEG.etc.cudaica.mir >= 50.73);
-        data = double(EEG.data);
-        variances = sum(EEG.icawinv .^ 2)' .* var(EEG.icaweights * EEG.icasphere * data, 0, 2);
-        assert(all(diff(variances) < 0));
+        assert(all(diff(EEG.etc.cudaica.variance_shares) < 0));
+        assert(EEG.etc.cudaica.settings.highpass, 1);  % the recording drifts
         remove_save_and_reload(EEG);""")
 
 
@@ -270,7 +269,8 @@ def test_results_of_the_command_attach_only_where_they_fit(eeglab):
     eeglab.run("""
         for stem = {'one', 'two'; 3, 30}
           assert(system(sprintf('"$CUDAICA_BINARY" "%s" -o %s --channels 3-12 --maxsteps %d %s', ...
-                                recording, stem{:}, '--lrate 1e-4')), 0);
+                                recording, stem{:}, ...
+                                '--lrate 1e-4 --highpass off --reject off')), 0);
         end
         [attached, com] = pop_cudaica_import(EEG, 'one.wts');
         check_fields(attached, 10, 3:12);
