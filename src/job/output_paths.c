@@ -118,7 +118,7 @@ const char *outputs_place_maps(struct context *cx, const struct job *job,
                     "the channels differ so much in scale that pinv(weights * sphere) is not the "
                     "components' maps: it rebuilds a channel with an error of %.2g times its size; "
                     "%s%s",
-                    error, path ? "take the maps from " : "write the maps with MixingFile",
-                    path ? path : ", and use those to remove components");
+                    error, path ? "take the maps from " : "write the maps with ",
+                    path && !job->mixing_file ? path : "MixingFile");
     return path;
 }

@@ -11,18 +11,13 @@
 struct sharing {
     struct context *cx;
     const char *from; /* a file in the folder where the paths start; empty for the working one */
-    struct paths absolute; /* the folders of the absolute paths met so far */
 };
 
 static const char *share(struct sharing *sharing, const char *path) {
-    struct context *cx = sharing->cx;
     if (!path || os_facts_of(path).kind == OS_DEVICE_OR_PIPE)
         return path;
-    if (os_root_length(path))
-        paths_add(cx, &sharing->absolute, path_beside(cx, path, ""));
-    else if (!*sharing->from && *path != '~' && !strstr(path, ".."))
-        return path;
-    return path_shared(cx, sharing->from, path);
+    bool is_plain = !os_root_length(path) && *path != '~' && !strstr(path, "..");
+    return is_plain && !*sharing->from ? path : path_shared(sharing->cx, sharing->from, path);
 }
 
 static struct paths share_all(struct sharing *sharing, struct paths paths) {
@@ -32,28 +27,6 @@ static struct paths share_all(struct sharing *sharing, struct paths paths) {
     return shared;
 }
 
-static const char *longest_folder_at(const struct sharing *sharing, const char *text) {
-    const char *longest = "";
-    for (int64_t i = 0; i < sharing->absolute.count; i++) {
-        const char *folder = sharing->absolute.items[i];
-        if (strlen(folder) > strlen(longest) && strncmp(text, folder, strlen(folder)) == 0)
-            longest = folder;
-    }
-    return longest;
-}
-
-static const char *share_text(struct sharing *sharing, const char *text) {
-    for (size_t at = 0; text && text[at]; at++) {
-        bool starts_word = at == 0 || strchr(" '\"(=", text[at - 1]);
-        const char *folder = starts_word ? longest_folder_at(sharing, text + at) : "";
-        const char *shared = *folder ? path_shared(sharing->cx, sharing->from, folder) : NULL;
-        if (shared)
-            text = context_format(sharing->cx, "%.*s%s%s", (int)at, text, shared,
-                                  text + at + strlen(folder));
-    }
-    return text;
-}
-
 static void share_warnings(struct sharing *sharing) {
     struct context *cx = sharing->cx;
     const struct listener listener = cx->messages.listener;
@@ -61,7 +34,7 @@ static void share_warnings(struct sharing *sharing) {
     cx->messages.listener = (struct listener){0}; /* it has heard them */
     cx->messages.warnings = NULL;
     for (; said; said = said->next) {
-        const char *text = share_text(sharing, said->text);
+        const char *text = text_shared(cx, sharing->from, said->text);
         context_say(cx, warning_kind(said), "%s", text ? text : "");
     }
     cx->messages.listener = listener;

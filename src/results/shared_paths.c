@@ -67,6 +67,34 @@ const char *path_shared(struct context *cx, const char *from, const char *path) 
     return basename(path); /* it is on another drive */
 }
 
+/* The deepest folder that exists on the absolute path with which the text begins; else null. */
+static const char *leading_folder(struct context *cx, const char *text) {
+    const char *deepest = NULL;
+    for (size_t end = os_root_length(text); end > 0 && text[end]; end++) {
+        if (!os_is_separator(text[end]))
+            continue;
+        const char *folder = context_format(cx, "%.*s", (int)end + 1, text);
+        if (!folder || os_facts_of(folder).kind != OS_FOLDER)
+            break;
+        deepest = folder;
+    }
+    return deepest && strcmp(deepest, "/dev/") != 0 ? deepest : NULL;
+}
+
+const char *text_shared(struct context *cx, const char *from, const char *text) {
+    for (size_t at = 0; text && text[at]; at++) {
+        bool starts_word = at == 0 || strchr(" '\"(=", text[at - 1]);
+        const char *folder = starts_word ? leading_folder(cx, text + at) : NULL;
+        const char *shared = folder ? path_shared(cx, from, folder) : NULL;
+        if (shared)
+            text =
+                context_format(cx, "%.*s%s%s", (int)at, text, shared, text + at + strlen(folder));
+        if (text && !text[at])
+            break;
+    }
+    return text;
+}
+
 bool path_is_below_here(struct context *cx, const char *path) {
     const char *here = folder_of(cx, ""), *home = getenv("HOME");
     home = home && *home ? real_folder(cx, home, strlen(home)) : "";

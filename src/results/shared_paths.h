@@ -14,6 +14,9 @@
  * starts with HOME_MARK, and any other folder of the user's name becomes USER_MARK. */
 const char *path_shared(struct context *cx, const char *from, const char *path);
 
+/* A message or a name, with each absolute path in it shared likewise. */
+const char *text_shared(struct context *cx, const char *from, const char *text);
+
 /* Whether the file lies in the working folder or below it, where a report's paths then start. */
 bool path_is_below_here(struct context *cx, const char *path);
 

@@ -84,7 +84,9 @@ def test_set_saved_by_eeglab_agrees_with_mne(tmp_path, name, frames, epochs, mea
 
     # The samples are in the file as they are, so the checksum can find them.
     plain = shared_file("data/sets/bv_export_bv_txt_bin_multi2.set")
-    stored = np.fromfile(plain if "compressed" in name else tmp_path / found["samples_file"], np.float32)
+    stored = np.fromfile(
+        plain if "compressed" in name else tmp_path / found["samples_file"], np.float32
+    )
     count = 34 * frames * epochs
     runs = (stored[start : start + count] for start in range(len(stored) - count + 1))
     plausible = (run for run in runs if -2000 < run[0] < -500)

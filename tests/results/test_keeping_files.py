@@ -197,10 +197,10 @@ def test_compare_finds_the_recording_of_its_reports_and_not_a_namesake(tmp_path)
 @pytest.mark.parametrize(
     ("data", "results", "here", "shown"),
     [
-        ("home/zoe/raw", "home/zoe/ica", "home/zoe", "raw/s.set"),
-        ("home/zoe/raw", "home/zoe/ica", "scratch", "../raw/s.set"),
-        ("home/zoe/my raw", "scratch/ica", "", "~/my raw/s.set"),
-        ("scratch/zoe/my raw", "home/zoe/ica", "home/zoe", "../../scratch/$USER/my raw/s.set"),
+        ("home/zoe/raw", "home/zoe/ica", "home/zoe", "raw/t.set"),
+        ("home/zoe/raw", "home/zoe/ica", "scratch", "../raw/t.set"),
+        ("home/zoe/my raw", "scratch/ica", "", "~/my raw/t.set"),
+        ("scratch/zoe/my raw", "home/zoe/ica", "home/zoe", "../../scratch/$USER/my raw/t.set"),
     ],
 )
 def test_no_shared_file_has_an_absolute_path_or_the_users_name(
@@ -208,14 +208,16 @@ def test_no_shared_file_has_an_absolute_path_or_the_users_name(
 ):
     for name in data, results, here, "scratch":
         (tmp_path / name).mkdir(parents=True, exist_ok=True)
-    user = {"HOME": str(tmp_path / "home/zoe"), "USER": "zoe"}
-    path = labelled_set(tmp_path / data / "s.set", store=".fdt")
-    path.with_suffix(".fdt").rename(tmp_path / data / "t.fdt")
-    path = path.rename(path.with_name("t.set"))  # earns a message about its companion's path
+    user = {
+        "HOME": str(tmp_path / "home/zoe"),
+        "USER": "zoe",
+        "CUDAICA_LABEL_MODEL": f"{tmp_path}/no",
+    }
+    path = labelled_set(tmp_path / data / "t.set", pnts=2999)  # earns a warning with its path
     out = tmp_path / results
-    run(tmp_path / here, path, "-o", out, env=user).succeeded()
+    assert str(tmp_path) in run(tmp_path / here, path, "-o", out, env=user).succeeded().stderr
     report = read_report(out / "t.json")
-    assert report["input"]["file"] == shown.replace("s.set", "t.set")
+    assert report["input"]["file"] == shown
 
     page = (out / "t.html").read_text()
     start = out if "in the folder of the results" in page else tmp_path / here

@@ -4,6 +4,7 @@
 #include "base/os/process.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define FILE_NAME "iclabel.f32"
 #define CURE "; 'scripts/label-model FOLDER', in cudaica's source, fetches it"
@@ -67,11 +68,11 @@ enum status label_model_load(struct context *cx, struct label_model *model, cons
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     FILE *file = os_facts_of(path).kind == OS_FILE ? fopen(path, "rb") : NULL;
-    if (!file) {
+    if (!file) { /* reports show these reasons, so they name no folder */
         *refusal = named ? context_format(cx,
                                           "ICLabel's model cannot be read from %s, which "
                                           "CUDAICA_LABEL_MODEL names" CURE,
-                                          path)
+                                          basename(path))
                          : "ICLabel's model is not installed" CURE
                            ", and CUDAICA_LABEL_MODEL=FOLDER says where it is";
         return *refusal ? STATUS_OK : FAIL_MEMORY(cx);
@@ -79,7 +80,8 @@ enum status label_model_load(struct context *cx, struct label_model *model, cons
     bool is_whole = fread(weights, sizeof(float), (size_t)count + 1, file) == (size_t)count;
     fclose(file);
     if (!is_whole || checksum_of(weights, count) != CHECKSUM) {
-        *refusal = context_format(cx, "%s is damaged, or is not ICLabel's model" CURE, path);
+        *refusal =
+            context_format(cx, "%s is damaged, or is not ICLabel's model" CURE, basename(path));
         return *refusal ? STATUS_OK : FAIL_MEMORY(cx);
     }
     model->image.weights = weights;
