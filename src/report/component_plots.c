@@ -8,7 +8,7 @@
 enum { ACROSS = 1200, DOWN = 200 };
 enum { SPECTRUM_PIXELS = 130, EXCERPT_PIXELS = 64, VARIANCE_PIXELS = 30, AXIS_PIXELS = 17 };
 enum { SPECTRUM_DB = 40, MOST_TICKS = 7, MOST_EDGES = 60, MARKS = 300 };
-#define LEAST_DEVIATIONS 6.0 /* that the excerpt's plot spans, so that a quiet one looks quiet */
+#define LEAST_DEVIATIONS 6.0 /* that the excerpt's plot ranges, so that a quiet one looks quiet */
 #define LEAST_VARIANCE 3.0   /* at the top of its plot, so that a steady one looks steady */
 
 static void begin_plot(FILE *page, const char *kind, const char *caption, int pixels) {
@@ -44,7 +44,8 @@ static void end_plot(FILE *page, int pixels, double from, double to, const char 
             pixels + 14, unit);
 }
 
-static void end_time_plot(FILE *page, int pixels, const struct time_axis *axis, struct span shown) {
+static void end_time_plot(FILE *page, int pixels, const struct time_axis *axis,
+                          struct sample_range shown) {
     double rate = axis->sample_rate > 0 ? axis->sample_rate : 1;
     end_plot(page, pixels, (double)shown.first / rate, (double)shown.end / rate,
              axis->sample_rate > 0 ? "s" : "");
@@ -86,18 +87,19 @@ static void path_add_point(FILE *page, struct path *path, bool is_first, int acr
     path_add(page, path, ' ', down);
 }
 
-static int place_of(int64_t sample, struct span shown) {
+static int place_of(int64_t sample, struct sample_range shown) {
     return (int)(ACROSS * (sample - shown.first) / (shown.end - shown.first));
 }
 
 /* On a grid, so that their number is bounded and the shortest is visible. */
-static void mark_left_out(FILE *page, const struct spans *left_out, struct span shown) {
+static void mark_left_out(FILE *page, const struct sample_ranges *left_out,
+                          struct sample_range shown) {
     int64_t length = shown.end - shown.first;
     fputs("<path class=\"out\" d=\"", page);
     for (int mark = 0, since = -1; mark <= MARKS; mark++) {
-        int64_t gap = spans_search(left_out, shown.first + length * mark / MARKS);
+        int64_t gap = ranges_search(left_out, shown.first + length * mark / MARKS);
         bool is_out = mark < MARKS && gap < left_out->count &&
-                      left_out->items[gap].first < shown.first + length * (mark + 1) / MARKS;
+                      left_out->each[gap].first < shown.first + length * (mark + 1) / MARKS;
         if (!is_out && since >= 0)
             fprintf(page, "M%d 0H%dV%dH%dz", since * ACROSS / MARKS, mark * ACROSS / MARKS, DOWN,
                     since * ACROSS / MARKS);
@@ -106,18 +108,18 @@ static void mark_left_out(FILE *page, const struct spans *left_out, struct span 
     fputs("\"/>", page);
 }
 
-static void mark_edges(FILE *page, const struct spans *spans, struct span shown) {
-    int64_t first = spans_search(spans, shown.first), last = spans_search(spans, shown.end - 1);
+static void mark_edges(FILE *page, const struct sample_ranges *ranges, struct sample_range shown) {
+    int64_t first = ranges_search(ranges, shown.first), last = ranges_search(ranges, shown.end - 1);
     if (first == last || last - first > MOST_EDGES)
         return;
     fputs("<path class=\"edge\" d=\"", page);
     for (int64_t i = first; i < last; i++)
-        fprintf(page, "M%d 0V%d", place_of(spans->items[i].end, shown), DOWN);
+        fprintf(page, "M%d 0V%d", place_of(ranges->each[i].end, shown), DOWN);
     fputs("\"/>", page);
 }
 
 void component_plots_define(FILE *page, const struct time_axis *axis) {
-    const struct span whole = {0, axis->samples};
+    const struct sample_range whole = {0, axis->samples};
     fputs("<svg width=\"0\" height=\"0\" aria-hidden=\"true\"><defs><g id=\"marks\">", page);
     mark_left_out(page, &axis->left_out, whole);
     mark_edges(page, &axis->runs, whole);
@@ -148,15 +150,15 @@ void plot_spectrum(FILE *page, const struct components *components, const struct
              axis->sample_rate > 0 ? "Hz" : "");
 }
 
-static struct span excerpt_span(const struct components *components, int64_t component) {
+static struct sample_range excerpt_span(const struct components *components, int64_t component) {
     const double *samples = table_row(components->excerpt_samples, component);
-    return (struct span){(int64_t)samples[0], (int64_t)samples[1]};
+    return (struct sample_range){(int64_t)samples[0], (int64_t)samples[1]};
 }
 
 void plot_excerpt(FILE *page, const struct components *components, const struct time_axis *axis,
                   int64_t component) {
     const double *values = table_row(components->excerpts, component);
-    const struct span shown = excerpt_span(components, component);
+    const struct sample_range shown = excerpt_span(components, component);
     int points = (int)components->excerpts.columns;
     double low = INFINITY, high = -INFINITY;
     for (int i = 0; i < points; i++) {
@@ -179,7 +181,8 @@ void plot_excerpt(FILE *page, const struct components *components, const struct 
 void plot_variance(FILE *page, const struct components *components, const struct time_axis *axis,
                    int64_t component) {
     const double *variances = table_row(components->variances, component);
-    const struct span whole = {0, axis->samples}, shown = excerpt_span(components, component);
+    const struct sample_range whole = {0, axis->samples},
+                              shown = excerpt_span(components, component);
     int parts = (int)components->variances.columns;
     double top = LEAST_VARIANCE;
     for (int part = 0; part < parts; part++)

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-static void add_span(struct spans *spans, int64_t first, int64_t end) {
+static void add_range(struct sample_ranges *ranges, int64_t first, int64_t end) {
     if (first < end)
-        spans->items[spans->count++] = (struct span){first, end};
+        ranges->each[ranges->count++] = (struct sample_range){first, end};
 }
 
 static int compare_samples(const void *a, const void *b) {
@@ -15,10 +15,10 @@ static int compare_samples(const void *a, const void *b) {
 }
 
 /* Sorts the edges, of which the first must be 0. */
-static void cut_at(struct spans *spans, int64_t *edges, int64_t count, int64_t samples) {
+static void cut_at(struct sample_ranges *ranges, int64_t *edges, int64_t count, int64_t samples) {
     qsort(edges, (size_t)count, sizeof *edges, compare_samples);
     for (int64_t i = 0; i < count; i++)
-        add_span(spans, edges[i], i + 1 < count ? smaller(edges[i + 1], samples) : samples);
+        add_range(ranges, edges[i], i + 1 < count ? smaller(edges[i + 1], samples) : samples);
 }
 
 static void find_edges(const struct input *input, int64_t *edges, struct time_axis *axis) {
@@ -43,23 +43,23 @@ enum status time_axis_find(struct context *cx, const struct recording *recording
     *axis = (struct time_axis){
         .samples = recording->samples,
         .sample_rate = input->sample_rate,
-        .runs.items = context_alloc(cx, 1 + input->runs, sizeof(struct span)),
-        .unbroken.items = context_alloc(cx, most, sizeof(struct span)),
-        .left_out.items = context_alloc(cx, 1 + gaps, sizeof(struct span)),
+        .runs.each = context_alloc(cx, 1 + input->runs, sizeof(struct sample_range)),
+        .unbroken.each = context_alloc(cx, most, sizeof(struct sample_range)),
+        .left_out.each = context_alloc(cx, 1 + gaps, sizeof(struct sample_range)),
     };
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     find_edges(input, edges, axis);
     for (const double *row = left_out; row && row < left_out + gaps * columns; row += columns)
-        add_span(&axis->left_out, (int64_t)row[0], (int64_t)row[1]);
+        add_range(&axis->left_out, (int64_t)row[0], (int64_t)row[1]);
     return STATUS_OK;
 }
 
-int64_t spans_search(const struct spans *spans, int64_t sample) {
-    int64_t low = 0, high = spans->count;
+int64_t ranges_search(const struct sample_ranges *ranges, int64_t sample) {
+    int64_t low = 0, high = ranges->count;
     while (low < high) {
         int64_t middle = (low + high) / 2;
-        if (spans->items[middle].end > sample)
+        if (ranges->each[middle].end > sample)
             high = middle;
         else
             low = middle + 1;

@@ -3,6 +3,7 @@
 #define CUDAICA_DESCRIBE_BEATS_H
 
 #include "base/linkage.h"
+#include "base/sample_range.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -12,10 +13,6 @@
 #define BEAT_SHORTEST_SECONDS 0.4 /* 150 a minute */
 #define BEAT_LONGEST_SECONDS 1.5  /* 40 a minute */
 #define BEAT_STEADINESS 0.15      /* the most by which an interval differs from the one before */
-
-struct row_span {
-    int64_t first, end;
-};
 
 struct beat_rule {
     double rate;
@@ -45,7 +42,7 @@ typedef int64_t beat_search(const struct beat_rule *rule, float level, const flo
 
 /* A range's first interval and its two ends cannot be judged, unless they are too long. */
 HOST_AND_DEVICE static inline void beats_tally(const struct beat_rule *rule, float level,
-                                               const float *signal, struct row_span range,
+                                               const float *signal, struct sample_range range,
                                                beat_search *next_peak, struct beat_tally *tally) {
     int64_t end = range.end - rule->reach;
     int64_t peak = next_peak(rule, level, signal, range.first + rule->reach, end);

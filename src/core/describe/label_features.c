@@ -15,16 +15,16 @@ enum { LONG_SECONDS = 5, LAG_WINDOW_SECONDS = 3, RESAMPLER_LOBES = 10, KAISER_BE
 
 /* Each epoch of which nothing was left out. A continuous recording is one range, across its breaks
  * and gaps, as in EEGLAB. */
-static struct row_spans find_ranges(struct context *cx, const struct timeline *timeline) {
+static struct sample_ranges find_ranges(struct context *cx, const struct timeline *timeline) {
     int64_t epochs = larger(1, timeline->recording->epochs), count = 0;
     int64_t frames = timeline->recording->samples / epochs;
-    struct row_span *each = context_alloc(cx, epochs, sizeof *each);
+    struct sample_range *each = context_alloc(cx, epochs, sizeof *each);
     for (int64_t epoch = 0; each && epoch < epochs; epoch++) {
-        each[count] = (struct row_span){timeline_row(timeline, epoch * frames),
-                                        timeline_row(timeline, (epoch + 1) * frames)};
+        each[count] = (struct sample_range){timeline_row(timeline, epoch * frames),
+                                            timeline_row(timeline, (epoch + 1) * frames)};
         count += epochs == 1 || each[count].end - each[count].first == frames;
     }
-    return (struct row_spans){each, count};
+    return (struct sample_ranges){each, count};
 }
 
 static double bessel_i0(double x) {
@@ -62,7 +62,7 @@ struct feature_plan feature_plan(struct context *cx, const struct timeline *time
         return (struct feature_plan){
             .refusal = context_format(cx, "the sample rate is %g Hz, and ICLabel needs %d to %d",
                                       rate, FEATURE_RATE, MOST_RATE)};
-    struct row_spans ranges = find_ranges(cx, timeline);
+    struct sample_ranges ranges = find_ranges(cx, timeline);
     int64_t length = ranges.count ? ranges.each->end - ranges.each->first : 0;
     if ((double)length < LEAST_SECONDS * rate)
         return (struct feature_plan){

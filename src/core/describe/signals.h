@@ -8,11 +8,6 @@
 
 enum { MOST_REFERENCES = 8 };
 
-struct row_spans {
-    const struct row_span *each;
-    int64_t count;
-};
-
 struct windows {
     const int64_t *starts; /* rows, rising */
     int64_t count;
@@ -42,12 +37,12 @@ struct lag_plan {
 
 /* Any list may be empty. */
 struct signal_plan {
-    struct row_spans ranges;
+    struct sample_ranges ranges;
     const float *references; /* reference_count x rows */
     int reference_count;
     struct fourier_plan mean_spectrum, median_spectrum;
     struct lag_plan lagged;
-    struct row_spans beat_ranges;
+    struct sample_ranges beat_ranges;
     struct beat_rule beat_rule;
 };
 

@@ -25,17 +25,17 @@ struct time_course_plan time_course_plan(struct context *cx, const struct timeli
     double wanted = timeline->rate > 0 ? EXCERPT_SECONDS * timeline->rate : EXCERPT_WITHOUT_RATE;
     int64_t length = (int64_t)fmin(fmax(wanted, LEAST_PART), (double)longest.count);
     int64_t parts = larger(1, smaller(MOST_PARTS, samples / LEAST_PART)), count = 0;
-    struct row_span *ranges = context_alloc(cx, parts + MOST_CANDIDATES, sizeof *ranges);
+    struct sample_range *ranges = context_alloc(cx, parts + MOST_CANDIDATES, sizeof *ranges);
     int64_t *origins = context_alloc(cx, MOST_CANDIDATES, sizeof *origins);
     if (!ranges || !origins)
         return (struct time_course_plan){0};
     for (int64_t part = 0; part < parts; part++)
-        ranges[part] = (struct row_span){timeline_row(timeline, samples * part / parts),
-                                         timeline_row(timeline, samples * (part + 1) / parts)};
+        ranges[part] = (struct sample_range){timeline_row(timeline, samples * part / parts),
+                                             timeline_row(timeline, samples * (part + 1) / parts)};
     int64_t step = length * (1 + samples / length / MOST_CANDIDATES);
     for (int64_t origin = 0; origin + length <= samples; origin += step) {
-        struct row_span rows = {timeline_row(timeline, origin),
-                                timeline_row(timeline, origin + length)};
+        struct sample_range rows = {timeline_row(timeline, origin),
+                                    timeline_row(timeline, origin + length)};
         if (rows.end - rows.first == length) {
             origins[count] = origin;
             ranges[parts + count++] = rows;
@@ -43,7 +43,7 @@ struct time_course_plan time_course_plan(struct context *cx, const struct timeli
     }
     if (count == 0) {
         origins[count] = longest.origin;
-        ranges[parts + count++] = (struct row_span){longest.row, longest.row + length};
+        ranges[parts + count++] = (struct sample_range){longest.row, longest.row + length};
     }
     return (struct time_course_plan){(int)parts,
                                      2 * (int)larger(1, smaller(MOST_EXCERPT_POINTS, length) / 2),
@@ -76,7 +76,7 @@ static void find_extremes(const float *signal, int64_t first, int64_t end, float
 
 /* Nine in ten candidates are quieter: it shows a blink or a burst, but not the one freak. */
 enum status excerpt_update(const struct time_course_plan *plan, struct signals *signals,
-                           int component, struct row_spans ranges, const double *products,
+                           int component, struct sample_ranges ranges, const double *products,
                            int64_t stride, float *buffer, struct excerpt *excerpt) {
     struct candidate candidates[MOST_CANDIDATES] = {{0}};
     int64_t length = plan->excerpt_length, pairs = plan->excerpt_points / 2;

@@ -10,8 +10,8 @@ enum { MOST_PARTS = 150, MOST_EXCERPT_POINTS = 1200 };
 struct time_course_plan {
     int parts, excerpt_points;
     int64_t excerpt_length;
-    struct row_spans ranges; /* the parts, which cover every row; then the candidate excerpts */
-    int64_t *origins;        /* of the candidates, in the recording */
+    struct sample_ranges ranges; /* the parts, which cover every row; then the candidate excerpts */
+    int64_t *origins;            /* of the candidates, in the recording */
 };
 
 /* A lack of memory is left in the context. */
@@ -28,7 +28,7 @@ struct excerpt {
  * are those that the signals were given, range i has the squares products[i * stride], and the
  * buffer holds an excerpt's length. */
 enum status excerpt_update(const struct time_course_plan *plan, struct signals *signals,
-                           int component, struct row_spans ranges, const double *products,
+                           int component, struct sample_ranges ranges, const double *products,
                            int64_t stride, float *buffer, struct excerpt *excerpt);
 
 #endif

@@ -16,22 +16,23 @@ int64_t timeline_row(const struct timeline *timeline, int64_t sample) {
     return low->row + smaller(larger(sample - low->origin, 0), low->count);
 }
 
-struct row_spans timeline_stretches(struct context *cx, const struct timeline *timeline,
-                                    int64_t longest) {
+struct sample_ranges timeline_stretches(struct context *cx, const struct timeline *timeline,
+                                        int64_t longest) {
     int64_t count = 0;
-    struct row_span *each =
+    struct sample_range *each =
         context_alloc(cx, timeline->stretch_count + timeline->rows / longest, sizeof *each);
     for (int64_t i = 0; each && i < timeline->stretch_count; i++) {
         const struct kept_stretch *stretch = &timeline->stretches[i];
         int64_t parts = 1 + (stretch->count - 1) / longest;
         for (int64_t part = 0; part < parts; part++)
-            each[count++] = (struct row_span){stretch->row + stretch->count * part / parts,
-                                              stretch->row + stretch->count * (part + 1) / parts};
+            each[count++] =
+                (struct sample_range){stretch->row + stretch->count * part / parts,
+                                      stretch->row + stretch->count * (part + 1) / parts};
     }
-    return (struct row_spans){each, count};
+    return (struct sample_ranges){each, count};
 }
 
-struct windows windows_over(struct context *cx, struct row_spans ranges, int length,
+struct windows windows_over(struct context *cx, struct sample_ranges ranges, int length,
                             bool in_pairs) {
     int64_t count = 0, rows = ranges.count ? ranges.each[ranges.count - 1].end : 0;
     int64_t *starts = context_alloc(cx, 2 * rows / length, sizeof *starts);
@@ -87,11 +88,12 @@ static void clip_windows(struct context *cx, struct windows *windows, int64_t fi
 }
 
 /* Those outside become empty, and keep their places. */
-static void clip_ranges(struct context *cx, struct row_spans *ranges, int64_t first, int64_t rows) {
-    struct row_span *each = context_alloc(cx, ranges->count, sizeof *each);
+static void clip_ranges(struct context *cx, struct sample_ranges *ranges, int64_t first,
+                        int64_t rows) {
+    struct sample_range *each = context_alloc(cx, ranges->count, sizeof *each);
     for (int64_t i = 0; each && i < ranges->count; i++)
-        each[i] = (struct row_span){smaller(larger(ranges->each[i].first - first, 0), rows),
-                                    smaller(larger(ranges->each[i].end - first, 0), rows)};
+        each[i] = (struct sample_range){smaller(larger(ranges->each[i].first - first, 0), rows),
+                                        smaller(larger(ranges->each[i].end - first, 0), rows)};
     ranges->each = each;
 }
 

@@ -19,12 +19,13 @@ int64_t timeline_row(const struct timeline *timeline, int64_t sample);
 /* These leave a lack of memory in the context. */
 
 /* The unbroken stretches, cut to at most `longest` rows. */
-struct row_spans timeline_stretches(struct context *cx, const struct timeline *timeline,
-                                    int64_t longest);
+struct sample_ranges timeline_stretches(struct context *cx, const struct timeline *timeline,
+                                        int64_t longest);
 
 /* Windows that overlap by half: window j of each range starts ceil(j * length / 2) into it. With
  * `in_pairs`, as ICLabel has them, they cover only the range's whole multiples of the length. */
-struct windows windows_over(struct context *cx, struct row_spans ranges, int length, bool in_pairs);
+struct windows windows_over(struct context *cx, struct sample_ranges ranges, int length,
+                            bool in_pairs);
 
 /* For the frequencies first_bin / period, (first_bin + 1) / period... in cycles per sample. The
  * taper is a raised cosine: `pedestal` at both ends of a cycle of `taper_period` samples, and 1 in

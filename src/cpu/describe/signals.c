@@ -58,7 +58,7 @@ static void unmix_chunk(void *shared, int64_t chunk, int worker) {
 }
 
 static WIDEST_VECTORS(double, sum_products,
-                      (const float *one, const float *other, struct row_span range),
+                      (const float *one, const float *other, struct sample_range range),
                       (one, other, range)) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -73,7 +73,7 @@ static WIDEST_VECTORS(float, find_beat_level,
     int64_t reach = plan->beat_rule.reach;
     double squares = 0, cubes = 0;
     for (int64_t i = 0; i < plan->beat_ranges.count; i++) {
-        struct row_span range = plan->beat_ranges.each[i];
+        struct sample_range range = plan->beat_ranges.each[i];
 #pragma omp simd reduction(+ : squares, cubes)
         for (int64_t t = range.first + reach; t < range.end - reach; t++) {
             double value = beat_sharpness(signal + t, reach);
