@@ -71,7 +71,7 @@ static void judge_channel(struct survey *survey, int64_t i, const int32_t *fewes
         }
     }
     profile->lost_share = all ? (dead + clipped) / all : 1;
-    if (dead >= IDLE_SHARE * all)
+    if (all > 0 && dead >= IDLE_SHARE * all)
         profile->fault = CUDAICA_CHANNEL_FLAT;
     else if (profile->lost_share > TROUBLED_SHARE)
         profile->fault = dead > clipped ? CUDAICA_CHANNEL_DEAD : CUDAICA_CHANNEL_CLIPPED;
