@@ -1,6 +1,5 @@
 #include "batch/summary.h"
 
-#include "base/os/files.h"
 #include "base/text.h"
 #include "formats/staged_file.h"
 #include "report/html.h"
@@ -134,9 +133,7 @@ static void put_name(struct context *cx, FILE *page, const char *page_path,
         put_address(page, page_path, resolved);
         fputs("\">", page);
     }
-    const char *name =
-        os_root_length(entry->name) ? path_shared(cx, page_path, entry->name) : entry->name;
-    html_text(cx, page, name ? name : "");
+    html_text(cx, page, text_shared(cx, page_path, entry->name));
     fputs(linked ? "</a>" : "", page);
 }
 
@@ -198,7 +195,7 @@ static void put_row(struct context *cx, FILE *page, const char *page_path,
     fputs("</td></tr>\n", page);
     if (*message) {
         fprintf(page, "<tr><td class=\"note\" colspan=\"%d\"><div>", 1 + columns->count);
-        html_text(cx, page, message);
+        html_text(cx, page, text_shared(cx, page_path, message));
         fputs("</div></td></tr>\n", page);
     }
     fputs("</tbody>\n", page);

@@ -241,3 +241,11 @@ def test_outputs_are_as_private_as_the_recording(folder, source, written):
     assert {stat.S_IMODE(path.stat().st_mode) for path in outputs} == {written} and len(
         outputs
     ) == 8
+
+
+def test_nor_has_the_page_of_a_study(folder):
+    (folder / "broken.set").write_text("no set")
+    batch = run(folder, "batch", folder / "s.set", folder / "broken.set", "-o", folder / "ica")
+    assert batch.status == Exit.SOME_FAILED
+    (page,) = (path.read_text() for path in (folder / "ica").glob("*summary*.html"))
+    assert page.count("../broken.set") == 2 and folder.name not in page
