@@ -251,3 +251,10 @@ def test_raw_floats_stay_as_given_and_their_pops_are_warned_of(make_job):
     job = make_job(add_pops(mixed(), RATE, 15, 500))
     run = job.run(maxsteps=0, srate=RATE).succeeded().warned("dominate the data", "'reject auto'")
     assert f"8 channels x {COUNT} samples" in run.stdout
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1 / 1400, 1e6])
+def test_channels_in_another_unit_are_not_broken(tmp_path, unit):
+    x = mixed()
+    x[6:] = unit * 10 * np.random.default_rng(4).laplace(size=(2, COUNT))
+    assert as_set(tmp_path, x, *UNTRAINED)["bad_channels"] == []

@@ -295,3 +295,19 @@ def test_preparing_takes_the_datasets_rate_boundaries_and_marks(session):
         epoched.reject.rejmanual = [0 1 0 0 0 0];
         both = pop_cudaica([epoched, epoched], QUICK{:}, 'concatenate', 'on', 'reject', 'marked');
         assert([both(1).etc.cudaica.left_out.first_sample], [501 3501]);""")
+
+
+def test_a_dataset_is_screened_unasked(session):
+    session.run("""
+      randn('state', 1);
+      data = single(randn(8) * (randn(8, 4000) .* abs(randn(8, 4000))) + cumsum(randn(8, 4000), 2));
+      data(3, 1201:end) = 0;
+      data(:, 501:600) += 1000 * randn(8, 100);
+      EEG = pop_cudaica(dataset(data), 'maxsteps', 5);
+      report = EEG.etc.cudaica;
+      assert(EEG.icachansind, [1 2 4:8]);
+      assert(size(EEG.icawinv), [7 7]);
+      assert({report.bad_channels.label, report.bad_channels.reason}, {'C3', 'dead'});
+      assert({report.left_out.reason, report.settings.highpass}, {'burst', 1});
+      assert(EEG.data, data);
+    """)

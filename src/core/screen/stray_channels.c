@@ -17,7 +17,8 @@ enum {
     /* Powers, as multiples of the median channel's. */
     LOUD = 100,
     DEAFENING = 400,
-    NOISY = 16, /* of what no other channel shares */
+    OTHER_UNIT = 500000, /* as millivolts are to microvolts, or more */
+    NOISY = 16,          /* of what no other channel shares */
 };
 
 /* BioSemi writes its eight spare inputs, whether or not they are used. */
@@ -56,7 +57,9 @@ static cudaica_channel_fault judge(const struct survey *survey, int64_t i, const
         (best[i] < UNRELATED ||
          survey->profiles[i].power > DEAFENING * survey->profiles[i].peers_power))
         return CUDAICA_CHANNEL_UNCONNECTED;
-    if (best[i] < UNRELATED && (size > LOUD || size < 1.0 / DEAFENING))
+    if (size > OTHER_UNIT || size < 1.0 / OTHER_UNIT)
+        return 0;
+    if (size > LOUD ? best[i] < UNRELATED : size < 1.0 / DEAFENING && best[i] < UNRELATED / 2)
         return size > 1 ? CUDAICA_CHANNEL_UNCONNECTED : CUDAICA_CHANNEL_FLAT;
     /* Intracranial contacts and gradiometers may each see a source of their own. */
     if ((*type && strcasecmp(type, "EEG") != 0) ||
