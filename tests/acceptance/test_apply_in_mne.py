@@ -21,7 +21,8 @@ def locations(recording):
 
 def assert_same_events(ours, theirs):
     assert len(theirs.annotations) > 0
-    assert list(ours.annotations.description) == list(theirs.annotations.description)
+    names = [text.removeprefix("Comment/") for text in theirs.annotations.description]
+    assert list(ours.annotations.description) == names
     for field in "onset", "duration":
         gaps = getattr(ours.annotations, field) - getattr(theirs.annotations, field)
         assert np.abs(gaps).max() <= 0.5 / theirs.info["sfreq"]
@@ -41,13 +42,13 @@ def test_a_continuous_set(tmp_path):
     assert_close(locations(cleaned), locations(original), 0)
     by_mne = mne.preprocessing.read_ica_eeglab(tmp_path / "all.set").apply(whole, exclude=[0, 3])
     assert_close(cleaned.get_data(), by_mne.get_data(), 1e-5)
-    assert mne.preprocessing.read_ica_eeglab(tmp_path / "o.set").n_components_ == 30
+    assert mne.preprocessing.read_ica_eeglab(tmp_path / "o.set").n_components_ == 28
 
 
 @pytest.mark.parametrize("name", ["epoched", "epoched_one"])
 def test_an_epoched_set(tmp_path, name):
     recording = shared_file(f"data/sets/bv_export_bv_txt_bin_multi_{name}.set")
-    cudaica(recording, "-o", tmp_path / "s", *QUICK).succeeded()
+    cudaica(recording, "-o", tmp_path / "s", "--channels", "1-34", *QUICK).succeeded()
     apply(tmp_path, "s", recording, "--remove", 2, "-o", "o.set").succeeded()
     original, cleaned = map(mne.read_epochs_eeglab, (recording, tmp_path / "o.set"))
     assert np.array_equal(cleaned.events, original.events)

@@ -17,7 +17,7 @@ from support.amplifiers import (
 )
 
 A, B = numbers(seed=1), numbers(seed=2)
-QUICK = ("--maxsteps", 1)
+QUICK = ("--maxsteps", 1, "--reject", "off")  # the runs are of different mixtures
 
 
 @pytest.fixture

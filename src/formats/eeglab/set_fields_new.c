@@ -69,12 +69,19 @@ static bool is_mistaken(const char *type) {
            strcasecmp(type, "TEMP") == 0;
 }
 
+/* A type that is only guessed from the label is not forced on the user's set, but for a trigger's.
+ */
+static const char *sure_type(const struct sensor *sensor) {
+    const char *type = type_for_set(sensor);
+    return sensor->row || strcmp(type, "STIM") == 0 ? type : "";
+}
+
 static void amend_chanlocs(struct context *cx, const struct input *input, matvar_t *set) {
     matvar_t *chanlocs = mat_member(set, "chanlocs", 0);
     bool is_moved = false, is_typed = false;
     for (int64_t i = 0; i < input->channels; i++) {
         is_moved |= input->sensors[i].source == POSITION_FROM_TABLE;
-        is_typed |= strcmp(type_for_set(&input->sensors[i]), "EEG") != 0;
+        is_typed |= *sure_type(&input->sensors[i]) != '\0';
     }
     if (is_moved)
         put_nose_on_x(cx, set);
@@ -86,8 +93,8 @@ static void amend_chanlocs(struct context *cx, const struct input *input, matvar
         const struct sensor *sensor = &input->sensors[i];
         const char *type = mat_text(cx, mat_member(chanlocs, "type", i));
         const char *label = mat_text(cx, mat_member(chanlocs, "labels", i));
-        if (type && is_typed && is_mistaken(type))
-            mat_put(cx, chanlocs, "type", i, mat_new_text(cx, type_for_set(sensor)));
+        if (type && is_typed && (*sure_type(sensor) ? is_mistaken(type) : !*type))
+            mat_put(cx, chanlocs, "type", i, mat_new_text(cx, sure_type(sensor)));
         if (label && *label && strcmp(label, sensor->label) != 0)
             mat_put(cx, chanlocs, "labels", i, mat_new_text(cx, sensor->label));
         if (is_moved)
