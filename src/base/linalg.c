@@ -128,3 +128,16 @@ enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t s
         *logarithm += log(fabs(matrix[i * size + i]));
     return info > 0 ? STATUS_OK : check_lapack(cx, "dgetrf", info);
 }
+
+enum status linalg_rough_log_determinant(struct context *cx, const double *matrix, int64_t size,
+                                         float *room, int *pivots, double *logarithm) {
+    int n = (int)size;
+#pragma omp simd
+    for (int64_t k = 0; k < size * size; k++)
+        room[k] = (float)matrix[k];
+    lapack_int info = LAPACKE_sgetrf_work(LAPACK_COL_MAJOR, n, n, room, n, pivots);
+    *logarithm = 0;
+    for (int64_t i = 0; i < size; i++)
+        *logarithm += log(fabs((double)room[i * size + i]));
+    return info > 0 ? STATUS_OK : check_lapack(cx, "sgetrf", info);
+}

@@ -34,4 +34,8 @@ enum status linalg_pseudo_invert(struct context *cx, const double *matrix, int64
 enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t size, int *pivots,
                                    double *logarithm);
 
+/* The same in float32: twice as fast, and good to about 1e-5. `room` is for the matrix. */
+enum status linalg_rough_log_determinant(struct context *cx, const double *matrix, int64_t size,
+                                         float *room, int *pivots, double *logarithm);
+
 #endif

@@ -24,7 +24,9 @@ struct density_sums {
 /* What a trainer's rough sums offer. */
 struct roughness {
     double resolution; /* the gradient down to which they hold; 0 if they would be no faster */
-    int quick_bits;    /* weights with no more significant bits are summed sooner; 0 if none are */
+    /* Weights with no more significant bits are summed sooner, and slope_by_square is then only an
+     * estimate. 0 if none are. */
+    int quick_bits;
 };
 
 /* Time courses to be sorted and described, each divided by its unit first. */

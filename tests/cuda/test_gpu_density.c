@@ -25,18 +25,28 @@ static const struct problem {
     {64, 64, 60001, 1, false, false},   {65, 63, 30011, 1, true, false},
     {96, 96, 20001, 100, false, false}, {130, 130, 14001, 1, false, false},
     {390, 390, 2001, 1, false, false},  {250, 250, 36001, 1, false, false},
-    {128, 128, 9001, 1, false, true},
+    {128, 128, 9001, 1, false, true},   {66, 65, 33344, 1, true, true},
+    {130, 130, 66560, 1, true, true},
 };
 enum { BRIEF_PROBLEMS = 6 };
 
 #define ON_GPU "algorithm picard\ndevice gpu"
 
-static enum status draw(struct trainer *trainer) {
+/* With short weights, the rough Hessian of a long recording is of the first 16 samples in each 64.
+ * Where the draw repeats those, that is the whole one. */
+enum { REPEATS = 4, REPEATED = 16 };
+
+static bool repeats(const struct problem *problem) {
+    return problem->is_drawn && problem->has_short_weights;
+}
+
+static enum status draw(struct trainer *trainer, const struct problem *problem) {
     int64_t *drawn = context_alloc(trainer->cx, trainer->samples, sizeof *drawn);
     if (!drawn)
         return FAIL_MEMORY(trainer->cx);
     for (int64_t t = 0; t < trainer->samples; t++)
-        drawn[t] = (t * t + 7) % trainer->samples;
+        drawn[t] = repeats(problem) ? t - t / REPEATED % REPEATS * REPEATED
+                                    : (t * t + 7) % trainer->samples;
     return trainer->ops->resample(trainer, drawn);
 }
 
@@ -48,7 +58,7 @@ static enum status sum_with(struct trainer *trainer, const struct problem *probl
     if (!values)
         return FAIL_MEMORY(trainer->cx);
     if (problem->is_drawn)
-        TRY(draw(trainer));
+        TRY(draw(trainer, problem));
     TRY(trainer->ops->plan_density(trainer));
     if (is_rough)
         TRY(trainer->ops->plan_rough_density(trainer));
@@ -150,7 +160,8 @@ static enum status compare_exact(struct context *cx, const struct problem *probl
 static enum status compare_rough(struct context *cx, const struct problem *problem,
                                  const struct mixture *mixture,
                                  const struct density_sums *expected) {
-    const double bounds[] = {4e-3 * sqrt(problem->gain / (double)problem->samples), 1e-3};
+    double distinct = (double)problem->samples / (repeats(problem) ? REPEATS : 1);
+    const double bounds[] = {4e-3 * sqrt(problem->gain / distinct), 1e-3};
     struct density_sums actual, streamed;
     for (int path = 8; path < 10; path++) {
         bool small = path & 1;

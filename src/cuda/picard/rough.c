@@ -12,6 +12,8 @@ enum {
     LEAST_VALUES = 1 << 25,
     LEAST_WIDTH = 49, /* fewer components leave much of a tile empty */
 
+    LEAST_THINNED_SAMPLES = 512, /* for each component */
+
     /* Long chunks save launches and sums of parts, but must stay small beside the samples. */
     LEAST_CHUNKS = 16,
     LEAST_CHUNK_VALUES = 1 << 22,
@@ -65,6 +67,11 @@ static bool has_halves(const struct gpu_trainer *gpu) {
     return gpu->limits.code >= HALF_LEAST_CODE;
 }
 
+/* The narrowest tile waits for memory instead, so fewer products would gain nothing. */
+static bool waits_for_products(const struct trainer *self) {
+    return self->width > HALF_COMPONENTS;
+}
+
 struct roughness gpu_roughness(const struct trainer *self) {
     const struct gpu_trainer *gpu = (const struct gpu_trainer *)self;
     int64_t values = self->width * self->samples;
@@ -74,9 +81,8 @@ struct roughness gpu_roughness(const struct trainer *self) {
                                         self->width > FUSED_DENSITY_WIDTH;
     if (!pays || !has_halves(gpu))
         return (struct roughness){.resolution = pays ? FLOAT_RESOLUTION : 0};
-    /* The narrowest tile waits for memory, whatever the weights. */
     return (struct roughness){HALF_RESOLUTION / sqrt((double)self->samples),
-                              self->width > HALF_COMPONENTS ? HALF_BITS : 0};
+                              waits_for_products(self) ? HALF_BITS : 0};
 }
 
 static enum status plan_in_float(struct gpu_trainer *gpu) {
@@ -143,6 +149,8 @@ enum status gpu_plan_rough_density(struct trainer *self) {
         return FAIL_MEMORY(self->cx);
     struct half_sums *job = &gpu->rough->job;
     *job = (struct half_sums){(int)self->width, .padded = (int)padded_width(self->width)};
+    job->may_thin =
+        waits_for_products(self) && self->samples >= LEAST_THINNED_SAMPLES * self->width;
     CUDA_TRY(self->cx, half_projection_prepare(job, gpu->limits));
     CUDA_TRY(self->cx, half_products_prepare(job, gpu->limits));
     return job->ranks && job->parts ? plan_in_halves(gpu) : plan_in_float(gpu);

@@ -34,6 +34,7 @@ enum status picard_start(const struct training *training, int64_t extended, doub
         .chooses_signs = extended > 0,
         .rounding =
             training->options->precision == PRECISION_MIXED ? FLT_EPSILON : 16 * DBL_EPSILON,
+        .float_factor = context_alloc(cx, n * n, sizeof(float)),
         .pivots = context_alloc(cx, n, sizeof *search->pivots),
         .on_host = algebra_on_host(cx, n),
     };
@@ -125,20 +126,30 @@ enum status picard_place(struct picard_search *search, const double *weights) {
     return STATUS_OK;
 }
 
+/* Of the step. Beside quick sums of a thousand components, a GPU would wait for one in double. */
+static enum status find_log_determinant(const struct picard_search *search, bool is_quick,
+                                        double *logarithm) {
+    struct context *cx = search->model.trainer->cx;
+    int64_t n = search->model.n;
+    return is_quick ? linalg_rough_log_determinant(cx, search->host_factor, n, search->float_factor,
+                                                   search->pivots, logarithm)
+                    : linalg_log_determinant(cx, search->host_factor, n, search->pivots, logarithm);
+}
+
 static enum status try_step(void *user, double length, double *rise) {
     struct picard_search *search = user;
     struct lbfgs *lbfgs = &search->lbfgs;
     int64_t n = search->model.n;
     double log_determinant;
     lbfgs_move(lbfgs, length, search->here.weights, search->trial.weights);
-    if (is_rough(search) && search->roughness.quick_bits &&
-        -length * lbfgs_slope(lbfgs, search->gradient) > AMPLE_GAIN)
+    bool is_quick = is_rough(search) && search->roughness.quick_bits &&
+                    -length * lbfgs_slope(lbfgs, search->gradient) > AMPLE_GAIN;
+    if (is_quick)
         lbfgs->algebra->ops->round(lbfgs->algebra, search->trial.weights,
                                    search->roughness.quick_bits);
     lbfgs->algebra->ops->copy(lbfgs->algebra, search->host_factor, lbfgs->factor);
     TRY(picard_begin_evaluation(&search->model, &search->trial, is_rough(search)));
-    TRY(linalg_log_determinant(search->model.trainer->cx, search->host_factor, n, search->pivots,
-                               &log_determinant));
+    TRY(find_log_determinant(search, is_quick, &log_determinant));
     TRY(picard_end_evaluation(&search->model, &search->trial));
     picard_gradient(&search->model, &search->trial, search->trial_gradient);
     *rise = picard_density_rise(&search->model, &search->here, &search->trial) - log_determinant;
@@ -147,9 +158,7 @@ static enum status try_step(void *user, double length, double *rise) {
     if (fabs(*rise) < rounding(search) * (double)n)
         *rise = length / 2 *
                 (lbfgs_slope(lbfgs, search->gradient) + lbfgs_slope(lbfgs, search->trial_gradient));
-    /* Rough sums that overflow end the line search, or it would creep along the edge of their
-     * range.
-     */
+    /* An overflow ends the line search, or it would creep along the edge of the range. */
     if (is_rough(search) && isnan(*rise))
         *rise = -1;
     return STATUS_OK;

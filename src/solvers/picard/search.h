@@ -22,6 +22,7 @@ struct picard_search {
     struct roughness roughness;
     double *gradient, *trial_gradient;
     double *host_factor;
+    float *float_factor;
     int *pivots;
     struct algebra *on_host; /* the model's too, unless the device has one */
     struct team team;

@@ -21,6 +21,7 @@ struct half_sums {
     int width, padded;
     void *weights;        /* each row of squares is followed by one of what its halves leave */
     int *has_rests;       /* whether they leave anything */
+    bool may_thin;        /* if not, whether the Hessian may come from a part of the samples */
     void *tanhs, *values; /* of a chunk; its squares have a row for each component */
     int ranks, parts;     /* into which the projection and the products split a chunk */
     int projection_form, product_form;

@@ -1,7 +1,17 @@
 /* The products for the gradient and the Hessian, both at once, from a chunk's tanh v and v. */
 #include "cuda/picard/half/squares.cuh"
 
+#include <type_traits>
+
 namespace {
+
+/* Weights that one half holds are far from the optimum, where every fourth square of samples makes
+ * a Hessian that steers as well. */
+constexpr int THINNING = 4;
+
+__device__ bool thins_hessian(const half_sums &job) {
+    return job.may_thin && !*job.has_rests;
+}
 
 /* 1 - y^2, of two halves. */
 __device__ unsigned slopes_of(unsigned pair) {
@@ -52,9 +62,12 @@ template <int TILE, int ROWS, int COLUMNS, int DEPTH, int STAGES> struct product
                    (fetched + number / STEP * side + number % TILE + offset) * LANES;
         };
         auto advance = [&] { fetched += DEPTH * side; };
-        ring::run(end - first, source, advance, [&](const square *stage, auto fetch) {
+        /* The Hessian takes every `stride`-th step of the stage, or none for 0. */
+        auto add_stage = [&](auto stride, const square *stage, auto fetch) {
+            constexpr int STRIDE = decltype(stride)::value;
 #pragma unroll
             for (int step = 0; step < DEPTH; step++, stage += STEP * LANES) {
+                bool has_hessian = STRIDE == 1 || (STRIDE == THINNING && step % THINNING == 0);
                 square v[COLUMNS], squares[COLUMNS];
 #pragma unroll
                 for (int j = 0; j < COLUMNS; j++) {
@@ -67,13 +80,26 @@ template <int TILE, int ROWS, int COLUMNS, int DEPTH, int STAGES> struct product
 #pragma unroll
                     for (int j = 0; j < COLUMNS; j++) {
                         multiply_add(sums[0][i][j], y, v[j]);
-                        multiply_add(sums[1][i][j], slopes, squares[j]);
+                        if (has_hessian)
+                            multiply_add(sums[1][i][j], slopes, squares[j]);
                     }
                 }
                 if (step == 0)
                     fetch();
             }
-        });
+        };
+        bool thins = thins_hessian(job);
+        int used = first * DEPTH;
+        auto use = [&](const square *stage, auto fetch) {
+            if (!thins)
+                add_stage(std::integral_constant<int, 1>(), stage, fetch);
+            else if (DEPTH % THINNING == 0 || used % THINNING == 0)
+                add_stage(std::integral_constant<int, THINNING>(), stage, fetch);
+            else
+                add_stage(std::integral_constant<int, 0>(), stage, fetch);
+            used += DEPTH;
+        };
+        ring::run(end - first, source, advance, use);
 
         /* No other thread adds to the same sum; an atomic addition just need not wait for it. */
         auto leave = [&](float *sum, float term) {
@@ -136,7 +162,10 @@ __global__ void total_products(half_sums job) {
     for (int part = 0; part < job.parts; part++)
         total += job.product_parts[(2 * part + which) * int64_t(size) + k];
     job.sums[(which * job.width + row) * job.width + column] =
-        total * (which ? VALUE_UNIT * VALUE_UNIT : VALUE_UNIT);
+        total * VALUE_UNIT *
+        (which == 0           ? 1
+         : thins_hessian(job) ? THINNING * VALUE_UNIT
+                              : VALUE_UNIT);
 }
 
 /* A warp to each sum of each component. The tensor cores round towards zero, which spoils a long

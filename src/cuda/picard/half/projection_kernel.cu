@@ -81,8 +81,10 @@ template <int DOWN, int ROWS, int DEPTH, int STAGES> struct projection {
         half_square_sums sums[ROWS][WARP_SQUARES][2] = {};
         row_sums rows[ROWS][2];
 
-        auto source = [&](int first, int offset) {
+        auto source = [&](int first, int offset) -> const square * {
             int inner = fetched + first / STEP, k = first % STEP;
+            if (k < 2 * WEIGHTS && offset % 2 == 1 && !has_rests)
+                return nullptr;
             int row = k < 2 * WEIGHTS ? k : k - 2 * WEIGHTS;
             return (k < 2 * WEIGHTS ? weights : samples) + ((row + offset) * side + inner) * LANES;
         };

@@ -52,14 +52,15 @@ template <int WARPS, int SQUARES, int STAGES> struct square_ring {
     static constexpr int BYTES = STAGES * SQUARES * SQUARE_BYTES, EACH = SQUARES / WARPS;
     static_assert(SQUARES % WARPS == 0, "every warp copies as many squares");
 
-    /* `source(k, warp)` is where this lane's share of square k + warp of the next stage lies, and
-     * `advance` moves on to the stage after it. `use` gets this lane's share of a stage's first
-     * square, and a function to call once its own work is under way, which starts the next copies.
+    /* `source(k, warp)` is where this lane's share of square k + warp of the next stage lies, or
+     * null if it is not needed. `advance` moves on to the stage after it. `use` gets this lane's
+     * share of a stage's first square, and a function to call once its own work is under way, which
+     * starts the next copies.
      */
     template <class Source, class Advance, class Use>
     __device__ static void run(int steps, Source source, Advance advance, Use use) {
         extern __shared__ square ring[];
-        [[maybe_unused]] square waiting[EACH];
+        [[maybe_unused]] square waiting[EACH] = {};
         auto place = [&](int stage, int copy) {
             return ring + (stage * SQUARES + copy * WARPS) * LANES + threadIdx.x;
         };
@@ -68,6 +69,8 @@ template <int WARPS, int SQUARES, int STAGES> struct square_ring {
 #pragma unroll
                 for (int copy = 0; copy < EACH; copy++) {
                     const square *from = source(copy * WARPS, int(threadIdx.x / LANES));
+                    if (!from)
+                        continue;
                     if constexpr (COMPILED_CODE >= 80)
                         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
                                          unsigned(__cvta_generic_to_shared(place(stage, copy)))),
