@@ -25,10 +25,10 @@ template <class Value> __device__ Value block_sum(Value value) {
     return block_reduce(value, [](Value a, Value b) { return a + b; });
 }
 
-__global__ void sum_range_products(device_signals signals, const row_span *ranges,
+__global__ void sum_range_products(device_signals signals, const sample_range *ranges,
                                    const float *references, int reference_count, double *products) {
     const float *signal = signals.values + blockIdx.y * signals.rows;
-    const row_span range = ranges[blockIdx.x];
+    const sample_range range = ranges[blockIdx.x];
     products += (int64_t(blockIdx.y) * gridDim.x + blockIdx.x) * (1 + reference_count);
     for (int r = 0; r <= reference_count; r++) {
         const float *other = r == 0 ? signal : references + (r - 1) * signals.rows;
@@ -103,7 +103,7 @@ __device__ int64_t next_peak(const beat_rule *rule, float level, const float *si
 
 /* The warps take the ranges in turn. */
 __global__ void __launch_bounds__(BEAT_THREADS)
-    tally_beats(device_signals signals, row_spans ranges, beat_rule rule, beat_tally *tallies) {
+    tally_beats(device_signals signals, sample_ranges ranges, beat_rule rule, beat_tally *tallies) {
     const float *signal = signals.values + blockIdx.x * signals.rows;
     double squares = 0, cubes = 0;
     for (int64_t i = 0; i < ranges.count; i++) {
