@@ -91,7 +91,8 @@ template <class From, class To> struct sample_copier {
     }
 };
 
-/* Finding a sample takes as long as copying it, so a warp finds up to 32 at once. */
+/* Finding a sample takes as long as copying it, so a warp finds up to 32 at once.
+ * `count` includes the padding, so that pairs of samples begin at even rows. */
 template <class From, class To>
 __global__ void __launch_bounds__(GATHER_THREADS)
     gather(device_samples data, shuffle order, int64_t first, int length, int count, To *gathered,
@@ -105,12 +106,13 @@ __global__ void __launch_bounds__(GATHER_THREADS)
                                   : int64_t(layout == IN_STRIPS ? strip_row(row) : row) * pitch;
     };
     for (int base = warp * batch; base < count; base += warps * batch) {
-        int mine = base + lane_number();
+        int block = (base + lane_number()) / padded_length;
+        int row = (base + lane_number()) % padded_length;
+        int64_t position = (first + int64_t(block) * length + row) % order.samples;
         route own{0, -1};
-        if (lane_number() < batch && mine < count)
-            own = {stored_row(&data, shuffle_sample(&order, (first + mine) % order.samples)) *
-                       data.pitch,
-                   int64_t(mine / length) * padded_length * pitch + place(mine % length)};
+        if (lane_number() < batch && base + lane_number() < count && row < length)
+            own = {stored_row(&data, shuffle_sample(&order, position)) * data.pitch,
+                   int64_t(block) * padded_length * pitch + place(row)};
         for (int lane = 0; lane < batch; lane += 2 * copier.ROWS)
             copier.copy(own, lane);
     }
@@ -141,7 +143,7 @@ cudaError_t launch_gather(device_samples data, shuffle order, int64_t first, int
     with_real(data.narrow, [&](auto source) {
         with_real(layout->narrow, [&](auto target) {
             gather<decltype(source)><<<blocks_at_once, GATHER_THREADS, 0, stream>>>(
-                data, order, first, length, length * blocks,
+                data, order, first, length, int(whole_tiles(length)) * blocks,
                 static_cast<decltype(target) *>(gathered), layout->pitch, layout->order);
         });
     });
