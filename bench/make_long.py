@@ -20,16 +20,17 @@ MIXTURES = {
     "wide512": (512, 2_000_000),
     "wide1024": (1024, 2_000_000),
 }
+NIGHT_SECONDS = 29_760
 PIECE = 40_000
 EDF_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)
 
 
-def night(path: Path, runs: list[Path], copies: int = 30) -> None:
+def night(path: Path, runs: list[Path], seconds: int = NIGHT_SECONDS) -> None:
     """Drops the annotation signal, and each run's last record, which ends in zeros."""
     files = [run.read_bytes() for run in runs]
     records = np.vstack([eegmmidb_records(file)[:-1] for file in files])
     first, at = files[0], 256
-    header = first[:184] + f"{256 * 65:<52}{len(records) * copies:<8}".encode()
+    header = first[:184] + f"{256 * 65:<52}{seconds:<8}".encode()
     header += first[244:252] + b"64  "
     for width in EDF_FIELD_WIDTHS:
         header += first[at : at + 64 * width]
@@ -37,8 +38,9 @@ def night(path: Path, runs: list[Path], copies: int = 30) -> None:
     random = np.random.default_rng(0)
     with path.open("wb") as file:
         file.write(header)
-        for _ in range(copies):
-            (records + random.integers(-1, 2, records.shape, dtype=np.int16)).tofile(file)
+        for done in range(0, seconds, len(records)):  # a record is a second
+            noise = random.integers(-1, 2, records.shape, dtype=np.int16)
+            (records + noise)[: seconds - done].tofile(file)
 
 
 def mixture(path: Path, channels: int, samples: int) -> None:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from bench import amica, cpu, from_python, load, long, many, stand_ins
+from bench import amica, cpu, from_python, load, long, many, routes, stand_ins
 from bench.tools import (
     Bench,
     RunFailedError,
@@ -114,6 +114,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "long": long.picard,
     "long-infomax": long.infomax,
     "apply": long.apply,
+    "mne-route": routes.decomposing,
+    "clean": routes.cleaning,
     "amica": amica.amica,
     "against-picard": amica.against_picard,
     "mixed": mixed,
