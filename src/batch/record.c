@@ -80,7 +80,7 @@ static bool read_row(struct context *cx, json_t *record, struct batch_row *row) 
     row->device = context_format(cx, "%s", device);
     row->message = context_format(cx, "%s", message);
     const char *verdict = json_string_value(json_object_get(record, "verdict"));
-    row->verdict = converged ? NULL : verdict_name(VERDICT_POOR);
+    row->verdict = converged || !row_has_result(row) ? NULL : verdict_name(VERDICT_POOR);
     for (int known = VERDICT_SOUND; known <= VERDICT_POOR && verdict; known++)
         if (strcmp(verdict, verdict_name((enum verdict)known)) == 0)
             row->verdict = verdict_name((enum verdict)known);

@@ -78,7 +78,7 @@ def test_a_number_out_of_range(folder, typed):
     assert_refused(folder, f"s s.fdt --remove {typed} -o o.fdt", Exit.SCRIPT, "from 1 to 6")
 
 
-@pytest.mark.parametrize("typed", ["3-1", "1.5", "-2", "1-", "eye", "1-2-3", "IC"])
+@pytest.mark.parametrize("typed", ["3-1", "1.5", "-2", "1-", "ear", "1-2-3", "IC"])
 def test_a_list_that_is_none(folder, typed):
     assert_refused(folder, f"s s.fdt --remove {typed} -o o.fdt", Exit.SCRIPT, f"'{typed}'")
 

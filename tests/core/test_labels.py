@@ -148,7 +148,7 @@ def test_coincident_electrodes_and_a_flat_channel_spoil_nothing(tmp_path, label_
 
 def test_a_dropped_channel_is_no_part_of_the_maps(tmp_path, label_model):
     broken = simulated().copy()
-    broken[2] = np.random.default_rng(1).normal(scale=5000, size=broken.shape[1])
+    broken[2] = np.random.default_rng(1).normal(scale=500, size=broken.shape[1])
     path = write_simulated(tmp_path / "a.set", broken)
     dropped = decompose(path, *FEW, "--dropchannels", "broken", maxsteps=0)
     unread = decompose(path, *FEW, "--channels", "-E3", maxsteps=0)

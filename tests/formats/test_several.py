@@ -120,8 +120,9 @@ def test_a_line_of_a_list_can_name_several(tmp_path, run, line):
     (tmp_path / "list").write_text(f"{line}\nrun 1.edf\n")
     listed = run("batch", "--list", "list", "--dry-run").succeeded().stdout
     (tmp_path / "list").write_text(listed)  # as cudaica-slurm does
-    run("batch", "--list", "list", "-o", "out").succeeded()
-    run("run 1.edf", "b.vhdr", "-o", "both").succeeded()
+    whole = "--reject", "off"  # the runs are of different mixtures
+    run("batch", "--list", "list", "-o", "out", *whole).succeeded()
+    run("run 1.edf", "b.vhdr", "-o", "both", *whole).succeeded()
     joined = (tmp_path / "out/run 1-joined.wts").read_bytes()
     assert joined == (tmp_path / "both.wts").read_bytes()
     assert joined != (tmp_path / "out/run 1.wts").read_bytes()

@@ -73,6 +73,9 @@ def test_quiet_run_still_tells_the_device(octave):
 def test_defaults_are_the_older_wrappers_with_pca_auto(octave):
     octave.run("""
         [~, ~, ~, report] = cudaica(data);
+        assert(report.settings.extended, 1);  % one source is sub-Gaussian
+        randn('state', 1);
+        [~, ~, ~, report] = cudaica(randn(4) * randn(4, 5000) .^ 3);
         s = report.settings;
         assert([s.extended s.lrate s.stop s.maxsteps s.annealstep], [0 1e-4 1e-7 512 0.98], -1e-15);
         assert({s.pca, s.posact, s.sphering, s.bias}, {'auto', 'off', 'on', 'on'});""")
