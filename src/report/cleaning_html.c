@@ -72,6 +72,20 @@ static void put_changes(struct context *cx, FILE *page, const struct cleaning_ou
             outcome->follows_table ? "" : ", and run the same command");
 }
 
+static void put_method(FILE *page, const struct cleaning_outcome *outcome) {
+    fprintf(page,
+            "<details><summary>For a methods section, after the decomposition's</summary>\n"
+            "<blockquote>Components were chosen %s and subtracted from the unfiltered data.",
+            outcome->follows_table  ? "by inspection"
+            : outcome->takes_blinks ? "by their ICLabel probabilities, with any frontal one that "
+                                      "carried over a quarter of the blinks' height,"
+                                    : "as listed above");
+    if (outcome->interpolated.count)
+        fputs(" Bad channels were interpolated by spherical splines (Perrin et al., 1989).", page);
+    fprintf(page, "%s</blockquote></details>\n",
+            outcome->average_reference ? " The data were then re-referenced to the average." : "");
+}
+
 static void begin_plot(FILE *page, const char *title, int width, int growth) {
     fprintf(page,
             "<figure style=\"flex: %d 1 %dpx\"><figcaption>%s, <b style=\"color: " BEFORE_COLOUR
@@ -179,6 +193,7 @@ static void put_section(struct context *cx, FILE *page, const struct cleaning_ou
         plot_spectra(page, outcome->figures);
         fputs("</div>\n", page);
     }
+    put_method(page, outcome);
     fputs("<h2>The decomposition</h2>\n" CLOSING, page);
 }
 
