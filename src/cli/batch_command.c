@@ -6,6 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/log_file.h"
 #include "cli/streams.h"
+#include "cli/work_queues.h"
 #include "job/defaults.h"
 
 #include <inttypes.h>
@@ -212,6 +213,7 @@ static enum status plan_and_run(struct context *cx, struct arguments *arguments,
     streams_warn_of_unread_script(cx);
     if (arguments->dry_run)
         return print_list(cx, batch);
+    choose_work_queues(batch->count != 1 || job_has_several_runs(&batch->share[0]->job));
     interrupt_gently(cx);
     return run_and_report(cx, batch);
 }

@@ -8,6 +8,7 @@
 #include "cli/interrupt.h"
 #include "cli/log_file.h"
 #include "cli/streams.h"
+#include "cli/work_queues.h"
 #include "job/library.h"
 #include "job/script.h"
 
@@ -50,13 +51,6 @@ static enum status gather_settings_and_open_log(struct context *cx, struct argum
     return status;
 }
 
-/* Each of CUDA's work queues adds to its start, and each stream wants one of its own. Those for
- * copies cost twice as much, and only small matrices are copied. */
-static void choose_work_queues(bool has_several_trainers) {
-    os_default_variable("CUDA_DEVICE_MAX_CONNECTIONS", has_several_trainers ? "16" : "2");
-    os_default_variable("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1");
-}
-
 static enum status run_job(struct context *cx, struct arguments *arguments,
                            struct console *console) {
     struct job *job = &arguments->job;
@@ -85,13 +79,11 @@ static enum status act(struct context *cx, struct arguments *arguments, struct c
     if (arguments->job.log_file)
         os_ignore_hangup();
     interrupt_between_results();
-    bool is_batch = arguments->action == ACTION_BATCH || arguments->action == ACTION_CLEAN;
-    if (arguments->action != ACTION_RUN)
-        choose_work_queues(is_batch);
     if (arguments->action == ACTION_RUN)
         return run_job(cx, arguments, console);
-    if (is_batch)
+    if (arguments->action == ACTION_BATCH || arguments->action == ACTION_CLEAN)
         return batch_command(cx, arguments);
+    choose_work_queues(false);
     if (arguments->action == ACTION_APPLY)
         return apply_from_arguments(cx, arguments);
     if (arguments->action == ACTION_COMPARE)
