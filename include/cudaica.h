@@ -57,6 +57,15 @@ cudaica_data *cudaica_data_new(const void *values, cudaica_type type, int64_t ch
                                int64_t samples, int64_t channel_stride, int64_t sample_stride);
 void cudaica_data_set_values(cudaica_data *data, const void *values);
 
+/* Since version 3. In place of values, the library asks for the samples in pieces, and so a
+ * recording need not fit in the host's memory. `read` writes `count` samples of the data's type,
+ * channel varying fastest, whatever the strides. It is called from several threads at once, for any
+ * range, and perhaps more than once; it must not call the library. A status other than CUDAICA_OK
+ * ends the call with that status. `user` must last as values would. */
+typedef cudaica_status cudaica_read_callback(void *user, int64_t first, int64_t count,
+                                             void *values);
+void cudaica_data_set_reader(cudaica_data *data, cudaica_read_callback *read, void *user);
+
 /* Adds a fact, such as "sample_rate". The numbers are copied. */
 cudaica_status cudaica_data_describe(cudaica_data *data, const char *name, const double *numbers,
                                      int64_t count);

@@ -63,15 +63,6 @@ enum status cards_plan(struct context *cx, const struct options *options,
     return STATUS_OK;
 }
 
-static enum status fill_copy(struct context *cx, const struct preparation *prepared,
-                             struct dataset *copy) {
-    double *mean = context_doubles(cx, prepared->data->channels);
-    if (!mean)
-        return FAIL_MEMORY(cx);
-    TRY(copy->ops->load(copy, prepared->data, mean));
-    return copy->ops->transform(copy, prepared->space.project, prepared->space.components);
-}
-
 static enum status open_copy(const struct cards *cards, struct card_copy *held) {
     struct context *cx = &held->cx;
     const struct data *data = cards->prepared->data;
@@ -83,13 +74,10 @@ static enum status open_copy(const struct cards *cards, struct card_copy *held) 
     if (objection)
         return FAIL(cx, STATUS_GPU, "%s", objection);
     struct dataset *copy;
-    TRY(gpu_dataset_open(cx, &facts, held->card, cards->options, data, &copy));
-    enum status status = fill_copy(cx, cards->prepared, copy);
-    if (status == STATUS_OK)
-        held->dataset = copy;
-    else
-        copy->ops->close(copy);
-    return status;
+    const struct dataset *first = cards->prepared->dataset;
+    TRY(first->ops->copy(first, cx, &facts, held->card, cards->options, &copy));
+    held->dataset = copy;
+    return STATUS_OK;
 }
 
 /* Starting a card takes as long as several runs, so the first card does not wait for it. */

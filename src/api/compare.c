@@ -32,7 +32,9 @@ static enum status compare(struct call *call, const cudaica_dataset *dataset,
         return FAIL(call->cx, STATUS_SYSTEM, "the dataset is null");
     call->cx->workers = (int)dataset->options.threads;
     TRY(call_use_blas(call));
-    TRY(comparison_make(call->cx, dataset->prepared.data, &dataset->prepared.channels, comparison));
+    struct data samples = *dataset->prepared.data;
+    TRY(prepare_on_host(call->cx, &samples));
+    TRY(comparison_make(call->cx, &samples, &dataset->prepared.channels, comparison));
     *result = result_new();
     if (*result)
         put_comparison(*result, comparison);

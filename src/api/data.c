@@ -26,6 +26,11 @@ void cudaica_data_set_values(cudaica_data *data, const void *values) {
         data->data.values = values;
 }
 
+void cudaica_data_set_reader(cudaica_data *data, cudaica_read_callback *read, void *user) {
+    if (data)
+        data->data.reader = (struct sample_reader){read, user};
+}
+
 void cudaica_data_free(cudaica_data *data) {
     if (data)
         arena_release(&data->arena);
@@ -205,7 +210,7 @@ enum status data_check(struct context *cx, const cudaica_data *handle, bool need
             "the data have %" PRId64 " channels x %" PRId64 " samples, where 2 to %d channels "
             "and 1 to %.0e samples are possible (are the two swapped?)",
             data->channels, data->samples, CUDAICA_MAX_CHANNELS, (double)CUDAICA_MAX_SAMPLES);
-    if (needs_values && !data->values)
+    if (needs_values && !data->values && !data->reader.read)
         return FAIL(cx, STATUS_DATA, "the data have no values");
     return STATUS_OK;
 }

@@ -27,8 +27,7 @@ static enum status sphere(struct context *cx, const struct options *options,
     TRY(rank_choose_pca(cx, options->pca, prepared->data, channels, &prepared->rank, &pca));
     TRY(training_space_find(cx, channels, &prepared->rank, pca, options->sphering, space));
     if (options->quality && dataset->can_sort && space->components == channels->count)
-        TRY(quality_measure_channels(cx, prepared->data, channels->mean, dataset,
-                                     &prepared->channels_entropy));
+        TRY(quality_measure_channels(cx, channels, dataset, &prepared->channels_entropy));
     return dataset->ops->transform(dataset, space->project, space->components);
 }
 
@@ -94,7 +93,8 @@ static enum status judge(const struct training *training, const struct preparati
             prepared->dataset->device_bytes + trainer->ops->device_bytes(trainer);
     result->seconds.order += lap_seconds(&clock);
     if (options->quality)
-        TRY(quality_measure(cx, prepared->data, trainer, prepared->channels_entropy, result));
+        TRY(quality_measure(cx, prepared->data, &prepared->channels, trainer,
+                            prepared->channels_entropy, result));
     result->seconds.quality += lap_seconds(&clock);
     return STATUS_OK;
 }

@@ -1,12 +1,12 @@
 /* The public function that describes a result's components. */
 #include "api/call.h"
 #include "api/data.h"
-#include "api/dataset.h"
+#include "api/full_rate.h"
 #include "api/result.h"
 #include "core/describe/description.h"
+#include "core/prepare/recipe.h"
 
 #include <cblas.h>
-#include <stdlib.h>
 
 static enum status find_weights(struct context *cx, const cudaica_result *result,
                                 struct described *described) {
@@ -26,38 +26,29 @@ static enum status find_weights(struct context *cx, const cudaica_result *result
     return STATUS_OK;
 }
 
-static enum status describe_on(struct context *cx, const struct dataset *held,
-                               const struct options *options, const struct described *described,
-                               struct description *description) {
+static enum status add_part(void *description, struct trainer *trainer, int64_t first_row) {
+    return description_add(description, trainer, first_row);
+}
+
+static enum status describe_rows(struct context *cx, const cudaica_dataset *dataset,
+                                 const struct data *rows, const struct described *described,
+                                 struct description *description) {
+    const struct dataset *held = dataset->dataset;
+    bool holds_all = rows->samples == held->samples;
     struct trainer *trainer;
     TRY(description_begin(cx, described, description));
-    TRY(held->ops->open_trainer(held, cx, options, &trainer));
-    enum status status = description_add(description, trainer, 0);
+    if (!holds_all)
+        TRY(full_rate_visit(cx, dataset, rows, add_part, description));
+    TRY(held->ops->open_trainer(held, cx, &dataset->options, &trainer));
+    enum status status = holds_all ? description_add(description, trainer, 0) : STATUS_OK;
     if (status == STATUS_OK)
         status = description_finish(description, trainer);
     trainer->ops->close(trainer);
     return status;
 }
 
-/* Spectra need every sample, so decimated ones are prepared and sphered again. */
-static enum status hold_at_full_rate(struct context *cx, const cudaica_dataset *dataset,
-                                     struct prepared_samples *samples, struct dataset **held) {
-    struct options options = dataset->options;
-    options.decimate = 1;
-    options.precision = PRECISION_MIXED;
-    double *mean = context_doubles(cx, dataset->data.channels);
-    if (!mean)
-        return FAIL_MEMORY(cx);
-    TRY(prepare_samples(cx, &options, &dataset->data, samples));
-    TRY(cpu_dataset_open(cx, &options, &samples->data, held));
-    TRY((*held)->ops->load(*held, &samples->data, mean));
-    return (*held)->ops->transform(*held, dataset->prepared.space.project,
-                                   dataset->prepared.space.components);
-}
-
-static enum status describe(struct call *call, struct context *quiet,
-                            const cudaica_dataset *dataset, const cudaica_data *references,
-                            cudaica_result *result) {
+static enum status describe(struct call *call, const cudaica_dataset *dataset,
+                            const cudaica_data *references, cudaica_result *result) {
     struct context *cx = call->cx;
     double clock = monotonic_seconds();
     if (!dataset || !result || result->dataset != dataset)
@@ -66,14 +57,14 @@ static enum status describe(struct call *call, struct context *quiet,
         (!references->data.values || (references->data.element_bytes != CUDAICA_FLOAT32 &&
                                       references->data.element_bytes != CUDAICA_FLOAT64)))
         return FAIL(cx, STATUS_DATA, "the references must be an array of float32 or float64");
-    cx->workers = quiet->workers = (int)dataset->options.threads;
+    cx->workers = (int)dataset->options.threads;
     TRY(call_use_blas(call));
-    struct prepared_samples samples = dataset->samples;
-    struct dataset *held = dataset->dataset;
-    if ((samples.data.decimation > 1 || (held->on_gpu && !getenv("CUDAICA_DESCRIBE_ON_GPU"))) &&
-        hold_at_full_rate(quiet, dataset, &samples, &held) != STATUS_OK)
-        return FAIL(cx, STATUS_SYSTEM, "%s", quiet->messages.failure);
-    const struct data *rows = &samples.data;
+    const struct data *rows = &dataset->samples.data;
+    struct data undecimated; /* spectra need every sample */
+    if (rows->decimation > 1) {
+        TRY(recipe_select(cx, rows->recipe, 1, &undecimated));
+        rows = &undecimated;
+    }
     struct described described = {
         .timeline = {data_recording(rows), rows->stretches, rows->stretch_count, rows->samples,
                      data_recording(rows)->sample_rate},
@@ -85,7 +76,7 @@ static enum status describe(struct call *call, struct context *quiet,
     };
     struct description description;
     TRY(find_weights(cx, result, &described));
-    TRY(describe_on(cx, held, &dataset->options, &described, &description));
+    TRY(describe_rows(cx, dataset, rows, &described, &description));
     if (description.labelling.refusal)
         context_log(cx, "The components have no labels%s: %s",
                     description.scalp.refusal ? " or dipoles" : "", description.labelling.refusal);
@@ -97,11 +88,10 @@ static enum status describe(struct call *call, struct context *quiet,
 cudaica_status cudaica_describe_components(const cudaica_dataset *dataset,
                                            const cudaica_options *options,
                                            const cudaica_data *references, cudaica_result *result) {
-    struct context cx = {0}, quiet = {0};
+    struct context cx = {0};
     struct call call;
     call_begin(&call, &cx, options);
-    cudaica_status status = call_end(&call, describe(&call, &quiet, dataset, references, result));
-    context_release(&quiet);
+    cudaica_status status = call_end(&call, describe(&call, dataset, references, result));
     context_release(&cx);
     return status;
 }

@@ -1,6 +1,8 @@
 #include "api/device.h"
 
 #include "core/host_memory.h"
+#include "core/prepare/prepare.h"
+#include "core/store.h"
 
 static enum status choose_card(struct context *cx, const struct options *options,
                                const struct data *shape, struct device_choice *choice) {
@@ -21,8 +23,7 @@ enum status device_choose(struct context *cx, const struct options *options,
     if (!checks_host)
         return STATUS_OK;
     return check_host_memory(cx, options, shape,
-                             choice->card == CUDAICA_DEVICE_CPU ? options_element_bytes(options)
-                                                                : 0);
+                             choice->card == CUDAICA_DEVICE_CPU ? SAMPLES_ON_CPU : SAMPLES_ON_GPU);
 }
 
 static const struct data small_shape = {.channels = 32, .samples = 30000};
@@ -50,6 +51,14 @@ void device_settle_precision(struct context *cx, const struct device_choice *cho
     options->precision = gpu_suitable_precision(&choice->facts.cards[choice->card]);
     if (options->precision == PRECISION_MIXED)
         context_log(cx, "Taking mixed precision, because this GPU is slow in double");
+}
+
+enum status device_open_store(struct context *cx, const struct device_choice *choice,
+                              const struct options *options, const struct data *shape,
+                              struct store **store) {
+    if (choice->card != CUDAICA_DEVICE_CPU)
+        return gpu_store_open(cx, &choice->facts, choice->card, options, shape, store);
+    return prepare_needs_store(shape) ? cpu_store_open(cx, shape, store) : STATUS_OK;
 }
 
 enum status device_open_dataset(struct context *cx, const struct device_choice *choice,

@@ -24,6 +24,10 @@ int64_t device_bytes_of_small_job(void);
 void device_settle_precision(struct context *cx, const struct device_choice *choice,
                              struct options *options);
 
+/* Leaves `store` alone where the caller's array will do. */
+enum status device_open_store(struct context *cx, const struct device_choice *choice,
+                              const struct options *options, const struct data *shape,
+                              struct store **store);
 enum status device_open_dataset(struct context *cx, const struct device_choice *choice,
                                 const struct options *options, const struct data *shape,
                                 struct dataset **dataset);

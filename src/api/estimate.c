@@ -25,7 +25,10 @@ static enum status resolve(struct call *call, const cudaica_data *data, cudaica_
     if (*resolved)
         result_put_options(*resolved, options);
     if (*resolved && data) {
-        result_put_number(*resolved, "host_bytes", host_bytes_needed(options, &shape, 0));
+        result_put_number(*resolved, "host_bytes",
+                          host_bytes_needed(options, &shape, SAMPLES_ON_GPU));
+        result_put_number(*resolved, "host_bytes_on_cpu",
+                          host_bytes_needed(options, &shape, SAMPLES_ON_CPU));
         result_put_number(*resolved, "gpu_bytes", (double)gpu_bytes_needed(options, &shape));
     }
     return result_finish(call->cx, resolved);

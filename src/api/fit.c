@@ -18,14 +18,18 @@ struct activation_reader {
     struct trainer *trainer;
 };
 
-/* The device is chosen for the most samples that may be left, before any time is spent on them. */
-static enum status choose_device(const struct call *call, const struct data *recording,
-                                 struct device_choice *choice) {
+/* The device is chosen, and its memory set aside, for the most samples that may be left. */
+static enum status open_store(const struct call *call, cudaica_dataset *opened,
+                              struct device_choice *choice) {
+    struct context *cx = call->cx;
     struct options options = call->values;
     struct data shape;
-    TRY(prepare_estimate_shape(call->cx, &options, recording, &shape));
-    TRY(options_resolve(call->cx, &options, &shape));
-    return device_choose(call->cx, &options, &shape, !call->options->was_checked, choice);
+    TRY(prepare_estimate_shape(cx, &options, &opened->data, &shape));
+    TRY(options_resolve(cx, &options, &shape));
+    TRY(device_choose(cx, &options, &shape, !call->options->was_checked, choice));
+    device_settle_precision(cx, choice, &opened->options);
+    options.precision = opened->options.precision;
+    return device_open_store(cx, choice, &options, &shape, &opened->samples.store);
 }
 
 static enum status open_dataset(struct call *call, const cudaica_data *data,
@@ -44,8 +48,7 @@ static enum status open_dataset(struct call *call, const cudaica_data *data,
     if (!opened->options.exclude)
         return FAIL_MEMORY(cx);
     TRY(call_use_blas(call));
-    TRY(choose_device(call, &opened->data, &choice));
-    device_settle_precision(cx, &choice, &opened->options);
+    TRY(open_store(call, opened, &choice));
     TRY(prepare_samples(cx, &opened->options, &opened->data, &opened->samples));
     const struct data *samples = &opened->samples.data;
     opened->options.highpass = opened->samples.highpass;
@@ -58,6 +61,7 @@ static enum status open_dataset(struct call *call, const cudaica_data *data,
     opened->seconds_to_start = lap_seconds(&clock) - opened->samples.seconds;
     TRY(context_check_stop(cx));
     TRY(decompose_prepare(cx, &opened->options, samples, dataset, &opened->prepared));
+    prepare_release(&opened->samples);
     opened->prepared.seconds = opened->samples.seconds + lap_seconds(&clock);
     return STATUS_OK;
 }
@@ -94,6 +98,7 @@ void cudaica_dataset_close(cudaica_dataset *dataset) {
     call_begin(&call, &dataset->cx, NULL);
     if (reader && reader->trainer)
         reader->trainer->ops->close(reader->trainer);
+    prepare_release(&dataset->samples);
     if (dataset->dataset)
         dataset->dataset->ops->close(dataset->dataset);
     (void)call_end(&call, STATUS_OK);
@@ -192,7 +197,7 @@ static enum status unmix_recording(struct context *cx, const struct data *record
         return FAIL_MEMORY(cx);
     for (int64_t done = 0; done < count; done += CHUNK_SAMPLES) {
         int64_t held = smaller(CHUNK_SAMPLES, count - done);
-        fetch_centred(recording, means, first + done, held, centred);
+        TRY(data_check_reading(cx, fetch_centred(recording, means, first + done, held, centred)));
         unmix_samples(unmixing, n, c, centred, held, activations + done * n);
     }
     return STATUS_OK;

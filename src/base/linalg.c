@@ -1,6 +1,8 @@
 #include "base/linalg.h"
 
 #include "base/blas_seats.h"
+#include "base/counts.h"
+#include "base/parallel.h"
 
 #include <cblas.h>
 #include <float.h>
@@ -36,10 +38,42 @@ void linalg_identity(double *matrix, int64_t size) {
         matrix[i * size + i] = 1;
 }
 
+void linalg_mirror_upper(double *matrix, int64_t size) {
+    for (int64_t i = 0; i < size; i++)
+        for (int64_t j = 0; j < i; j++)
+            matrix[i * size + j] = matrix[j * size + i];
+}
+
 void linalg_multiply(double *product, const double *left, const double *right, int64_t rows,
                      int64_t inner, int64_t columns) {
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)columns, (int)inner, 1,
                 left, (int)inner, right, (int)columns, 0, product, (int)columns);
+}
+
+enum { STRIP_ROWS = 64, LEAST_SHARED_PRODUCTS = 1 << 25 };
+
+struct shared_product {
+    double *product;
+    const double *left, *right;
+    int64_t rows, inner, columns;
+};
+
+static void multiply_strip(void *shared, int64_t strip, int worker) {
+    const struct shared_product *work = shared;
+    int64_t first = strip * STRIP_ROWS;
+    (void)worker;
+    linalg_multiply(work->product + first * work->columns, work->left + first * work->inner,
+                    work->right, smaller(STRIP_ROWS, work->rows - first), work->inner,
+                    work->columns);
+}
+
+void linalg_share_product(const struct context *cx, double *product, const double *left,
+                          const double *right, int64_t rows, int64_t inner, int64_t columns) {
+    if (rows * inner * columns < LEAST_SHARED_PRODUCTS)
+        linalg_multiply(product, left, right, rows, inner, columns);
+    else
+        parallel_for(parallel_share(cx), (rows - 1) / STRIP_ROWS + 1, multiply_strip,
+                     &(struct shared_product){product, left, right, rows, inner, columns});
 }
 
 static enum status check_lapack(struct context *cx, const char *routine, lapack_int info) {

@@ -15,9 +15,16 @@ void linalg_leave(void);
 
 void linalg_identity(double *matrix, int64_t size);
 
+/* Copies the upper triangle into the lower. */
+void linalg_mirror_upper(double *matrix, int64_t size);
+
 /* product (rows x columns) = left (rows x inner) * right (inner x columns) */
 void linalg_multiply(double *product, const double *left, const double *right, int64_t rows,
                      int64_t inner, int64_t columns);
+
+/* The same on the context's threads, if it is large. Their number changes no byte. */
+void linalg_share_product(const struct context *cx, double *product, const double *left,
+                          const double *right, int64_t rows, int64_t inner, int64_t columns);
 
 /* Replaces a symmetric matrix by its eigenvectors, one per row, by descending eigenvalue, each
  * with its largest entry positive. */

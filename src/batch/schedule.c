@@ -28,8 +28,8 @@ struct demand schedule_demand_of(const struct machine *machine, const struct rec
     bool trains_from_host = device == CUDAICA_DEVICE_CPU ||
                             card_bytes < widened /* under maxmemory */ ||
                             !fits_whole(machine, device, card_bytes);
-    return (struct demand){device, need.host_bytes + (trains_from_host ? widened : 0) + JOB_RESERVE,
-                           card_bytes};
+    return (struct demand){
+        device, (trains_from_host ? need.cpu_bytes : need.host_bytes) + JOB_RESERVE, card_bytes};
 }
 
 static int64_t room(const struct device_load *device) {

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "formats/positions/electrodes.h"
 #include "job/library.h"
+#include "job/reading.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
@@ -122,9 +123,15 @@ static enum status measure_on(struct cleaning_task *cleaning, struct recording *
                                      is_removed, outcome->takes_blinks};
     TRY(mark_what_was_left_out(cleaning, data));
     TRY(from_library(cx, cudaica_options_set_number(options, "threads", cx->workers)));
-    TRY(recording_read(cx, recording));
-    cudaica_data_set_values(data, recording->values);
-    TRY(from_library(cx, cudaica_measure_cleaning(data, options, &removal, &outcome->figures)));
+    struct reading reading = {.recording = *recording};
+    cudaica_data_set_reader(data, reading_read, &reading);
+    enum status status = reading_open(&reading, cx);
+    if (status == STATUS_OK)
+        status =
+            from_library(cx, cudaica_measure_cleaning(data, options, &removal, &outcome->figures));
+    status = reading_explain(&reading, cx, status);
+    reading_close(&reading, cx);
+    TRY(status);
     return take_figures(cleaning, recording);
 }
 
@@ -143,7 +150,6 @@ static enum status measure(struct cleaning_task *cleaning, struct recording reco
     enum status status = job_library_data(cleaning->cx, &recording, &data);
     if (status == STATUS_OK)
         status = measure_on(cleaning, &recording, data, options);
-    recording_release(&recording);
     cudaica_options_free(options);
     cudaica_data_free(data);
     return status;

@@ -20,6 +20,9 @@ struct channel_statistics {
 enum status channels_scan(struct context *cx, const struct data *data,
                           struct channel_statistics *channels);
 
+/* Fails, and says where such values are and how to leave them out. */
+enum status channels_refuse_non_finite(struct context *cx, const struct data *data);
+
 /* Takes sums of products in `covariance`, and finishes it and the deviations. */
 enum status channels_finish(struct context *cx, const struct data *data,
                             struct channel_statistics *channels);

@@ -27,12 +27,28 @@ enum { STRIP_SAMPLES = 16, AHEAD_SAMPLES = 2 * STRIP_SAMPLES };
             sample[i] - mean[i];                                                                   \
     }
 
-WIDEST_VECTORS(void, fetch_centred,
+/* Widens in place, from the end. */
+static enum status read_centred(const struct data *data, const double *mean, int64_t first,
+                                int64_t count, double *centred) {
+    enum status status = data_read(data, first, count, centred);
+    for (int64_t t = count - 1; t >= 0; t--)
+        for (int64_t i = data->channels - 1, k = t * data->channels + i; i >= 0; i--, k--) {
+            float narrow;
+            memcpy(&narrow, (char *)centred + k * (int64_t)sizeof narrow, sizeof narrow);
+            double value = data->element_bytes == sizeof narrow ? narrow : centred[k];
+            centred[k] = status == STATUS_OK ? value - mean[i] : NAN;
+        }
+    return status;
+}
+
+WIDEST_VECTORS(enum status, fetch_centred,
                (const struct data *data, const double *mean, int64_t first, int64_t count,
                 double *restrict centred),
                (data, mean, first, count, centred)) {
     const int64_t c = data->channels, across = data->channel_stride, along = data->sample_stride;
     bool narrow = data->element_bytes == sizeof(float);
+    if (!data->values)
+        return read_centred(data, mean, first, count, centred);
     if (across == 1 && narrow) {
         CENTRE_ROWS(float)
     } else if (across == 1) {
@@ -42,16 +58,46 @@ WIDEST_VECTORS(void, fetch_centred,
     } else {
         IN_STRIPS(double, centred, mean[i])
     }
+    return STATUS_OK;
 }
 
-void fetch_packed(const struct data *data, int64_t first, int64_t count, void *packed) {
+void fetch_sample(const struct data *data, int64_t t, double *values) {
+    static const double zeros[CUDAICA_MAX_CHANNELS];
+    fetch_centred(data, zeros, t, 1, values);
+}
+
+enum status data_read(const struct data *data, int64_t first, int64_t count, void *rows) {
     const int64_t c = data->channels, across = data->channel_stride, along = data->sample_stride;
-    size_t row = (size_t)c * data->element_bytes;
+    const int64_t bytes = data_sample_bytes(data);
+    if (!data->values)
+        return (enum status)data->reader.read(data->reader.user, first, count, rows);
     if (across == 1 && along == c) {
-        memcpy(packed, (const char *)data->values + (size_t)first * row, (size_t)count * row);
+        memcpy(rows, (const char *)data->values + first * bytes, (size_t)(count * bytes));
     } else if (data->element_bytes == sizeof(float)) {
-        IN_STRIPS(float, (float *)packed, 0)
+        IN_STRIPS(float, (float *)rows, 0)
     } else {
-        IN_STRIPS(double, (double *)packed, 0)
+        IN_STRIPS(double, (double *)rows, 0)
     }
+    return STATUS_OK;
+}
+
+enum status data_check_reading(struct context *cx, enum status status) {
+    return status == STATUS_OK ? context_check_stop(cx)
+                               : FAIL(cx, status, "the samples could not be read");
+}
+
+const struct kept_stretch *data_stretch_at(const struct data *data, int64_t row) {
+    int64_t low = 0;
+    for (int64_t high = data->stretch_count; high - low > 1;) {
+        int64_t middle = (low + high) / 2;
+        *(data->stretches[middle].row <= row ? &low : &high) = middle;
+    }
+    return &data->stretches[low];
+}
+
+int64_t data_origin(const struct data *data, int64_t row) {
+    if (!data->source)
+        return row;
+    const struct kept_stretch *stretch = data_stretch_at(data, row);
+    return stretch->origin + (row - stretch->row) * data->decimation;
 }

@@ -32,12 +32,19 @@ struct kept_stretch {
     int64_t row, origin, count; /* the origin is the first row's place in the recording */
 };
 
+struct sample_reader {
+    cudaica_read_callback *read;
+    void *user;
+};
+
 struct data {
     int64_t channels, samples;
     size_t element_bytes; /* 4 for float32, 8 for float64 */
-    const void *values;   /* null while only the shape is known */
+    const void *values;   /* null while only the shape is known, or if there is a reader */
     /* Channel i of sample t is element i * channel_stride + t * sample_stride. */
     int64_t channel_stride, sample_stride;
+    struct sample_reader reader; /* serves where there are no values */
+    struct store *store;         /* that holds the values, or null */
 
     /* For messages. */
     const int64_t *numbers; /* by which the user knows the channels; null for 1, 2, 3... */
@@ -59,10 +66,10 @@ struct data {
     /* Of the samples for training, prepared or not. They cover every row, in order. */
     const struct kept_stretch *stretches;
     int64_t stretch_count;
+    const struct recipe *recipe; /* makes them anew, once they have been sphered in place */
 
     /* Of samples that were prepared for training; else all zeros. */
     const struct data *source;
-    const int64_t *origins; /* each sample's place in the source */
     int64_t decimation;
     const char *excluded;                       /* the option `exclude`, unless it is none */
     bool was_searched;                          /* by `reject auto` */
@@ -74,8 +81,19 @@ static inline const struct data *data_recording(const struct data *data) {
     return data->source ? data->source : data;
 }
 
-static inline int64_t data_origin(const struct data *data, int64_t t) {
-    return data->origins ? data->origins[t] : t;
+/* The stretch that holds that row. */
+const struct kept_stretch *data_stretch_at(const struct data *data, int64_t row);
+
+/* A row's place in the recording. */
+int64_t data_origin(const struct data *data, int64_t row);
+
+static inline int64_t data_sample_bytes(const struct data *data) {
+    return data->channels * (int64_t)data->element_bytes;
+}
+
+/* As many samples as are quick to read at once, and stay in a processor's cache. */
+static inline int64_t data_piece_samples(const struct data *data) {
+    return (1 << 20) / data_sample_bytes(data);
 }
 
 static inline int64_t channel_number(const struct data *data, int64_t channel) {
@@ -105,40 +123,18 @@ static inline double channel_microvolts(const struct data *data, int64_t channel
     return microvolts ? microvolts[channel] : 1;
 }
 
-/* One loop for each type and order, so that the usual ones vectorise. */
-#define FETCH(type)                                                                                \
-    do {                                                                                           \
-        const type *stored =                                                                       \
-            (const type *)data->values + t * data->sample_stride + first * stride;                 \
-        if (stride == 1) {                                                                         \
-            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) values[i] = stored[i];         \
-        } else {                                                                                   \
-            for (int64_t i = 0; i < count; i++)                                                    \
-                values[i] = stored[i * stride];                                                    \
-        }                                                                                          \
-    } while (0)
+/* Copies `count` samples in their own type, one to a row. Any thread may ask. */
+enum status data_read(const struct data *data, int64_t first, int64_t count, void *rows);
 
-/* Copies `count` channels of one sample, from channel `first` on. */
-static inline void fetch_values(const struct data *data, int64_t t, int64_t first, int64_t count,
-                                double *values) {
-    const int64_t stride = data->channel_stride;
-    if (data->element_bytes == sizeof(float))
-        FETCH(float);
-    else
-        FETCH(double);
-}
+/* Puts a status of data_read into words, and asks whether to stop. */
+enum status data_check_reading(struct context *cx, enum status status);
 
-#undef FETCH
+/* Copies `count` samples, one to a row, less each channel's mean. Data with a reader serve too, for
+ * a few samples: each call may wait for a GPU, and one that fails leaves NaN. */
+enum status fetch_centred(const struct data *data, const double *mean, int64_t first, int64_t count,
+                          double *centred);
 
-static inline void fetch_sample(const struct data *data, int64_t t, double *values) {
-    fetch_values(data, t, 0, data->channels, values);
-}
-
-/* Copies `count` samples, one to a row, less each channel's mean. */
-void fetch_centred(const struct data *data, const double *mean, int64_t first, int64_t count,
-                   double *centred);
-
-/* Copies `count` samples in their own type, one to a row. */
-void fetch_packed(const struct data *data, int64_t first, int64_t count, void *packed);
+/* Copies one sample, in the same way. */
+void fetch_sample(const struct data *data, int64_t t, double *values);
 
 #endif

@@ -46,6 +46,7 @@ struct score_rule {
 
 struct algebra;
 struct dataset;
+struct gpu_facts;
 struct trainer;
 struct infomax_plan;
 struct infomax_pass;
@@ -57,9 +58,11 @@ struct signal_plan;
 struct signals;
 
 /* `load`, `scatter` and `transform` make a dataset. They are called once each, in that order, and
- * speak through the context that opened it. */
+ * speak through the context that opened it. If the data are in a store on the same device, they
+ * must be those that the dataset was opened for, and `transform` may overwrite them. */
 struct dataset_ops {
-    /* Returns each channel's mean, which the next two subtract, so it must last. */
+    /* Returns each channel's mean, which the next three subtract, so it must last. The caller may
+     * put another in its place before `transform`. */
     enum status (*load)(struct dataset *self, const struct data *data, double *mean);
     /* channels x channels sums of products. */
     enum status (*scatter)(struct dataset *self, double *sums);
@@ -69,6 +72,10 @@ struct dataset_ops {
      * rows x channels, and must last. */
     enum status (*transform)(struct dataset *self, const double *matrix, int64_t rows);
 
+    /* The same sphered samples on another card. Only if `on_gpu`. */
+    enum status (*copy)(const struct dataset *self, struct context *cx,
+                        const struct gpu_facts *facts, int card, const struct options *options,
+                        struct dataset **copy);
     enum status (*open_trainer)(const struct dataset *self, struct context *cx,
                                 const struct options *options, struct trainer **trainer);
     void (*close)(struct dataset *self); /* after its trainers */

@@ -12,7 +12,7 @@ static enum status find_covariance(struct context *cx, const struct channel_stat
     result->covariance = context_doubles(cx, n * n);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    linalg_multiply(half, result->unmixing, channels->covariance, n, c, c);
+    linalg_share_product(cx, half, result->unmixing, channels->covariance, n, c, c);
     unmix_samples(result->unmixing, n, c, half, n, result->covariance);
     return STATUS_OK;
 }

@@ -85,6 +85,10 @@ enum status gpu_runs_fused(struct context *cx, int card, bool narrow, bool *runs
 int64_t gpu_bytes_needed(const struct options *options, const struct data *shape);
 int64_t gpu_least_bytes(const struct options *options, const struct data *shape);
 
+/* The shape is that of the most samples that may be trained on. */
+enum status gpu_store_open(struct context *cx, const struct gpu_facts *facts, int card,
+                           const struct options *options, const struct data *shape,
+                           struct store **store);
 enum status gpu_dataset_open(struct context *cx, const struct gpu_facts *facts, int card,
                              const struct options *options, const struct data *shape,
                              struct dataset **dataset);

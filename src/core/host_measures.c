@@ -8,9 +8,9 @@
 
 enum { CHUNK_SAMPLES = 256, MOST_PARTS = 64, GRADIENT_SUM_VALUES = 1 << 23 };
 
-/* Sorting needs whole time courses. These bound the memory that holds a group of them. */
-#define GROUP_SHARE_OF_DATA 0.4
-#define GROUP_EXTRA_BYTES 32e6
+double host_measures_bytes(int64_t channels, int64_t samples) {
+    return 0.4 * (double)channels * (double)samples * sizeof(uint32_t) + 32e6;
+}
 
 /* Only the numbers of workers and sorters depend on the machine, and no result depends on them. */
 static enum status plan_once(struct host_measures *host) {
@@ -20,9 +20,7 @@ static enum status plan_once(struct host_measures *host) {
     const struct data *data = host->data;
     int64_t c = data->channels, n = host->components, samples = data->samples;
     double course_bytes = (double)samples * sizeof(uint32_t);
-    double data_bytes = (double)(c * samples) * (double)data->element_bytes;
-    int64_t affordable =
-        (int64_t)fmax(2, (GROUP_SHARE_OF_DATA * data_bytes + GROUP_EXTRA_BYTES) / course_bytes);
+    int64_t affordable = (int64_t)fmax(2, host_measures_bytes(c, samples) / course_bytes);
     int64_t for_sorting = smaller((affordable + 1) / 3, MAX_WORKERS);
     int64_t groups = 1 + (n - 1) / (affordable - for_sorting);
     host->group_room = 1 + (n - 1) / groups;

@@ -1,5 +1,5 @@
-/* The sums behind the measures of quality, made on the host from the caller's samples. They serve
- * wherever a back end cannot sort. Weights are applied to the centred channels. */
+/* The sums behind the measures of quality, made on the host. They serve the CPU back end, and any
+ * that cannot sort. Weights are applied to the centred samples. */
 #ifndef CUDAICA_CORE_HOST_MEASURES_H
 #define CUDAICA_CORE_HOST_MEASURES_H
 
@@ -19,6 +19,9 @@ struct host_measures {
     uint32_t *group;
     uint32_t *sorted; /* one time course for each sorter */
 };
+
+/* Sorting needs whole time courses. This bounds the memory that holds a group of them. */
+double host_measures_bytes(int64_t channels, int64_t samples);
 
 /* As in struct trainer_ops. */
 enum status host_describe(struct host_measures *host, const struct courses *courses);

@@ -4,6 +4,9 @@
 #include "base/linalg.h"
 #include "base/os/process.h"
 #include "base/parallel.h"
+#include "core/host_measures.h"
+#include "core/prepare/prepare.h"
+#include "core/prepare/slabs.h"
 #include "core/stability/clustering.h"
 
 #include <math.h>
@@ -57,34 +60,50 @@ static double working_bytes(const struct options *options, double channels, doub
            (options_runs(options) > 1 ? ensemble_bytes(options, channels, samples) : 0);
 }
 
-/* The caller's samples, and the copy that is prepared for training, whose rows each have an origin
- * and marks. */
-static double sample_bytes(const struct options *options, const struct data *shape) {
+/* The caller's array, or what its reader holds. */
+static double source_bytes(const struct data *recording) {
+    double whole = (double)data_sample_bytes(recording) * (double)recording->samples;
+    return fmax(recording->reader.read ? 0 : whole, (double)recording->reading_bytes);
+}
+
+/* The store is freed once the samples are sphered, and a slab before. */
+static double cpu_bytes(const struct options *options, const struct data *shape) {
     const struct data *recording = data_recording(shape);
-    double row = (double)shape->channels * (double)shape->element_bytes;
-    double held = fmax(row * (double)recording->samples, (double)recording->reading_bytes);
-    if (!shape->source)
-        return held;
-    double rows =
-        (double)shape->samples * (double)options->decimate / (double)options_copied_step(options);
-    return held + rows * (row + 2 * sizeof(int64_t));
+    double values = (double)shape->channels * (double)shape->samples;
+    double store = prepare_needs_store(shape) ? values * (double)shape->element_bytes : 0;
+    double slab = options->decimate > 1 ? (double)data_sample_bytes(shape) *
+                                              (double)slab_rows(recording, options->highpass,
+                                                                slab_usual_rows(recording))
+                                        : 0;
+    double sphered = values * (double)options_element_bytes(options);
+    double sorting = options->quality ? fmin(values * sizeof(float),
+                                             host_measures_bytes(shape->channels, shape->samples))
+                                      : 0;
+    return fmax(store + fmax(fmax(slab, sorting), sphered), sphered + sorting);
+}
+
+/* Doubles that are sphered into floats cannot lie in their place. */
+static double streamed_bytes(const struct options *options, const struct data *shape) {
+    size_t element = options_element_bytes(options);
+    return (double)shape->channels * (double)shape->samples *
+           (double)(element + (shape->element_bytes > element ? shape->element_bytes : 0));
 }
 
 double host_bytes_needed(const struct options *options, const struct data *shape,
-                         size_t copy_element_bytes) {
-    double channels = (double)shape->channels, samples = (double)shape->samples;
-    double values = channels * samples, element = (double)shape->element_bytes;
-    double needed = sample_bytes(options, shape) + values * (double)copy_element_bytes +
-                    working_bytes(options, channels, samples);
-    /* The time courses that host_measures.c holds at once. */
-    if (options->quality)
-        needed += fmin(values * sizeof(float), 0.4 * values * element + 32e6);
-    return needed;
+                         enum sample_place place) {
+    const struct data *recording = data_recording(shape);
+    double samples = (double)recording->samples, values = (double)shape->channels * samples;
+    double screening = fmin(values, 64e6) + 2 * samples; /* its sums and marks, and the upload */
+    return source_bytes(recording) + screening +
+           working_bytes(options, (double)shape->channels, (double)shape->samples) +
+           (place == SAMPLES_ON_CPU     ? cpu_bytes(options, shape)
+            : place == SAMPLES_STREAMED ? streamed_bytes(options, shape)
+                                        : 0);
 }
 
 enum status check_host_memory(struct context *cx, const struct options *options,
-                              const struct data *shape, size_t copy_element_bytes) {
-    double needed = host_bytes_needed(options, shape, copy_element_bytes);
+                              const struct data *shape, enum sample_place place) {
+    double needed = host_bytes_needed(options, shape, place);
     double installed = (double)os_installed_bytes();
     if (needed > installed)
         return FAIL(cx, STATUS_SYSTEM,
@@ -93,7 +112,7 @@ enum status check_host_memory(struct context *cx, const struct options *options,
     TRY(linalg_enter(cx)); /* OpenBLAS's buffers come out of the same allotment */
     struct memory_allotment memory = allotted_memory();
     linalg_leave();
-    if (shape->values) { /* the caller's samples have had their share */
+    if (data_recording(shape)->values) { /* the caller's samples have had their share */
         int64_t held =
             shape->channels * data_recording(shape)->samples * (int64_t)shape->element_bytes;
         memory.address_room += smaller(held, UNLIMITED - memory.address_room);

@@ -29,7 +29,7 @@ static enum status find_mixing(struct context *cx, const struct training_space *
     if (singular)
         return FAIL(cx, STATUS_CONVERGENCE,
                     "training ended on singular weights; lower lrate, or remove extreme samples");
-    linalg_multiply(mixing, space->lift, inverse, space->channels, n, n);
+    linalg_share_product(cx, mixing, space->lift, inverse, space->channels, n, n);
     return STATUS_OK;
 }
 
@@ -86,12 +86,12 @@ enum status order_components(struct context *cx, struct trainer *trainer,
         for (int64_t i = 0; i < c; i++)
             result->mixing[i * n + k] = sorted[k].orientation * mixing[i * n + row];
     }
-    linalg_multiply(weights, reorder, trained->weights, n, n, n);
+    linalg_share_product(cx, weights, reorder, trained->weights, n, n, n);
     if (space->reduced) {
-        linalg_multiply(result->weights, weights, space->project, n, n, c);
+        linalg_share_product(cx, result->weights, weights, space->project, n, n, c);
         linalg_identity(result->sphere, c);
     }
-    linalg_multiply(result->unmixing, weights, space->project, n, n, c);
+    linalg_share_product(cx, result->unmixing, weights, space->project, n, n, c);
     result->model = trained->model;
     result->standardised = space->standardised;
     result->trained_weights = trained->weights;

@@ -3,8 +3,7 @@
 #include "base/linalg.h"
 #include "core/activations.h"
 #include "core/host_measures.h"
-
-enum { UNIT_SAMPLES = 64 };
+#include "core/prepare/prepare.h"
 
 struct measuring {
     struct decomposition *result;
@@ -13,21 +12,16 @@ struct measuring {
     struct courses channels, components;
 };
 
-static enum status plan_channels(struct context *cx, const struct data *data, const double *mean,
+static enum status plan_channels(struct context *cx, const struct channel_statistics *statistics,
                                  struct courses *channels) {
-    int64_t c = data->channels;
-    double *units = context_doubles(cx, c), *sample = context_doubles(cx, c);
+    int64_t c = statistics->count;
+    double *units = context_doubles(cx, c);
     *channels = (struct courses){c, .units = units,
                                  .figures = context_alloc(cx, c, sizeof *channels->figures)};
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    for (int64_t k = 0; k < UNIT_SAMPLES; k++) {
-        fetch_centred(data, mean, data->samples * k / UNIT_SAMPLES, 1, sample);
-        for (int64_t i = 0; i < c; i++)
-            units[i] = fmax(units[i], fabs(sample[i]));
-    }
     for (int64_t i = 0; i < c; i++)
-        units[i] = units[i] > 0 ? units[i] : 1;
+        units[i] = statistics->deviation[i] > 0 ? statistics->deviation[i] : 1;
     return STATUS_OK;
 }
 
@@ -131,23 +125,28 @@ static enum status log2_determinant(struct context *cx, const double *matrix, in
     return STATUS_OK;
 }
 
-enum status quality_measure_channels(struct context *cx, const struct data *data,
-                                     const double *mean, struct dataset *dataset, double *entropy) {
+enum status quality_measure_channels(struct context *cx,
+                                     const struct channel_statistics *statistics,
+                                     struct dataset *dataset, double *entropy) {
     struct courses channels;
-    TRY(plan_channels(cx, data, mean, &channels));
+    TRY(plan_channels(cx, statistics, &channels));
     TRY(dataset->ops->describe(dataset, &channels));
     *entropy = total_entropy(&channels);
     return STATUS_OK;
 }
 
-enum status quality_measure(struct context *cx, const struct data *data, struct trainer *trainer,
+enum status quality_measure(struct context *cx, const struct data *data,
+                            const struct channel_statistics *channels, struct trainer *trainer,
                             double channels_entropy, struct decomposition *result) {
     double volume;
     int64_t n = result->components;
     struct quality *quality = &result->quality;
+    struct data on_host = *data;
     struct measuring measuring = {result, trainer && trainer->can_sort ? trainer : NULL,
-                                  .host = {cx, data, result->mean, .components = n}};
-    TRY(plan_channels(cx, data, result->mean, &measuring.channels));
+                                  .host = {cx, &on_host, result->mean, .components = n}};
+    if (!measuring.trainer || (isnan(channels_entropy) && n == result->channels))
+        TRY(prepare_on_host(cx, &on_host));
+    TRY(plan_channels(cx, channels, &measuring.channels));
     TRY(plan_components(cx, &measuring));
     TRY(measure_components(cx, &measuring));
 

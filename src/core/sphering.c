@@ -61,8 +61,8 @@ static enum status rotate_back(struct context *cx, const struct principal_axes *
         return FAIL_MEMORY(cx);
     for (int64_t k = 0; k < n * n; k++)
         transposed[k % n * n + k / n] = axes->vectors[k];
-    linalg_multiply(project, transposed, space->project, n, n, n);
-    linalg_multiply(lift, space->lift, axes->vectors, n, n, n);
+    linalg_share_product(cx, project, transposed, space->project, n, n, n);
+    linalg_share_product(cx, lift, space->lift, axes->vectors, n, n, n);
     space->project = project;
     space->lift = lift;
     return STATUS_OK;
@@ -134,7 +134,7 @@ enum status training_space_start(struct context *cx, const struct training_space
     else if (given->columns == n)
         memcpy(weights, given->values, (size_t)(n * n) * sizeof(double));
     else
-        linalg_multiply(weights, given->values, space->lift, n, given->columns, n);
+        linalg_share_product(cx, weights, given->values, space->lift, n, given->columns, n);
 
     memcpy(inverse, weights, (size_t)(n * n) * sizeof(double));
     TRY(linalg_invert(cx, inverse, n, &singular));

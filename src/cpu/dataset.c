@@ -1,4 +1,5 @@
 /* The dataset and the trainers of the CPU back end, and the layout of their memory. */
+#include "core/host_measures.h"
 #include "cpu/cpu.h"
 #include "cpu/describe/describe.h"
 
@@ -62,6 +63,34 @@ static enum status scatter_components(struct trainer *self, double *sums) {
     return STATUS_OK;
 }
 
+/* With a context of its own, so that the room for sorting is soon freed. Of `courses` and `rule`,
+ * one is null. */
+static enum status measure(struct context *cx, const struct cpu_samples *held,
+                           const struct courses *courses, const struct score_rule *rule,
+                           double *sums) {
+    struct context scratch = {.stop = cx->stop, .workers = cx->workers};
+    const struct data sphered = {held->width,  held->count,         held->arithmetic->bytes,
+                                 held->values, .channel_stride = 1, .sample_stride = held->width};
+    struct host_measures host = {&scratch, held->source ? held->source : &sphered,
+                                 held->source ? held->mean : context_doubles(&scratch, held->width),
+                                 .components = held->width};
+    enum status status =
+        courses ? host_describe(&host, courses) : host_score_products(&host, rule, sums);
+    if (status != STATUS_OK)
+        context_set_failure(cx, "%s", scratch.messages.failure);
+    context_release(&scratch);
+    return status;
+}
+
+static enum status describe_components(struct trainer *self, const struct courses *components) {
+    return measure(self->cx, &((struct cpu_trainer *)self)->held, components, NULL, NULL);
+}
+
+static enum status score_products(struct trainer *self, const struct score_rule *rule,
+                                  double *sums) {
+    return measure(self->cx, &((struct cpu_trainer *)self)->held, NULL, rule, sums);
+}
+
 /* Its context owns all its memory. */
 static void close_trainer(struct trainer *self) {
     cpu_stop_infomax(((struct cpu_trainer *)self)->infomax);
@@ -72,6 +101,8 @@ static const struct trainer_ops trainer_ops = {
     .scatter = scatter_components,
     .side_sums = cpu_side_sums,
     .project = cpu_project,
+    .describe = describe_components,
+    .score_products = score_products,
     .open_signals = cpu_open_signals,
     .run_network = cpu_run_network,
     .plan_infomax = cpu_plan_infomax,
@@ -92,6 +123,7 @@ static const struct trainer_ops trainer_ops = {
 
 struct cpu_dataset {
     struct dataset base;
+    struct context *cx;
     struct cpu_samples held;
     struct cpu_scratch scratch;
 };
@@ -112,8 +144,16 @@ static enum status scatter_channels(struct dataset *self, double *sums) {
     return STATUS_OK;
 }
 
+static enum status describe_channels(struct dataset *self, const struct courses *channels) {
+    const struct cpu_dataset *cpu = (struct cpu_dataset *)self;
+    return measure(cpu->cx, &cpu->held, channels, NULL, NULL);
+}
+
 static enum status transform(struct dataset *self, const double *matrix, int64_t rows) {
     struct cpu_dataset *cpu = (struct cpu_dataset *)self;
+    cpu->held.values = cpu_alloc(cpu->cx, self->samples * rows, cpu->held.arithmetic->bytes);
+    if (!cpu->held.values)
+        return FAIL_MEMORY(cpu->cx);
     cpu_transform(&cpu->held, &cpu->scratch, matrix, rows);
     self->map = (struct sphering_map){matrix, self->width};
     self->width = rows;
@@ -127,7 +167,8 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
     if (!cpu)
         return FAIL_MEMORY(cx);
     cpu->base = (struct trainer){
-        &trainer_ops, cx, "openblas", self->samples, .width = self->width, .map = self->map};
+        &trainer_ops,    cx, "openblas", self->samples, .width = self->width, .map = self->map,
+        .can_sort = true};
     cpu->held = ((const struct cpu_dataset *)self)->held;
     *trainer = &cpu->base;
     return cpu_scratch_alloc(cx, &cpu->held, &cpu->scratch);
@@ -140,6 +181,7 @@ static void close_dataset(struct dataset *self) {
 static const struct dataset_ops dataset_ops = {
     .load = load,
     .scatter = scatter_channels,
+    .describe = describe_channels,
     .transform = transform,
     .open_trainer = open_trainer,
     .close = close_dataset,
@@ -152,14 +194,14 @@ enum status cpu_dataset_open(struct context *cx, const struct options *options,
         return FAIL_MEMORY(cx);
     const struct arithmetic *arithmetic =
         options->precision == PRECISION_MIXED ? &arithmetic_in_float : &arithmetic_in_double;
-    cpu->base =
-        (struct dataset){&dataset_ops, "CPU", .samples = shape->samples, .width = shape->channels};
+    cpu->base = (struct dataset){&dataset_ops, "CPU", .can_sort = true, .samples = shape->samples,
+                                 .width = shape->channels};
+    cpu->cx = cx;
     cpu->held = (struct cpu_samples){
         .count = shape->samples,
         .width = shape->channels,
         .mean = context_doubles(cx, shape->channels), /* zeros, until it is known */
         .arithmetic = arithmetic,
-        .values = cpu_alloc(cx, shape->samples * shape->channels, arithmetic->bytes),
         .parts = cpu_count_parts(shape->samples, shape->channels),
     };
     *dataset = &cpu->base;

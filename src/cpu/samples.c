@@ -1,6 +1,7 @@
 /* The operations on all samples. Each goes through them in chunks of doubles, however they are
  * held, so nothing is rounded before it is sphered. */
 #include "base/counts.h"
+#include "base/linalg.h"
 #include "cpu/cpu.h"
 
 #include <cblas.h>
@@ -118,9 +119,7 @@ void cpu_scatter(const struct cpu_samples *held, const struct cpu_scratch *scrat
     int64_t width = held->width;
     sum_over_chunks((struct sweep){held, scratch, .add = add_scatter, .length = width * width},
                     sums);
-    for (int64_t i = 0; i < width; i++)
-        for (int64_t j = 0; j < i; j++)
-            sums[i * width + j] = sums[j * width + i];
+    linalg_mirror_upper(sums, width);
 }
 
 enum status cpu_side_sums(struct trainer *self, const double *weights, struct side_sums *sums) {

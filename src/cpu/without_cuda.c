@@ -37,6 +37,13 @@ int64_t gpu_least_bytes(const struct options *options, const struct data *shape)
     return gpu_bytes_needed(options, shape);
 }
 
+enum status gpu_store_open(struct context *cx, const struct gpu_facts *facts, int card,
+                           const struct options *options, const struct data *shape,
+                           struct store **store) {
+    (void)card, (void)options, (void)shape, (void)store;
+    return gpu_check_driver(cx, facts);
+}
+
 enum status gpu_dataset_open(struct context *cx, const struct gpu_facts *facts, int card,
                              const struct options *options, const struct data *shape,
                              struct dataset **dataset) {

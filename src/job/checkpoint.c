@@ -132,13 +132,14 @@ enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoi
     return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
-enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording) {
+enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
+                            uint32_t checksum) {
     if (!checkpoint)
         return STATUS_OK;
     struct context *cx = checkpoint->cx;
     const char *start = checkpoint->job->weights_in_file;
     put(checkpoint, "data",
-        json_sprintf("crc32 %08" PRIx32 "%s", recording_checksum(cx, recording),
+        json_sprintf("crc32 %08" PRIx32 "%s", checksum,
                      job_fingerprint_facts(cx, checkpoint->job, recording)));
     put(checkpoint, "start", start ? fingerprint_of_file(cx, start) : json_null());
     if (cx->arena.exhausted)

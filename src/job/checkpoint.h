@@ -15,7 +15,8 @@ enum status checkpoint_restore_defaults(struct context *cx, struct job *job);
 enum status checkpoint_open(struct context *cx, struct job *job, struct checkpoint **opened);
 
 /* Refuses a file from other data. The recording must have been read. */
-enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording);
+enum status checkpoint_bind(struct checkpoint *checkpoint, const struct recording *recording,
+                            uint32_t checksum);
 
 /* Overwrites a fresh state with the file's, if there is one. `platform` is the library's text. */
 enum status checkpoint_resume(struct checkpoint *checkpoint, const char *platform,

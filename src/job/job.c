@@ -151,7 +151,8 @@ enum status job_fit_to_shape(struct context *cx, struct job *job, const struct r
         status = job_resolve(cx, job, data, &resolved);
     if (status == STATUS_OK)
         *need = (struct memory_need){(int64_t)cudaica_number(resolved, "host_bytes"),
-                                     (int64_t)cudaica_number(resolved, "gpu_bytes")};
+                                     (int64_t)cudaica_number(resolved, "gpu_bytes"),
+                                     (int64_t)cudaica_number(resolved, "host_bytes_on_cpu")};
     cudaica_result_free(resolved);
     cudaica_data_free(data);
     return status;

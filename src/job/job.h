@@ -86,6 +86,7 @@ enum status job_describe_input(struct context *cx, struct job *job, struct recor
 
 struct memory_need {
     int64_t host_bytes, card_bytes;
+    int64_t cpu_bytes; /* of the host's, if it holds the samples */
 };
 
 /* Replaces the values that stand for "choose for me", and checks the rest against the shape. */

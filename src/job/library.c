@@ -2,6 +2,7 @@
 
 #include "job/keys.h"
 #include "job/preparing.h"
+#include "job/reading.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,6 +87,8 @@ enum status job_library_data(struct context *cx, const struct recording *recordi
         cudaica_data_new(NULL, (cudaica_type)recording->element_bytes, c, recording->samples, 1, c);
     if (!numbers || !*data)
         return FAIL_MEMORY(cx);
+    cudaica_data_set_reader(*data, reading_read,
+                            NULL); /* which decides the memory that is needed */
     for (int64_t i = 0; i < c; i++)
         numbers[i] = (double)recording_channel_number(recording, i);
     TRY(from_library(cx, cudaica_data_describe(*data, "channel_numbers", numbers, c)));
@@ -94,7 +97,7 @@ enum status job_library_data(struct context *cx, const struct recording *recordi
     if (recording->input.sensors)
         TRY(describe_sensors(cx, recording, *data));
     TRY(job_describe_breaks_and_marks(cx, recording, *data));
-    return describe(cx, *data, "reading_bytes", (double)recording_reading_bytes(recording));
+    return describe(cx, *data, "reading_bytes", (double)pieces_held_bytes(recording));
 }
 
 /* Training may change these, but only if it knows that nobody chose them. */

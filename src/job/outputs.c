@@ -124,8 +124,8 @@ static enum status commit(struct context *cx, const struct job *job,
 }
 
 enum status outputs_write(struct context *cx, const struct job *asked,
-                          const struct recording *recording, const struct fit *result,
-                          const cudaica_dataset *dataset) {
+                          const struct recording *recording, const struct reading *reading,
+                          const struct fit *result, const cudaica_dataset *dataset) {
     struct job with_maps = *asked;
     const struct job *job = &with_maps;
     with_maps.mixing_file = outputs_place_maps(cx, asked, result);
@@ -149,7 +149,7 @@ enum status outputs_write(struct context *cx, const struct job *asked,
     bool made_folder = false;
     struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
     if (job->report_file || job->html_file) {
-        TRY(report_plan(cx, job, recording, result, &writer.report));
+        TRY(report_plan(cx, job, recording, reading, result, &writer.report));
         TRY(report_complete(cx, &writer.report));
     }
     writer.values = context_doubles(cx, CHUNK_VALUES);

@@ -3,6 +3,7 @@
 #define CUDAICA_OUTPUTS_H
 
 #include "job/job.h"
+#include "job/reading.h"
 #include "report/fit.h"
 
 /* Refuses, before any training, an output that cannot be written or would replace an input or
@@ -20,7 +21,7 @@ const char *outputs_place_maps(struct context *cx, const struct job *job, const 
 
 /* Writes every file that the job names, or none. The dataset gives the activations. */
 enum status outputs_write(struct context *cx, const struct job *asked,
-                          const struct recording *recording, const struct fit *result,
-                          const cudaica_dataset *dataset);
+                          const struct recording *recording, const struct reading *reading,
+                          const struct fit *result, const cudaica_dataset *dataset);
 
 #endif

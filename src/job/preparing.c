@@ -94,12 +94,6 @@ enum status job_follow_dropped_channels(struct context *cx, const cudaica_datase
         return FAIL_MEMORY(cx);
     for (int64_t k = 0; k < count; k++)
         used[k] = recording_channel_number(recording, kept[k]) - 1;
-    size_t size = recording->element_bytes;
-    char *to = recording->values, *sample = to;
-    for (int64_t t = 0; to && t < recording->samples;
-         t++, sample += (size_t)recording->channels * size)
-        for (int64_t k = 0; k < count; k++, to += size)
-            memmove(to, sample + (size_t)kept[k] * size, size);
     recording->used = used;
     recording->channels = count;
     return STATUS_OK;

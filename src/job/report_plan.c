@@ -82,26 +82,27 @@ static uLong add_matrix(uLong checksum, const struct report *report, const char 
     return checksum;
 }
 
-static enum status identify_runs(struct context *cx, const struct selection *selection,
+static enum status identify_runs(struct context *cx, const struct reading *reading,
                                  struct report *report) {
-    const struct recording *recording = selection->recording;
+    const struct recording *recording = report->recording;
+    const struct selection selection = {recording, .pieces = reading->pieces,
+                                        .channels = recording->channels};
     const struct input *input = &recording->input;
     for (int64_t r = 0; r < input->runs; r++) {
         struct reported_run *run = &report->runs[r];
         int64_t first = input->run_starts[r];
         run->samples =
             (r + 1 < input->runs ? input->run_starts[r + 1] : recording->samples) - first;
-        TRY(selection_probe(cx, selection, first, run->samples, run->probes));
-        TRY(pieces_checksum(cx, selection->pieces, first, run->samples, &run->checksum));
-        int64_t bytes = run->samples * recording->channels * (int64_t)recording->element_bytes;
-        report->checksum = (uint32_t)crc32_combine(report->checksum, run->checksum, bytes);
+        TRY(selection_probe(cx, &selection, first, run->samples, run->probes));
+        run->checksum = reading->run_checksums[r];
     }
+    report->checksum = reading->checksum;
     return stamp_of(cx, input, &report->stamp);
 }
 
 enum status report_plan(struct context *cx, const struct job *job,
-                        const struct recording *recording, const struct fit *result,
-                        struct report *report) {
+                        const struct recording *recording, const struct reading *reading,
+                        const struct fit *result, struct report *report) {
     const struct input *input = &recording->input;
     const char *own = job->report_file ? job->report_file : job->html_file;
     bool starts_here = os_facts_of(own).kind == OS_DEVICE_OR_PIPE || path_is_below_here(cx, own);
@@ -125,10 +126,5 @@ enum status report_plan(struct context *cx, const struct job *job,
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
 
-    struct selection selection = {recording, .channels = recording->channels};
-    enum status status = pieces_open(cx, recording, &selection.pieces);
-    if (status == STATUS_OK)
-        status = identify_runs(cx, &selection, report);
-    pieces_close(selection.pieces);
-    return status;
+    return identify_runs(cx, reading, report);
 }

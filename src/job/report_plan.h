@@ -3,11 +3,12 @@
 #define CUDAICA_JOB_REPORT_PLAN_H
 
 #include "job/job.h"
+#include "job/reading.h"
 #include "report/report.h"
 
 /* Also makes the paths in the context's warnings relative. */
 enum status report_plan(struct context *cx, const struct job *job,
-                        const struct recording *recording, const struct fit *result,
-                        struct report *report);
+                        const struct recording *recording, const struct reading *reading,
+                        const struct fit *result, struct report *report);
 
 #endif

@@ -6,10 +6,10 @@
 #include "formats/weights_in.h"
 #include "job/checkpoint.h"
 #include "job/describing.h"
-#include "job/early_reading.h"
 #include "job/library.h"
 #include "job/outputs.h"
 #include "job/preparing.h"
+#include "job/reading.h"
 
 struct run {
     struct context *cx;
@@ -17,7 +17,8 @@ struct run {
     const struct watcher *watcher;
     struct recording recording;
     struct memory_need need;
-    struct early_reading reading;
+    struct reading reading;
+    struct reading narrowed; /* for the report, if the screening dropped channels */
     struct checkpoint *checkpoint;
     enum status checkpoint_status; /* its failure has a better message than the library's */
     const char *platform;
@@ -71,6 +72,23 @@ static enum status check_files(struct run *run) {
     return checkpoint_open(cx, job, &run->checkpoint);
 }
 
+static bool has_report(const struct job *job) {
+    return job->report_file || job->html_file;
+}
+
+/* Only a job that has the processors to itself, and waits for a GPU, reads ahead. */
+static enum status begin_reading(struct run *run, struct reading *reading, bool wants_checksums) {
+    *reading = (struct reading){run->recording, .wants_checksums = wants_checksums};
+    if (run->job->in_batch || job_device(run->job) == CUDAICA_DEVICE_CPU)
+        return STATUS_OK;
+    return reading_begin_early(reading, run->cx, run->need.host_bytes);
+}
+
+/* A report is of the channels that were decomposed. */
+static struct reading *reported_reading(struct run *run) {
+    return run->narrowed.wants_checksums ? &run->narrowed : &run->reading;
+}
+
 static enum status check_machine(struct run *run) {
     TRY(job_library_data(run->cx, &run->recording, &run->data));
     TRY(job_library_options(run->cx, run->job, &run->options));
@@ -81,8 +99,8 @@ static enum status check_machine(struct run *run) {
         cudaica_on_cancel(run->options, must_stop, run);
     if (run->checkpoint)
         cudaica_on_state(run->options, restore, save, run);
-    if (!run->job->in_batch && job_device(run->job) != CUDAICA_DEVICE_CPU)
-        early_reading_begin(&run->reading, run->cx, &run->recording, run->need.host_bytes);
+    cudaica_data_set_reader(run->data, reading_read, &run->reading);
+    TRY(begin_reading(run, &run->reading, run->checkpoint || has_report(run->job)));
     return from_library(run->cx, cudaica_check(run->data, run->options));
 }
 
@@ -96,11 +114,10 @@ static enum status read_start(struct run *run) {
 }
 
 static enum status train(struct run *run) {
-    cudaica_data_set_values(run->data, run->recording.values);
-    /* Some formats keep their annotations among the samples. */
-    TRY(job_describe_breaks_and_marks(run->cx, &run->recording, run->data));
     TRY(from_library(run->cx, cudaica_dataset_open(run->data, run->options, &run->dataset)));
     TRY(job_follow_dropped_channels(run->cx, run->dataset, &run->recording));
+    if (run->recording.channels < run->reading.recording.channels && has_report(run->job))
+        TRY(begin_reading(run, &run->narrowed, true));
     if (run->job->weights_in_file)
         TRY(read_start(run));
     cudaica_status status = cudaica_train(run->dataset, run->options, &run->result);
@@ -119,21 +136,27 @@ static enum status run_stages(struct run *run) {
     TRY(check_machine(run));
     fit->seconds[STAGE_START] = lap_seconds(&clock);
 
-    TRY(early_reading_finish(&run->reading, cx, &run->recording));
-    TRY(checkpoint_bind(run->checkpoint, &run->recording));
+    TRY(reading_open(&run->reading, cx));
+    if (run->checkpoint)
+        TRY(reading_finish_checksums(&run->reading, cx));
+    TRY(checkpoint_bind(run->checkpoint, &run->recording, run->reading.checksum));
     fit->seconds[STAGE_READ] = lap_seconds(&clock);
     TRY(context_check_stop(cx));
 
     TRY(train(run));
-    if (run->job->report_file || run->job->html_file)
+    if (has_report(run->job))
         TRY(job_describe_components(cx, &run->recording, run->dataset, run->options, run->result));
     TRY(job_take_trained_values(cx, run->job, run->result));
     job_drop_needless_signs(cx, run->job);
     fit_read(run->result, fit);
 
     clock = monotonic_seconds();
+    TRY(reading_open(reported_reading(run), cx));
+    TRY(reading_finish_checksums(reported_reading(run), cx));
+    fit->seconds[STAGE_READ] += lap_seconds(&clock);
     TRY(linalg_enter(cx)); /* for the scalp maps */
-    enum status status = outputs_write(cx, run->job, &run->recording, fit, run->dataset);
+    enum status status =
+        outputs_write(cx, run->job, &run->recording, reported_reading(run), fit, run->dataset);
     linalg_leave();
     fit->seconds[STAGE_WRITE] += lap_seconds(&clock);
     return status;
@@ -141,10 +164,10 @@ static enum status run_stages(struct run *run) {
 
 enum status job_run(struct context *cx, struct job *job, const struct watcher *watcher) {
     struct run run = {.cx = cx, .job = job, .watcher = watcher};
-    enum status status = run_stages(&run);
-    early_reading_abandon(&run.reading, cx);
+    enum status status = reading_explain(&run.reading, cx, run_stages(&run));
     cudaica_dataset_close(run.dataset);
-    recording_release(&run.recording);
+    reading_close(&run.reading, cx);
+    reading_close(&run.narrowed, cx);
     status = checkpoint_close(run.checkpoint, status);
     if (status == STATUS_OK)
         watcher->end(watcher->user, cx, &run.fit);

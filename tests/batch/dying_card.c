@@ -5,7 +5,7 @@ static _Atomic bool is_dead;
 
 enum status find_facts(struct context *cx, int64_t tried,
                        struct gpu_facts *facts) __asm__("__wrap_gpu_find_facts");
-enum status open_card(struct context *cx) __asm__("__wrap_gpu_dataset_open");
+enum status open_card(struct context *cx) __asm__("__wrap_gpu_store_open");
 
 enum status find_facts(struct context *cx, int64_t tried, struct gpu_facts *facts) {
     (void)tried;

@@ -33,8 +33,11 @@ static struct machine machine_of(struct device_load cards[MOST_CARDS], double ho
 static struct demand demand_of(const struct machine *machine, int device, double gigabytes) {
     struct recording shape = {.channels = CHANNELS, .element_bytes = 4, .input.channels = CHANNELS};
     shape.samples = GIGABYTES(gigabytes) / 8 / CHANNELS;
-    return schedule_demand_of(machine, &shape, device,
-                              (struct memory_need){GIGABYTES(gigabytes) / 2, GIGABYTES(gigabytes)});
+    return schedule_demand_of(
+        machine, &shape, device,
+        (struct memory_need){GIGABYTES(gigabytes) / 2, GIGABYTES(gigabytes),
+                             GIGABYTES(gigabytes) / 2 +
+                                 shape.channels * shape.samples * (int64_t)sizeof(double)});
 }
 
 static int start(struct machine *machine, int device, double gigabytes) {

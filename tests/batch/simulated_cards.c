@@ -1,6 +1,7 @@
 /* Linked into cudaica with --wrap: a machine with two cards that compute on the CPU. The first is
  * slow in double, and the second fast. SIMULATED_FAULT may name what is wrong with both. */
 #include "core/gpu.h"
+#include "core/store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,9 @@ enum status find_facts(struct context *cx, int64_t tried,
 enum status open_card(struct context *cx, const struct gpu_facts *facts, int card,
                       const struct options *options, const struct data *shape,
                       struct dataset **dataset) __asm__("__wrap_gpu_dataset_open");
+enum status open_store(struct context *cx, const struct gpu_facts *facts, int card,
+                       const struct options *options, const struct data *shape,
+                       struct store **store) __asm__("__wrap_gpu_store_open");
 enum status find_cublas(struct context *cx, int *version) __asm__("__wrap_gpu_cublas_version");
 enum status runs_fused(struct context *cx, int card, bool narrow,
                        bool *runs) __asm__("__wrap_gpu_runs_fused");
@@ -61,4 +65,11 @@ enum status open_card(struct context *cx, const struct gpu_facts *facts, int car
     if (has_fault("rounds-wide-data") && shape->channels > 128)
         taken.precision = PRECISION_MIXED;
     return cpu_dataset_open(cx, &taken, shape, dataset);
+}
+
+enum status open_store(struct context *cx, const struct gpu_facts *facts, int card,
+                       const struct options *options, const struct data *shape,
+                       struct store **store) {
+    (void)facts, (void)card, (void)options;
+    return cpu_store_open(cx, shape, store);
 }

@@ -1,12 +1,12 @@
 /* The measures of quality on the GPU against the host's, for the same decomposition. However the
  * samples lie or are held, and in however many groups they are sorted, the bytes must be the same.
  * `--brief` runs the small cases that suit compute-sanitizer, and trains none. */
+#include "../support/gpu_test.h"
 #include "api/decompose.h"
 #include "api/device.h"
 #include "api/mixture.h"
 #include "base/linalg.h"
 #include "core/quality.h"
-#include "../support/gpu_test.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,9 +39,12 @@ static enum status widen(struct context *cx, struct data *data, int64_t across, 
     double *wide = context_doubles(cx, data->channels * across + data->samples * along);
     if (!wide)
         return FAIL_MEMORY(cx);
-    for (int64_t t = 0; t < data->samples; t++)
+    for (int64_t t = 0; t < data->samples; t++) {
+        double sample[CUDAICA_MAX_CHANNELS];
+        fetch_sample(data, t, sample);
         for (int64_t i = 0; i < data->channels; i++)
-            fetch_values(data, t, i, 1, wide + i * across + t * along);
+            wide[i * across + t * along] = sample[i];
+    }
     data->values = wide;
     data->element_bytes = sizeof(double);
     data->channel_stride = across;
@@ -50,10 +53,11 @@ static enum status widen(struct context *cx, struct data *data, int64_t across, 
 }
 
 static enum status measure(struct context *cx, const struct options *options,
-                           const struct data *data, struct decomposition *result) {
+                           const struct data *data, struct channel_statistics *channels,
+                           struct decomposition *result) {
     struct device_choice choice;
     struct dataset *dataset;
-    struct preparation prepared;
+    struct preparation prepared = {0};
     *result = (struct decomposition){0};
     TRY(device_choose(cx, options, data, false, &choice));
     TRY(device_open_dataset(cx, &choice, options, data, &dataset));
@@ -62,6 +66,7 @@ static enum status measure(struct context *cx, const struct options *options,
                              : FAIL(cx, STATUS_GPU, "the GPU does not sort");
     if (status == STATUS_OK)
         status = decompose_train(cx, options, &prepared, &(struct hooks){0}, result);
+    *channels = prepared.channels;
     dataset->ops->close(dataset);
     return status;
 }
@@ -104,25 +109,26 @@ static enum status check_path(struct context *cx, const struct mixture *mixture,
                               struct options options) {
     struct data data = mixture->data;
     struct decomposition result, other;
+    struct channel_statistics channels;
     int64_t c = data.channels, samples = data.samples;
     bool mixed = options.precision == PRECISION_MIXED;
-    TRY(measure(cx, &options, &data, &result));
+    TRY(measure(cx, &options, &data, &channels, &result));
     other = result;
-    TRY(quality_measure(cx, &data, NULL, NAN, &other));
+    TRY(quality_measure(cx, &data, &channels, NULL, NAN, &other));
     TRY(require_agreement(cx, &other, &result, mixed ? 1e-5 : 2e-7, mixed ? 1e-4 : 1e-8,
                           "from the host's"));
 
     TRY(widen(cx, &data, 2, 2 * c + 1));
-    TRY(measure(cx, &options, &data, &other));
+    TRY(measure(cx, &options, &data, &channels, &other));
     TRY(require_agreement(cx, &result, &other, 0, 0, "with gaps between the values"));
 
     TRY(widen(cx, &data, samples + 3, 1));
     leave_room_for_half(&options, &data);
-    TRY(measure(cx, &options, &data, &other));
+    TRY(measure(cx, &options, &data, &channels, &other));
     TRY(require_agreement(cx, &result, &other, 0, 0, "by channel and in groups"));
 
     options.maxmemory = 1;
-    TRY(measure(cx, &options, &mixture->data, &other));
+    TRY(measure(cx, &options, &mixture->data, &channels, &other));
     return require_agreement(cx, &result, &other, 0, 0, "when streamed");
 }
 

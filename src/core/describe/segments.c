@@ -49,6 +49,7 @@ struct visit {
     void *shared;
     const double *zeros;
     _Atomic bool lacks_memory;
+    _Atomic enum status reading;
 };
 
 static void visit_one(void *shared, int64_t index, int worker) {
@@ -58,8 +59,11 @@ static void visit_one(void *shared, int64_t index, int worker) {
     double *rows = segments->rows + worker * segments->longest * segments->data->channels;
     if (context_must_stop(visit->cx))
         return;
-    fetch_centred(segments->data, visit->zeros, segment->first, segment->count, rows);
-    if (!visit->visitor(visit->shared, index, rows, worker))
+    enum status status =
+        fetch_centred(segments->data, visit->zeros, segment->first, segment->count, rows);
+    if (status != STATUS_OK)
+        visit->reading = status;
+    else if (!visit->visitor(visit->shared, index, rows, worker))
         visit->lacks_memory = true;
 }
 
@@ -69,5 +73,6 @@ enum status segments_visit(struct context *cx, const struct segments *segments,
                           .zeros = context_doubles(cx, segments->data->channels)};
     if (visit.zeros)
         parallel_for(segments->workers, segments->count, visit_one, &visit);
-    return !visit.zeros || visit.lacks_memory ? FAIL_MEMORY(cx) : context_check_stop(cx);
+    return !visit.zeros || visit.lacks_memory ? FAIL_MEMORY(cx)
+                                              : data_check_reading(cx, visit.reading);
 }

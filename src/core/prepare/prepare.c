@@ -1,8 +1,8 @@
-/* The order of the steps. A sample that is left out is never filtered, so it cannot ring into its
- * neighbours. */
+/* The order of the steps: the samples are screened as they were recorded, which settles the recipe,
+ * and then the recipe is followed. */
+#include "core/prepare/recipe.h"
+#include "core/prepare/slabs.h"
 #include "core/prepare/steps.h"
-
-#include "base/counts.h"
 
 #include <inttypes.h>
 
@@ -69,99 +69,84 @@ static enum status warn_of_marks(struct context *cx, struct gaps gaps,
     return STATUS_OK;
 }
 
-/* The screening reads the recording where it lies, between the gaps. */
+static enum status screen_through_slab(struct context *cx, const struct options *options,
+                                       const struct data *rows, struct prepared_samples *prepared) {
+    struct store *slab;
+    struct slab_summer sums;
+    TRY(prepared->store->ops->open_slab(prepared->store, slab_usual_rows(rows), &slab));
+    slab_summer_open(rows, slab, &sums);
+    enum status status = screen_samples(cx, options, rows, &sums.summer, &prepared->screening);
+    slab->ops->close(slab);
+    return status;
+}
+
+/* Looks at every sample of `rows`. Unless they are to be decimated, the store keeps them. */
 static enum status screen(struct context *cx, const struct options *options,
-                          const struct data *recording, struct prepared_samples *prepared) {
-    struct data rows = *recording;
-    struct gaps *gaps = &prepared->left_out;
-    TRY(gaps_cut_stretches(cx, gaps, recording, 1, &rows));
-    struct kept_stretch *stretches = (struct kept_stretch *)rows.stretches;
-    for (int64_t k = 0; k < rows.stretch_count; k++)
-        stretches[k].row = stretches[k].origin;
-    rows.samples = recording->samples;
-    if (strcmp(options->exclude, EXCLUDE_NONE) != 0)
-        rows.excluded = options->exclude;
-    const struct summer summer = host_summer(&rows);
-    TRY(screen_samples(cx, options, &rows, &summer, &prepared->screening));
-    TRY(gaps_add(cx, gaps, prepared->screening.faults, prepared->screening.fault_count));
-    return check_enough_left(cx, options, recording, gaps);
+                          const struct data *rows, struct prepared_samples *prepared) {
+    struct store *store = prepared->store;
+    if (options->decimate > 1)
+        return screen_through_slab(cx, options, rows, prepared);
+    if (store)
+        TRY(store->ops->take(store, rows));
+    const struct summer summer = store ? store->summer : host_summer(prepared->given);
+    return screen_samples(cx, options, rows, &summer, &prepared->screening);
 }
 
-/* Each run adds the noise of its own steps, for as much of it as is kept. */
-static void pool_errors(const struct data *recording, const struct data *rows, double *errors) {
-    const struct places *starts = &recording->run_starts;
-    for (int64_t k = 0, run = 0; recording->errors && k < rows->stretch_count; k++) {
-        while (run + 1 < smaller(starts->count, recording->error_rows) &&
-               starts->each[run + 1] <= rows->stretches[k].origin)
-            run++;
-        for (int64_t i = 0; i < recording->channels; i++)
-            errors[i] += pow(recording->errors[run * recording->channels + i], 2) *
-                         (double)rows->stretches[k].count;
-    }
-    for (int64_t i = 0; i < recording->channels; i++)
-        errors[i] = sqrt(errors[i] / (double)rows->samples);
+static enum status heed_screening(struct context *cx, const struct options *options,
+                                  const struct screening *screening, struct recipe *recipe) {
+    if (screening->remedy == REMEDY_FILTER)
+        recipe->highpass = options->highpass > 0 ? options->highpass : USUAL_HIGHPASS;
+    else if (screening->remedy == REMEDY_CENTRE_STRETCHES)
+        recipe->centring = CENTRE_STRETCHES;
+    else if (recipe->recording->run_starts.count > 1)
+        recipe->centring = CENTRE_RUNS;
+    recipe->was_searched = options->reject == REJECT_AUTO;
+    TRY(gaps_add(cx, &recipe->gaps, screening->faults, screening->fault_count));
+    TRY(check_enough_left(cx, options, recipe->recording, &recipe->gaps));
+    return recording_keep_channels(cx, screening, &recipe->recording);
 }
 
-/* The rounding of the offsets outlasts them, and the rank must still allow for it. */
-static enum status remove_offsets(struct context *cx, struct copy *copy,
-                                  struct prepared_samples *prepared) {
-    const struct data *recording = copy->data.source;
-    enum remedy remedy = prepared->screening.remedy;
-    struct channel_statistics extremes;
-    double *means = context_doubles(cx, recording->channels);
-    double *errors = context_doubles(cx, recording->channels);
-    if (cx->arena.exhausted)
-        return FAIL_MEMORY(cx);
-    TRY(channels_scan(cx, &copy->data, &extremes));
-    TRY(copy_find_means(cx, copy, 0, copy->data.samples, means));
-    prepared->means = means;
-    copy->data.errors = recording->errors;
-    if (remedy == REMEDY_NONE && recording->run_starts.count <= 1)
+static enum status follow(struct recipe *recipe, const struct data *screened,
+                          struct prepared_samples *prepared) {
+    if (recipe->recording == prepared->given && recipe->gaps.count == 0 &&
+        recipe->decimation == 1 && recipe->highpass <= 0 && recipe->centring == CENTRE_NOTHING) {
+        prepared->data = *prepared->given;
+        prepared->data.stretches = screened->stretches;
+        prepared->data.stretch_count = screened->stretch_count;
+        prepared->data.decimation = 1;
+        prepared->data.recipe = recipe;
+        if (prepared->store)
+            store_lend(prepared->store, &prepared->data);
         return STATUS_OK;
-    pool_errors(recording, &copy->data, errors);
-    for (int64_t i = 0; i < recording->channels; i++)
-        errors[i] = hypot(errors[i], extremes.rounding * means[i]);
-    copy->data.errors = errors;
-    return remedy == REMEDY_FILTER ? copy_filter(cx, copy, prepared->highpass)
-                                   : copy_centre(cx, copy, remedy == REMEDY_CENTRE_STRETCHES);
-}
-
-static enum status make_copy(struct context *cx, const struct options *options,
-                             const struct data *recording, struct prepared_samples *prepared) {
-    const struct gaps *gaps = &prepared->left_out;
-    int64_t step = prepared->highpass > 0 ? 1 : options->decimate;
-    struct copy copy;
-    TRY(copy_open(cx, recording, gaps_count_kept(gaps, recording->samples, step), &copy));
-    copy.data.was_searched = options->reject == REJECT_AUTO;
-    if (strcmp(options->exclude, EXCLUDE_NONE) != 0)
-        copy.data.excluded = options->exclude;
-    copy_fill(cx, &copy, gaps, step);
-    TRY(gaps_cut_stretches(cx, gaps, recording, step, &copy.data));
-    TRY(remove_offsets(cx, &copy, prepared));
-    if (options->decimate > step)
-        copy_decimate(&copy, options->decimate);
-    prepared->data = copy.data;
+    }
+    struct scan recorded;
+    TRY(recipe_follow(recipe, prepared->store, recipe->decimation == 1 ? screened : NULL,
+                      &prepared->data, &recorded));
+    prepared->means = recorded.mean;
     return STATUS_OK;
 }
 
 enum status prepare_samples(struct context *cx, const struct options *options,
                             const struct data *recording, struct prepared_samples *prepared) {
     double began = monotonic_seconds();
-    const struct screening *screening = &prepared->screening;
-    *prepared = (struct prepared_samples){.data = *recording, .given = recording};
-    TRY(plan(cx, options, recording, &prepared->left_out));
+    struct data screened;
+    struct recipe *recipe = context_alloc(cx, 1, sizeof *recipe);
+    if (!recipe)
+        return FAIL_MEMORY(cx);
+    *recipe = (struct recipe){
+        recording, .decimation = options->decimate, .slab_rows = slab_usual_rows(recording),
+        .excluded = strcmp(options->exclude, EXCLUDE_NONE) != 0 ? options->exclude : NULL};
+    prepared->given = recording;
+    TRY(plan(cx, options, recording, &recipe->gaps));
     if (options->reject == REJECT_OFF)
-        TRY(warn_of_marks(cx, prepared->left_out, recording));
-    TRY(screen(cx, options, recording, prepared));
-    prepared->highpass = screening->remedy != REMEDY_FILTER ? HIGHPASS_OFF
-                         : options->highpass > 0            ? options->highpass
-                                                            : USUAL_HIGHPASS;
-    TRY(recording_keep_channels(cx, screening, &recording));
-    if (recording != prepared->given || screening->remedy != REMEDY_NONE ||
-        prepared->left_out.count > 0 || options->decimate > 1 || recording->run_starts.count > 1)
-        TRY(make_copy(cx, options, recording, prepared));
-    TRY(gaps_cut_stretches(cx, &prepared->left_out, recording, options->decimate, &prepared->data));
-    prepared->data.unspoiled = screening->unspoiled;
+        TRY(warn_of_marks(cx, recipe->gaps, recording));
+    TRY(recipe_select(cx, recipe, 1, &screened));
+    TRY(screen(cx, options, &screened, prepared));
+    TRY(heed_screening(cx, options, &prepared->screening, recipe));
+    TRY(follow(recipe, &screened, prepared));
+    prepared->left_out = recipe->gaps;
+    prepared->highpass = recipe->highpass > 0 ? recipe->highpass : HIGHPASS_OFF;
+    prepared->data.unspoiled = prepared->screening.unspoiled;
     if (prepared->data.source || options->reject != REJECT_OFF) {
         prepared->account = prepare_account(cx, options, prepared);
         if (!prepared->account)
@@ -170,4 +155,14 @@ enum status prepare_samples(struct context *cx, const struct options *options,
     }
     prepared->seconds = monotonic_seconds() - began;
     return STATUS_OK;
+}
+
+void prepare_release(struct prepared_samples *prepared) {
+    struct data *data = &prepared->data;
+    if (!prepared->store)
+        return;
+    prepared->store->ops->close(prepared->store);
+    prepared->store = data->store = NULL;
+    data->values = NULL;
+    data->reader = (struct sample_reader){0};
 }

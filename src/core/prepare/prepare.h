@@ -13,6 +13,7 @@ struct gaps {
 
 /* Its arrays belong to the context. */
 struct prepared_samples {
+    struct store *store; /* null where the caller's array will do, and once it is released */
     struct data data; /* the recording itself if there was nothing to do, and then has no source */
     struct gaps left_out;
     struct screening screening;
@@ -28,9 +29,21 @@ struct prepared_samples {
 enum status prepare_estimate_shape(struct context *cx, const struct options *options,
                                    const struct data *recording, struct data *shape);
 
-/* The recording must outlast the result. Needs BLAS. */
+/* Whether the CPU needs a store for samples of that shape. A GPU always does. */
+static inline bool prepare_needs_store(const struct data *shape) {
+    return shape->source || (shape->reader.read && !shape->values);
+}
+
+/* `prepared` is all zeros but for its store, which was opened for the estimated shape. It must stay
+ * where it is, and the recording must outlast it. Needs BLAS. */
 enum status prepare_samples(struct context *cx, const struct options *options,
                             const struct data *recording, struct prepared_samples *prepared);
+
+/* Closes the store, once its samples have been sphered. */
+void prepare_release(struct prepared_samples *prepared);
+
+/* Makes such samples anew in the context's memory, unless they are still on the host. */
+enum status prepare_on_host(struct context *cx, struct data *data);
 
 /* Reads the option `exclude` as people type it, and gives its usual spelling. */
 enum status exclusion_respell(struct context *cx, const char *typed, const char **usual);

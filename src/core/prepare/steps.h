@@ -27,30 +27,6 @@ enum status gaps_add_marked(struct context *cx, struct gaps *gaps, const struct 
 enum status recording_keep_channels(struct context *cx, const struct screening *screening,
                                     const struct data **recording);
 
-/* ---- Their values ---- */
-
-/* Some of a recording's samples, one to a row and in their own type. */
-struct copy {
-    struct data data;
-    void *values; /* the data's, and these two may be written */
-    int64_t *origins;
-};
-
-enum status copy_open(struct context *cx, const struct data *recording, int64_t room,
-                      struct copy *copy);
-
-/* Takes every `step`th sample of the recording that lies outside the gaps. */
-void copy_fill(struct context *cx, struct copy *copy, const struct gaps *gaps, int64_t step);
-enum status copy_find_means(struct context *cx, const struct copy *copy, int64_t first, int64_t end,
-                            double *means);
-
-/* Centres each run or, if `each_stretch`, each unbroken stretch by itself. */
-enum status copy_centre(struct context *cx, struct copy *copy, bool each_stretch);
-
-/* Filters each unbroken stretch by itself. The copy's step must be 1. */
-enum status copy_filter(struct context *cx, struct copy *copy, double cutoff);
-void copy_decimate(struct copy *copy, int64_t step);
-
 /* ---- Telling the user ---- */
 
 const char *prepare_account(struct context *cx, const struct options *options,

@@ -40,7 +40,7 @@ static enum status measure_side(struct context *cx, const struct data *data,
             return FAIL(cx, STATUS_DATA,
                         "component %" PRId64 " of the %s decomposition is flat on this recording",
                         k + 1, which);
-    TRY(quality_measure(cx, data, NULL, NAN, &result));
+    TRY(quality_measure(cx, data, channels, NULL, NAN, &result));
     *quality = result.quality;
     return STATUS_OK;
 }

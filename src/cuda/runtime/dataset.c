@@ -1,7 +1,7 @@
 /* The dataset and the trainers of the CUDA back end. */
-#include "core/host_memory.h"
 #include "cuda/describe/describe.h"
 #include "cuda/runtime/trainer.h"
+#include "cuda/samples/store.h"
 
 struct gpu_dataset {
     struct dataset base;
@@ -12,6 +12,12 @@ struct gpu_dataset {
     struct gpu_lane lane;
     struct device_block *lasting; /* the lane's memory without the scratch of `samples` */
     struct gpu_samples samples;
+
+    /* Until the samples are sphered. */
+    struct gpu_store *store;
+    bool owns_store; /* as the data were in none */
+    struct device_samples sphered;
+    const double *mean;
 };
 
 static enum status resample(struct trainer *self, const int64_t *drawn) {
@@ -130,7 +136,15 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
 }
 
 static enum status load(struct dataset *self, const struct data *data, double *mean) {
-    return gpu_load(&((struct gpu_dataset *)self)->samples, data, mean);
+    struct gpu_dataset *gpu = (struct gpu_dataset *)self;
+    struct gpu_store *store = gpu->store;
+    if (gpu->owns_store)
+        TRY(store->base.ops->take(&store->base, data));
+    TRY(lane_finish(store->lane));
+    gpu->samples.held = samples_from(store->rows.samples, 0, self->samples);
+    gpu->samples.streams = store->rows.streams;
+    gpu->mean = mean;
+    return gpu_centre(&gpu->samples, mean);
 }
 
 static enum status scatter_channels(struct dataset *self, double *sums) {
@@ -141,21 +155,54 @@ static enum status describe_channels(struct dataset *self, const struct courses 
     return gpu_describe_courses(&((struct gpu_dataset *)self)->samples, channels);
 }
 
+static void let_go_of_store(struct gpu_dataset *gpu) {
+    if (gpu->owns_store)
+        gpu->store->base.ops->close(&gpu->store->base);
+    gpu->owns_store = false;
+    gpu->store = NULL;
+}
+
+static void finish_dataset(struct gpu_dataset *gpu, struct sphering_map map, int64_t width) {
+    let_go_of_store(gpu);
+    lane_free_since(&gpu->lane, gpu->lasting);
+    gpu->samples.held.width = (int)width;
+    gpu->base.map = map;
+    gpu->base.width = width;
+    gpu->base.device_bytes = gpu->lane.device_bytes;
+}
+
 static enum status transform(struct dataset *self, const double *matrix, int64_t rows) {
     struct gpu_dataset *gpu = (struct gpu_dataset *)self;
-    TRY(gpu_transform(&gpu->samples, matrix, rows));
-    lane_free_since(&gpu->lane, gpu->lasting);
-    self->map = (struct sphering_map){matrix, self->width};
-    self->width = rows;
-    self->device_bytes = gpu->lane.device_bytes;
+    gpu->sphered.width = (int)rows;
+    TRY(lane_copy(&gpu->lane, gpu->samples.offsets, gpu->mean, DOUBLES(self->width)));
+    TRY(gpu_transform(&gpu->samples, matrix, gpu->sphered, gpu->streams));
+    finish_dataset(gpu, (struct sphering_map){matrix, self->width}, rows);
     return STATUS_OK;
 }
 
 static void close_dataset(struct dataset *self) {
     struct gpu_dataset *gpu = (struct gpu_dataset *)self;
     (void)cudaSetDevice(gpu->card);
-    gpu_samples_stop_uploading(&gpu->samples);
+    let_go_of_store(gpu);
     lane_close(&gpu->lane);
+}
+
+static enum status copy_dataset(const struct dataset *self, struct context *cx,
+                                const struct gpu_facts *facts, int card,
+                                const struct options *options, struct dataset **copy) {
+    const struct device_samples from = ((const struct gpu_dataset *)self)->samples.held;
+    const struct data shape = {self->map.channels, self->samples, .element_bytes = sizeof(float)};
+    TRY(gpu_dataset_open(cx, facts, card, options, &shape, copy));
+    struct gpu_dataset *gpu = (struct gpu_dataset *)*copy;
+    enum status status =
+        lane_copy(&gpu->lane, gpu->sphered.values, from.values, samples_bytes(from));
+    if (status == STATUS_OK)
+        status = lane_finish(&gpu->lane);
+    if (status == STATUS_OK)
+        finish_dataset(gpu, self->map, self->width);
+    else
+        close_dataset(*copy);
+    return status;
 }
 
 static const struct dataset_ops dataset_ops = {
@@ -163,50 +210,45 @@ static const struct dataset_ops dataset_ops = {
     .scatter = scatter_channels,
     .describe = describe_channels,
     .transform = transform,
+    .copy = copy_dataset,
     .open_trainer = open_trainer,
     .close = close_dataset,
 };
 
-/* Streamed samples lie in pinned host memory, which the same kernels read across the bus. */
-static enum status hold_samples(struct gpu_dataset *gpu, const struct options *options,
-                                const struct data *shape, struct device_samples *held) {
-    struct context *cx = gpu->lane.cx;
-    struct memory_plan plan = plan_memory(options, shape, gpu->free_bytes);
-    size_t element = real_bytes(held->narrow);
-    size_t bytes = element * (size_t)(held->pitch * shape->samples);
-    gpu->streams = plan.streams;
-    gpu->base.can_sort = plan.sorted_courses > 0;
-    gpu->samples = (struct gpu_samples){&gpu->lane, .streams = plan.streams,
-                                        .sorted_courses = plan.sorted_courses};
-    if (!plan.streams)
-        return device_alloc(&gpu->lane, &held->values, bytes);
-    context_log(cx, "The samples take %.0f MB, more than %s, so they are streamed from the host",
-                (double)bytes / 1e6, options->maxmemory ? "maxmemory leaves" : "the GPU has free");
-    if (options->maxmemory && plan.sample_bytes > options->maxmemory)
-        context_note(cx,
-                     "maxmemory is below the %.1f MB of sample buffers that this job needs even "
-                     "when streaming; it uses those",
-                     (double)plan.sample_bytes / 1e6);
-    TRY(check_host_memory(cx, options, shape, element));
-    if (pinned_alloc(&gpu->lane, &held->values, bytes) == STATUS_OK)
-        return STATUS_OK;
-    return cx->arena.exhausted ? FAIL_MEMORY(cx) : gpu_explain_no_streaming(cx, options);
+/* The store set it aside before it was known how many samples and channels would be kept. */
+static enum status take_over_memory(struct gpu_dataset *gpu, const struct data *shape) {
+    const struct placed_samples home = gpu->store->home;
+    TRY(lane_finish(gpu->store->lane));
+    lane_take_over(&gpu->lane, gpu->store->lane, home.samples.values);
+    gpu->lasting = gpu->lane.owned;
+    gpu->streams = home.streams;
+    gpu->sphered = samples_from(home.samples, 0, shape->samples);
+    gpu->sphered.width = (int)shape->channels;
+    gpu->sphered.pitch = whole_vectors(shape->channels, home.samples.narrow);
+    if (!home.streams)
+        gpu->free_bytes -= (int64_t)(samples_bytes(home.samples) - samples_bytes(gpu->sphered));
+    return STATUS_OK;
 }
 
-static enum status start_dataset(struct gpu_dataset *gpu, const struct options *options,
-                                 const struct data *shape) {
+static enum status start_dataset(struct gpu_dataset *gpu, const struct gpu_facts *facts,
+                                 const struct options *options, const struct data *shape) {
     struct context *cx = gpu->lane.cx;
-    bool narrow = options->precision == PRECISION_MIXED;
-    struct device_samples held = {NULL, shape->samples, (int)shape->channels,
-                                  whole_vectors(shape->channels, narrow), .narrow = narrow};
     TRY(lane_open(&gpu->lane, gpu->card));
     CUDA_TRY(cx, card_limits_find(&gpu->limits));
-    if (!gpu->has_fast_doubles && !held.narrow)
+    if (!gpu->has_fast_doubles && options->precision != PRECISION_MIXED)
         context_log(cx, "This GPU is slow in double; 'precision auto' or 'precision mixed' gives "
                         "the same quality sooner");
-    TRY(hold_samples(gpu, options, shape, &held));
-    gpu->lasting = gpu->lane.owned;
-    gpu->samples.held = held;
+    if (!gpu->store) {
+        struct store *own;
+        TRY(gpu_store_open(cx, facts, gpu->card, options, shape, &own));
+        gpu->store = (struct gpu_store *)own;
+        gpu->owns_store = true;
+    }
+    TRY(take_over_memory(gpu, shape));
+    int64_t sorted_courses = plan_memory(options, shape, gpu->free_bytes).sorted_courses;
+    gpu->base.can_sort = sorted_courses > 0;
+    gpu->samples = (struct gpu_samples){&gpu->lane, gpu->sphered, gpu->streams,
+                                        .sorted_courses = sorted_courses};
     return gpu_samples_start(&gpu->samples);
 }
 
@@ -225,8 +267,9 @@ enum status gpu_dataset_open(struct context *cx, const struct gpu_facts *facts, 
         .has_tensor_doubles = gpu_has_tensor_doubles(&facts->cards[card]),
         .free_bytes = facts->cards[card].free_bytes,
         .lane = {.cx = cx},
+        .store = gpu_store_of(shape),
     };
-    enum status status = start_dataset(gpu, options, shape);
+    enum status status = start_dataset(gpu, facts, options, shape);
     if (status != STATUS_OK)
         close_dataset(&gpu->base);
     *dataset = &gpu->base;

@@ -67,6 +67,23 @@ enum status pinned_alloc(struct gpu_lane *lane, void *pointer, size_t bytes) {
     return STATUS_OK;
 }
 
+enum status device_copy_of(struct gpu_lane *lane, void *pointer, const void *from, size_t bytes) {
+    TRY(device_alloc(lane, pointer, bytes));
+    return lane_copy(lane, lane->owned->held.memory, from, bytes);
+}
+
+void lane_take_over(struct gpu_lane *lane, struct gpu_lane *other, const void *memory) {
+    struct device_block **link = &other->owned;
+    while ((*link)->held.memory != memory)
+        link = &(*link)->next;
+    struct device_block *block = *link;
+    *link = block->next;
+    other->device_bytes -= block->counted;
+    block->next = lane->owned;
+    lane->owned = block;
+    lane->device_bytes += block->counted;
+}
+
 void lane_free_since(struct gpu_lane *lane, struct device_block *kept) {
     bool is_idle = lane->stream && cudaStreamSynchronize(lane->stream) == cudaSuccess;
     for (struct device_block *block = lane->owned; block != kept; block = block->next) {

@@ -27,6 +27,12 @@ void lane_close(struct gpu_lane *lane);
 enum status device_alloc(struct gpu_lane *lane, void *pointer, size_t bytes);
 enum status pinned_alloc(struct gpu_lane *lane, void *pointer, size_t bytes);
 
+/* Device memory that holds these bytes of the host's. `pointer` may be where `from` was kept. */
+enum status device_copy_of(struct gpu_lane *lane, void *pointer, const void *from, size_t bytes);
+
+/* Makes one allocation the lane's. The other lane must be idle, and have the same context. */
+void lane_take_over(struct gpu_lane *lane, struct gpu_lane *other, const void *memory);
+
 /* Frees what was allocated since `owned` was `kept`. */
 void lane_free_since(struct gpu_lane *lane, struct device_block *kept);
 

@@ -60,6 +60,10 @@ struct device_samples {
     const int64_t *drawn;
 };
 
+static inline size_t samples_bytes(struct device_samples samples) {
+    return real_bytes(samples.narrow) * (size_t)(samples.pitch * samples.count);
+}
+
 HOST_AND_DEVICE static inline int64_t stored_row(const struct device_samples *samples, int64_t t) {
     return samples->drawn ? samples->drawn[t] : t;
 }

@@ -5,14 +5,28 @@ enum {
     SEGMENT_BLOCKS = 256, /* at least, so that starting a launch costs little */
     MOST_SEGMENT_BYTES = 160 << 20,
     SHARING_SEGMENT_BYTES = 12 << 20,
-    LEAST_SEGMENT_BYTES = 256 << 10,
+    LEAST_SEGMENT_BYTES = 2 << 20,
     AMPLE_SORTING_BYTES = 128 << 20,
     MOST_SORTED_SAMPLES = 1 << 25, /* keeps a launch far below a display's watchdog */
     HEADROOM_BYTES = 192 << 20,    /* for kernels, graphs, cuBLAS and the check of the optimum */
 };
 
+/* A chunk should fill a large card, and be a small part of the samples. Its product with a matrix
+ * must end well before a display's watchdog, even on a card that is slow in double. */
+enum { LEAST_CHUNK_BYTES = 4 << 20, MOST_CHUNK_BYTES = 64 << 20, USUAL_CHUNKS = 64 };
+#define MOST_CHUNK_PRODUCTS ((int64_t)1 << 33)
+
 int64_t chunk_samples(int64_t channels, int64_t samples) {
-    return smaller(samples, CHUNK_BYTES / (int64_t)DOUBLES(channels));
+    int64_t sample_bytes = (int64_t)DOUBLES(channels);
+    int64_t usual = smaller(samples / USUAL_CHUNKS, MOST_CHUNK_PRODUCTS / (channels * channels));
+    return smaller(samples, larger(LEAST_CHUNK_BYTES / sample_bytes,
+                                   smaller(usual, MOST_CHUNK_BYTES / sample_bytes)));
+}
+
+/* Each part adds its whole matrix for each chunk, so only long chunks repay many. */
+int chunk_parts(int width, int64_t samples) {
+    int64_t bytes = samples * (int64_t)DOUBLES(width);
+    return scatter_parts_for(width, bytes > 4 * (int64_t)LEAST_CHUNK_BYTES ? 1024 : 256);
 }
 
 /* A long recording's time courses are sorted half at a time, or in more groups if room is short. */
@@ -45,8 +59,9 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
         most_segment = larger(block, smaller(limit, shape->samples / work->block * block));
         least_segment = smaller(most_segment, larger(block, LEAST_SEGMENT_BYTES));
     }
-    int64_t others = (10 + 2 * (int64_t)scatter_parts((int)c)) * padded * row +
-                     3 * (int64_t)CUBLAS_WORKSPACE_BYTES + gpu_algebra_bytes(c) + HEADROOM_BYTES;
+    int64_t parts = chunk_parts((int)c, chunk_samples(c, shape->samples));
+    int64_t others = (10 + 2 * parts) * padded * row + 3 * (int64_t)CUBLAS_WORKSPACE_BYTES +
+                     gpu_algebra_bytes(c) + HEADROOM_BYTES;
 
     int64_t room =
         smaller(free_bytes - others, options->maxmemory ? options->maxmemory : INT64_MAX) - fixed;

@@ -6,7 +6,6 @@
 #include "core/options.h"
 
 enum {
-    CHUNK_BYTES = 4 << 20, /* the data pass through scratch memory in pieces of this size */
     CUBLAS_WORKSPACE_BYTES = 32 << 20,
     SORTED_VALUE_BYTES = 8, /* a key, and the place that it is sorted into */
 };
@@ -24,6 +23,10 @@ struct memory_plan {
 
 struct memory_plan plan_memory(const struct options *options, const struct data *shape,
                                int64_t free_bytes);
+
+/* The samples pass through scratch memory in chunks of this many. Sums of products over a chunk are
+ * split into that many parts. Both decide the order of the sums. */
 int64_t chunk_samples(int64_t channels, int64_t samples);
+int chunk_parts(int width, int64_t samples);
 
 #endif

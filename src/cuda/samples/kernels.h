@@ -33,14 +33,19 @@ cudaError_t launch_convert(struct device_samples from, struct device_samples to,
 
 /* Sums are added to parts, which launch_add_parts adds up in a fixed order. */
 enum { COLUMN_PARTS = 64, SIDE_SUM_COUNT = 3, SCATTER_SIDE = 64 };
-int scatter_parts(int width);
+int scatter_parts_for(int width, int thread_blocks);
+
+static inline int scatter_parts(int width) {
+    return scatter_parts_for(width, 256);
+}
 
 cudaError_t launch_add_columns(struct sample_chunk chunk, double *parts, cudaStream_t stream);
 cudaError_t launch_add_sides(struct sample_chunk chunk, double *parts, cudaStream_t stream);
 /* Only the upper triangle is complete. */
-cudaError_t launch_add_scatter(struct sample_chunk chunk, double *parts, cudaStream_t stream);
+cudaError_t launch_add_scatter(struct sample_chunk chunk, int part_count, double *parts,
+                               cudaStream_t stream);
 cudaError_t launch_add_score_products(struct sample_chunk chunk, struct device_score score,
-                                      double *parts, cudaStream_t stream);
+                                      int part_count, double *parts, cudaStream_t stream);
 cudaError_t launch_add_parts(const void *parts, bool narrow, int part_count, int64_t length,
                              double *sums, cudaStream_t stream);
 

@@ -1,9 +1,9 @@
 #include "cuda/samples/samples.h"
 
 #include "base/counts.h"
+#include "base/linalg.h"
 #include "cuda/runtime/memory_plan.h"
 #include "cuda/samples/kernels.h"
-#include "cuda/samples/upload.h"
 
 _Static_assert(sizeof(struct side_sums) == DOUBLES(SIDE_SUM_COUNT), "the kernel writes doubles");
 
@@ -17,6 +17,7 @@ enum { VECTORS = 2 + sizeof(struct course_figures) / sizeof(double) };
  * pitch, and not the components. */
 enum status gpu_samples_start(struct gpu_samples *samples) {
     int64_t c = samples->held.pitch, matrix = c * (c + SIDE_SUM_COUNT);
+    samples->columns = c;
     samples->chunk_samples = chunk_samples(c, samples->held.count);
     TRY(device_alloc(samples->lane, &samples->matrix, DOUBLES(matrix + VECTORS * c)));
     samples->vectors = samples->matrix + matrix;
@@ -24,13 +25,13 @@ enum status gpu_samples_start(struct gpu_samples *samples) {
 }
 
 static double *vector(const struct gpu_samples *samples, int64_t number) {
-    return samples->vectors + number * samples->held.pitch;
+    return samples->vectors + number * samples->columns;
 }
 
 static enum status need_chunk(struct gpu_samples *samples, double **chunk) {
     return *chunk ? STATUS_OK
                   : device_alloc(samples->lane, chunk,
-                                 DOUBLES(samples->chunk_samples * samples->held.pitch));
+                                 DOUBLES(samples->chunk_samples * samples->columns));
 }
 
 static enum status convert(const struct gpu_samples *samples, struct device_samples from,
@@ -39,20 +40,18 @@ static enum status convert(const struct gpu_samples *samples, struct device_samp
     return STATUS_OK;
 }
 
-/* Up to a chunk of the source, or else of the samples held, together in device memory. */
+/* Up to a chunk of the samples, together in device memory. */
 static enum status reach(struct gpu_samples *samples, int64_t first, int64_t most,
                          struct sample_chunk *chunk) {
     struct device_samples held =
         samples_from(samples->held, first, smaller(most, samples->chunk_samples));
     *chunk = (struct sample_chunk){held, samples->offsets};
-    if (!samples->upload && !samples->streams && !held.drawn)
+    if (!samples->streams && !held.drawn)
         return STATUS_OK;
     TRY(need_chunk(samples, &samples->staged));
-    bool narrow = held.narrow && !samples->upload;
     chunk->stored = (struct device_samples){samples->staged, held.count, held.width, held.width,
-                                            .narrow = narrow};
-    return samples->upload ? upload_samples(samples->upload, first, chunk->stored)
-                           : convert(samples, held, chunk->stored);
+                                            .narrow = held.narrow};
+    return convert(samples, held, chunk->stored);
 }
 
 /* Replaces a chunk by its product with rows of the matrix. Only sphering rounds nothing. */
@@ -89,7 +88,7 @@ struct summing {
 };
 
 static cudaError_t add_chunk(const struct gpu_samples *samples, const struct summing *summing,
-                             struct sample_chunk chunk) {
+                             struct sample_chunk chunk, int parts) {
     cudaStream_t stream = samples->lane->stream;
     switch (summing->kind) {
     case SUM_COLUMNS:
@@ -97,9 +96,9 @@ static cudaError_t add_chunk(const struct gpu_samples *samples, const struct sum
     case SUM_SIDES:
         return launch_add_sides(chunk, samples->parts, stream);
     case SUM_SCATTER:
-        return launch_add_scatter(chunk, samples->parts, stream);
+        return launch_add_scatter(chunk, parts, samples->parts, stream);
     default:
-        return launch_add_score_products(chunk, summing->score, samples->parts, stream);
+        return launch_add_score_products(chunk, summing->score, parts, samples->parts, stream);
     }
 }
 
@@ -110,10 +109,11 @@ static enum status sum_over_chunks(struct gpu_samples *samples, struct summing s
     bool is_square = summing.kind == SUM_SCATTER || summing.kind == SUM_SCORES;
     int64_t columns = is_square ? width : summing.kind == SUM_SIDES ? SIDE_SUM_COUNT : 1;
     int64_t length = width * columns;
-    int parts = is_square ? scatter_parts(width) : COLUMN_PARTS;
+    int square_parts = chunk_parts(width, samples->chunk_samples);
+    int parts = is_square ? square_parts : COLUMN_PARTS;
     if (!samples->parts)
         TRY(device_alloc(lane, &samples->parts,
-                         DOUBLES(width * larger((int64_t)scatter_parts(width) * width,
+                         DOUBLES(width * larger((int64_t)square_parts * width,
                                                 (int64_t)COLUMN_PARTS * SIDE_SUM_COUNT))));
     if (summing.weights)
         TRY(gpu_send_matrix(samples, summing.weights, width));
@@ -123,7 +123,7 @@ static enum status sum_over_chunks(struct gpu_samples *samples, struct summing s
         TRY(reach(samples, first, samples->chunk_samples, &chunk));
         if (summing.weights)
             TRY(multiply(samples, width, samples->works_narrow, &chunk));
-        CUDA_TRY(lane->cx, add_chunk(samples, &summing, chunk));
+        CUDA_TRY(lane->cx, add_chunk(samples, &summing, chunk, parts));
     }
     CUDA_TRY(lane->cx,
              launch_add_parts(samples->parts, false, parts, length, samples->matrix, lane->stream));
@@ -131,25 +131,13 @@ static enum status sum_over_chunks(struct gpu_samples *samples, struct summing s
     return lane_finish(lane);
 }
 
-void gpu_samples_stop_uploading(struct gpu_samples *samples) {
-    if (samples->upload)
-        upload_stop(samples->upload);
-    samples->upload = NULL;
-}
-
-/* Nothing is rounded before it is sphered: the mean is subtracted as chunks are read, and doubles
- * that could not be held are read from the source. */
-enum status gpu_load(struct gpu_samples *samples, const struct data *source, double *mean) {
+/* Nothing is rounded before it is sphered: the mean is subtracted as chunks are read. */
+enum status gpu_centre(struct gpu_samples *samples, double *mean) {
     struct gpu_lane *lane = samples->lane;
-    int64_t c = source->channels;
-    TRY(upload_start(lane, source, &samples->upload));
-    if (source->element_bytes == sizeof(float) || !samples->held.narrow) {
-        TRY(upload_samples(samples->upload, 0, samples->held));
-        gpu_samples_stop_uploading(samples);
-    }
+    int64_t c = samples->held.width;
     TRY(sum_over_chunks(samples, (struct summing){.kind = SUM_COLUMNS}, mean));
     for (int64_t i = 0; i < c; i++)
-        mean[i] /= (double)source->samples;
+        mean[i] /= (double)samples->held.count;
     samples->offsets = vector(samples, 0);
     return lane_copy(lane, samples->offsets, mean, DOUBLES(c));
 }
@@ -157,36 +145,34 @@ enum status gpu_load(struct gpu_samples *samples, const struct data *source, dou
 enum status gpu_scatter(struct gpu_samples *samples, double *sums) {
     int64_t width = samples->held.width;
     TRY(sum_over_chunks(samples, (struct summing){.kind = SUM_SCATTER}, sums));
-    for (int64_t i = 0; i < width; i++)
-        for (int64_t j = 0; j < i; j++)
-            sums[i * width + j] = sums[j * width + i];
+    linalg_mirror_upper(sums, width);
     return STATUS_OK;
 }
 
-/* Fewer components than channels leave old values, which a copy of whole vectors would bring. */
-static enum status clear_last_vectors(const struct gpu_samples *samples) {
+/* Old values lie after each sample, which a copy of whole vectors would bring. */
+static enum status clear_unused_columns(const struct gpu_samples *samples) {
     const struct device_samples *held = &samples->held;
-    size_t element = real_bytes(held->narrow);
-    size_t excess = (size_t)(whole_vectors(held->width, held->narrow) - held->width);
-    if (excess > 0 && !samples->streams)
+    size_t element = real_bytes(held->narrow), unused = (size_t)(held->pitch - held->width);
+    if (unused > 0 && !samples->streams)
         CUDA_TRY(samples->lane->cx,
                  cudaMemset2DAsync(real_at(held->values, held->width, held->narrow),
-                                   element * (size_t)held->pitch, 0, element * excess,
+                                   element * (size_t)held->pitch, 0, element * unused,
                                    (size_t)held->count, samples->lane->stream));
     return STATUS_OK;
 }
 
-enum status gpu_transform(struct gpu_samples *samples, const double *matrix, int64_t rows) {
-    TRY(gpu_send_matrix(samples, matrix, rows));
+enum status gpu_transform(struct gpu_samples *samples, const double *matrix,
+                          struct device_samples to, bool streams) {
+    TRY(gpu_send_matrix(samples, matrix, to.width));
     FOR_EACH_CHUNK(samples, first) {
         struct device_samples chunk;
-        TRY(gpu_fetch(samples, first, samples->chunk_samples, (int)rows, &chunk));
-        TRY(convert(samples, chunk, samples_from(samples->held, first, chunk.count)));
+        TRY(gpu_fetch(samples, first, samples->chunk_samples, to.width, &chunk));
+        TRY(convert(samples, chunk, samples_from(to, first, chunk.count)));
     }
-    gpu_samples_stop_uploading(samples);
     samples->offsets = NULL;
-    samples->held.width = (int)rows;
-    TRY(clear_last_vectors(samples));
+    samples->held = to;
+    samples->streams = streams;
+    TRY(clear_unused_columns(samples));
     return lane_finish(samples->lane);
 }
 

@@ -14,18 +14,15 @@ struct gpu_samples {
     bool works_narrow;      /* sums that only order and judge components may be formed in float */
     int64_t sorted_courses; /* how many may be sorted at once */
 
-    /* Only while a dataset is made. */
-    struct upload *upload; /* while the caller's samples are read in place of `held` */
-    double *offsets;       /* the mean, which is still to be subtracted */
+    double *offsets; /* the mean, while it is still to be subtracted */
 
     /* Scratch. All but the first are allocated on first use, as many runs need none. */
-    int64_t chunk_samples;
+    int64_t chunk_samples, columns;
     double *matrix, *vectors;
     double *staged, *product, *parts;
 };
 
 enum status gpu_samples_start(struct gpu_samples *samples);
-void gpu_samples_stop_uploading(struct gpu_samples *samples);
 
 enum status gpu_send_matrix(struct gpu_samples *samples, const double *matrix, int64_t rows);
 
@@ -33,10 +30,15 @@ enum status gpu_send_matrix(struct gpu_samples *samples, const double *matrix, i
 enum status gpu_fetch(struct gpu_samples *samples, int64_t first, int64_t most, int rows,
                       struct device_samples *chunk);
 
+/* Finds the mean, which is subtracted from then on. */
+enum status gpu_centre(struct gpu_samples *samples, double *mean);
+
+/* From now on `to` is held. It may lie where the samples do, if no sample then starts later. */
+enum status gpu_transform(struct gpu_samples *samples, const double *matrix,
+                          struct device_samples to, bool streams);
+
 /* As in core/dataset.h. */
-enum status gpu_load(struct gpu_samples *samples, const struct data *source, double *mean);
 enum status gpu_scatter(struct gpu_samples *samples, double *sums);
-enum status gpu_transform(struct gpu_samples *samples, const double *matrix, int64_t rows);
 enum status gpu_side_sums(struct gpu_samples *samples, const double *weights,
                           struct side_sums *sums);
 enum status gpu_project(struct gpu_samples *samples, const double *weights, int64_t first,

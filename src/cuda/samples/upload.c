@@ -3,70 +3,79 @@
 #include "base/counts.h"
 #include "cuda/samples/kernels.h"
 
-/* Pinning a megabyte takes as long as sending ten, so the slots grow with the recording. */
-enum { LEAST_SLOT_BYTES = 1 << 20, MOST_SLOT_BYTES = 4 << 20, USUAL_PIECES = 128 };
-enum { MOST_PACKERS = 8 }; /* they keep the bus busy */
+/* Pinning a megabyte takes as long as sending ten, so slots and readers grow with the recording. */
+enum { LEAST_SLOT_BYTES = 256 << 10, MOST_SLOT_BYTES = 1 << 20, USUAL_PIECES = 512 };
+enum { BYTES_PER_READER = 4 << 20 };
 
-enum status upload_start(struct gpu_lane *lane, const struct data *source,
-                         struct upload **started) {
-    struct upload *upload = *started = context_alloc(lane->cx, 1, sizeof *upload);
-    if (!upload)
-        return FAIL_MEMORY(lane->cx);
-    int64_t row = source->channels * (int64_t)source->element_bytes, bytes = row * source->samples;
-    int64_t slot_bytes =
-        larger(smaller(LEAST_SLOT_BYTES, bytes), smaller(MOST_SLOT_BYTES, bytes / USUAL_PIECES));
-    int64_t packers = smaller(MOST_PACKERS, divide_up(bytes, MOST_SLOT_BYTES));
+enum status upload_start(struct gpu_lane *lane, const struct data *shape, struct upload *upload) {
+    int64_t bytes = data_sample_bytes(shape) * shape->samples;
     upload->lane = lane;
-    upload->source = source;
-    upload->row_bytes = row;
-    upload->slot_samples = slot_bytes / row;
-    team_start(&upload->team, (int)smaller(packers, parallel_share(lane->cx)));
-    for (int slot = 0; slot < UPLOAD_SLOTS; slot++)
-        CUDA_TRY(lane->cx,
-                 cudaEventCreateWithFlags(&upload->emptied[slot], cudaEventDisableTiming));
-    return pinned_alloc(lane, &upload->slots, (size_t)(UPLOAD_SLOTS * slot_bytes));
+    upload->readers = (int)smaller(parallel_share(lane->cx), divide_up(bytes, BYTES_PER_READER));
+    upload->slot_bytes =
+        whole_tiles(larger(LEAST_SLOT_BYTES, smaller(MOST_SLOT_BYTES, bytes / USUAL_PIECES)));
+    for (int reader = 0; reader < upload->readers; reader++)
+        for (int slot = 0; slot < SLOTS_PER_READER; slot++)
+            CUDA_TRY(lane->cx, cudaEventCreateWithFlags(&upload->emptied[reader][slot],
+                                                        cudaEventDisableTiming));
+    for (int slot = 0; slot < SLOTS_PER_READER; slot++)
+        TRY(pinned_alloc(lane, &upload->slots[slot],
+                         (size_t)(upload->slot_bytes * upload->readers)));
+    return STATUS_OK;
 }
 
-struct packing {
+struct sending {
     const struct upload *upload;
-    int64_t first, count;
-    char *slot;
+    const struct data *from;
+    struct device_samples to;
+    int64_t piece_samples;
+    int64_t sent[MAX_WORKERS]; /* pieces, by each reader */
+    _Atomic enum status reading;
+    _Atomic cudaError_t error;
 };
 
-static void pack_share(void *shared, int64_t share, int worker) {
-    const struct packing *packing = shared;
-    const struct upload *upload = packing->upload;
-    int shares = upload->team.workers;
-    int64_t first = packing->count * share / shares, end = packing->count * (share + 1) / shares;
-    (void)worker;
-    fetch_packed(upload->source, packing->first + first, end - first,
-                 packing->slot + first * upload->row_bytes);
+static cudaError_t send_piece(struct sending *work, int64_t first, int reader) {
+    const struct upload *upload = work->upload;
+    struct device_samples to = samples_from(work->to, first, work->piece_samples), packed = to;
+    int64_t slot = work->sent[reader] % SLOTS_PER_READER;
+    cudaEvent_t emptied = upload->emptied[reader][slot];
+    packed.values = upload->slots[slot] + reader * upload->slot_bytes;
+    packed.pitch = packed.width;
+    cudaError_t error = work->sent[reader]++ ? cudaSuccess : cudaSetDevice(upload->lane->card);
+    if (error == cudaSuccess)
+        error = cudaEventSynchronize(emptied);
+    if (error != cudaSuccess)
+        return error;
+    enum status status = data_read(work->from, first, to.count, packed.values);
+    if (status != STATUS_OK)
+        work->reading = status;
+    error = launch_convert(packed, to, NULL, upload->lane->stream);
+    return error == cudaSuccess ? cudaEventRecord(emptied, upload->lane->stream) : error;
 }
 
-static enum status upload_piece(struct upload *upload, int64_t first, struct device_samples to) {
-    struct gpu_lane *lane = upload->lane;
-    int slot = upload->next_slot;
-    struct packing packing = {upload, first, to.count,
-                              upload->slots + slot * upload->slot_samples * upload->row_bytes};
-    struct device_samples packed = {packing.slot, to.count, to.width, to.width,
-                                    .narrow = upload->source->element_bytes == sizeof(float)};
-    upload->next_slot = (slot + 1) % UPLOAD_SLOTS;
-    CUDA_TRY(lane->cx, cudaEventSynchronize(upload->emptied[slot]));
-    team_for(&upload->team, upload->team.workers, pack_share, &packing);
-    CUDA_TRY(lane->cx, launch_convert(packed, to, NULL, lane->stream));
-    CUDA_TRY(lane->cx, cudaEventRecord(upload->emptied[slot], lane->stream));
-    return STATUS_OK;
+static void run_reader(void *shared, int64_t piece, int reader) {
+    struct sending *work = shared;
+    if (work->reading != STATUS_OK || work->error != cudaSuccess ||
+        context_must_stop(work->upload->lane->cx))
+        return;
+    cudaError_t error = send_piece(work, piece * work->piece_samples, reader);
+    if (error != cudaSuccess)
+        work->error = error;
 }
 
-enum status upload_samples(struct upload *upload, int64_t first, struct device_samples to) {
-    for (int64_t done = 0; done < to.count; done += upload->slot_samples)
-        TRY(upload_piece(upload, first + done, samples_from(to, done, upload->slot_samples)));
-    return STATUS_OK;
+enum status upload_samples(const struct upload *upload, const struct data *from,
+                           struct device_samples to) {
+    struct sending work = {upload, from, to,
+                           .piece_samples = upload->slot_bytes / data_sample_bytes(from)};
+    work.to.count = from->samples;
+    parallel_for(upload->readers, divide_up(from->samples, work.piece_samples), run_reader, &work);
+    TRY(cuda_status(upload->lane->cx, work.error, "the upload"));
+    return data_check_reading(upload->lane->cx, work.reading);
 }
 
 void upload_stop(struct upload *upload) {
-    team_stop(&upload->team);
-    for (int slot = 0; slot < UPLOAD_SLOTS; slot++)
-        if (upload->emptied[slot])
-            (void)cudaEventDestroy(upload->emptied[slot]);
+    for (int reader = 0; reader < upload->readers; reader++)
+        for (int slot = 0; slot < SLOTS_PER_READER; slot++)
+            if (upload->emptied[reader][slot])
+                (void)cudaEventDestroy(upload->emptied[reader][slot]);
+    upload->readers = 0;
 }
