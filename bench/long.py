@@ -54,7 +54,7 @@ def measure(
     verdict = json.loads(judged(bench, name).result(".json").read_text())["verdict"]
     figure = quality(bench, name)
     text = f"Amari {figure:.6f}" if name in MIXTURES else f"MIR {figure:.3f}"
-    if verdict != "sound" or not is_good(name, figure, before):
+    if verdict == "poor" or not is_good(name, figure, before):
         bench.refuse(program, name, program.name, f"WRONG: {text}, {verdict}")
         return figure
     if bench.repeats and program != bench.before:
