@@ -77,3 +77,17 @@ def test_a_real_recording_gets_the_plain_labels_and_mnes_dipoles(real_job):
     positions = np.array([dipole["position"] for dipole in ours])
     within = np.linalg.norm(positions, axis=1) < 65
     assert np.median(np.linalg.norm(positions - 1000 * theirs.pos, axis=1)[within]) < 0.5
+
+
+def test_a_long_decimated_job_is_described_in_slabs_as_if_whole(tmp_path, label_model):
+    """Its 37 million values are more than one slab holds. Repeats give any part one covariance."""
+    maps, sources, _ = simulate(seconds=61)
+    data = np.tile(np.r_[maps @ sources, sources[:1]][:, :-1].astype(np.float32), 105)
+    path = write_simulated(tmp_path / "a.set", data, ["VEOG"], store=".fdt")
+    whole, in_slabs = (
+        decompose(path, *AS_GIVEN, "--pca", 8, "--decimate", step, maxsteps=0) for step in (1, 5)
+    )
+    assert_close(in_slabs["labels"], np.array(whole["labels"]), 0.02)
+    for name in ("spectrum", "variance_over_time", "correlations", "beat_share"):
+        actual, expected = ([m[name] for m in r["component_measures"]] for r in (in_slabs, whole))
+        assert_close(actual, np.array(expected), 1e-3)

@@ -4,7 +4,8 @@ import importlib.util
 
 import numpy as np
 
-from support import centred, read_matrix, shared_file
+from support import read_matrix, shared_file
+from support.sets import read_report
 
 AS_GIVEN = ["--highpass", "off", "--reject", "off", "--dropchannels", "off"]
 
@@ -25,7 +26,8 @@ def plain_labels(stem, data, rate, right, front, epochs=1):
     """For the samples that were trained on: channels x samples, in microvolts."""
     plain = probe("label_probe")
     unmixing, maps = unmixing_and_maps(stem, len(data))
-    activations = (unmixing @ centred(data)).reshape(len(data), epochs, -1).transpose(0, 2, 1)
+    means = np.c_[read_report(stem.with_suffix(".json"))["channel_means"]]
+    activations = (unmixing @ (data - means)).reshape(len(data), epochs, -1).transpose(0, 2, 1)
     maps, activations = plain.standardise(maps, activations)
     return plain.classify(plain.weights(), maps, activations, rate, right, front)
 
