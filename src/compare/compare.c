@@ -6,7 +6,7 @@
 #include "compare/table.h"
 #include "formats/joined.h"
 #include "job/library.h"
-#include "job/preparing.h"
+#include "job/reading.h"
 #include "results/identity.h"
 
 #include <inttypes.h>
@@ -15,6 +15,7 @@
 struct comparison {
     struct results sides[2];
     struct recording recording;
+    struct reading reading;
     cudaica_data *data;
     cudaica_options *options;
     cudaica_dataset *dataset;
@@ -123,9 +124,9 @@ static enum status measure(struct context *cx, const struct job *job,
     TRY(job_library_data(cx, &comparison->recording, &comparison->data));
     TRY(job_library_options(cx, job, &comparison->options));
     TRY(from_library(cx, cudaica_check(comparison->data, comparison->options)));
-    TRY(recording_read(cx, &comparison->recording));
-    cudaica_data_set_values(comparison->data, comparison->recording.values);
-    TRY(job_describe_breaks_and_marks(cx, &comparison->recording, comparison->data));
+    comparison->reading.recording = comparison->recording;
+    TRY(reading_open(&comparison->reading, cx));
+    cudaica_data_set_reader(comparison->data, reading_read, &comparison->reading);
     TRY(from_library(
         cx, cudaica_dataset_open(comparison->data, comparison->options, &comparison->dataset)));
     return from_library(cx, cudaica_compare(comparison->dataset, a->unmixing, a->components,
@@ -139,7 +140,7 @@ enum status compare_run(struct context *cx, const struct compare_request *reques
     enum status status = read_sides(cx, request, job, &comparison);
     linalg_leave();
     if (status == STATUS_OK)
-        status = measure(cx, job, &comparison);
+        status = reading_explain(&comparison.reading, cx, measure(cx, job, &comparison));
     const struct findings findings = {comparison.sides, job->data_file, comparison.result};
     if (status == STATUS_OK && request->as_json)
         status = table_print_json(cx, &findings, stream);
@@ -149,6 +150,6 @@ enum status compare_run(struct context *cx, const struct compare_request *reques
     cudaica_dataset_close(comparison.dataset);
     cudaica_options_free(comparison.options);
     cudaica_data_free(comparison.data);
-    recording_release(&comparison.recording);
+    reading_close(&comparison.reading, cx);
     return status;
 }

@@ -63,7 +63,8 @@ static double working_bytes(const struct options *options, double channels, doub
 /* The caller's array, or what its reader holds. */
 static double source_bytes(const struct data *recording) {
     double whole = (double)data_sample_bytes(recording) * (double)recording->samples;
-    return fmax(recording->reader.read ? 0 : whole, (double)recording->reading_bytes);
+    return fmax(recording->reader.read && !recording->values ? 0 : whole,
+                (double)recording->reading_bytes);
 }
 
 /* The store is freed once the samples are sphered, and a slab before. */

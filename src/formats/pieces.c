@@ -189,7 +189,8 @@ enum status pieces_sweep(struct context *cx, struct pieces *pieces, int64_t firs
     return pieces_check(cx, pieces);
 }
 
-uint32_t checksum_share(const void *part, int64_t bytes, int64_t bytes_after) {
+/* The exclusive or of the shares of all the parts of an array, in any order, is its CRC-32. */
+static uint32_t checksum_share(const void *part, int64_t bytes, int64_t bytes_after) {
     return (uint32_t)crc32_combine(crc32_z(0, part, (size_t)bytes), 0, bytes_after);
 }
 

@@ -46,8 +46,4 @@ enum status pieces_sweep(struct context *cx, struct pieces *pieces, int64_t firs
 enum status pieces_checksum(struct context *cx, struct pieces *pieces, int64_t first, int64_t count,
                             uint32_t *checksum);
 
-/* For a caller that has the values in hand. The exclusive or of the shares of all the parts of an
- * array, in any order, is its CRC-32. */
-uint32_t checksum_share(const void *part, int64_t bytes, int64_t bytes_after);
-
 #endif

@@ -139,12 +139,6 @@ enum status recording_read(struct context *cx, struct recording *recording);
 /* Must follow recording_read, whatever that returned. */
 void recording_release(struct recording *recording);
 
-/* The most host memory that recording_read takes. */
-int64_t recording_reading_bytes(const struct recording *recording);
-
-/* The CRC-32 of `values`. */
-uint32_t recording_checksum(const struct context *cx, const struct recording *recording);
-
 /* Whether its samples are in a set from which no range can be read alone. */
 static inline bool recording_is_read_whole(const struct recording *recording) {
     return recording->input.layout == LAYOUT_IN_SET && recording->input.samples_offset == 0;

@@ -78,33 +78,3 @@ void recording_release(struct recording *recording) {
     free(recording->allocation);
     recording->allocation = recording->values = NULL;
 }
-
-int64_t recording_reading_bytes(const struct recording *recording) {
-    const struct input *input = &recording->input;
-    int64_t extra = 0;
-    if (recording_is_read_whole(recording))
-        return pieces_held_bytes(recording);
-    for (int64_t run = 0; input->joined && run < input->runs; run++)
-        extra = larger(extra, pieces_held_bytes(&input->joined[run].recording));
-    return recording->samples * sample_bytes(recording) + extra;
-}
-
-struct checksum {
-    const char *bytes;
-    int64_t length;
-    _Atomic uint32_t value;
-};
-
-static void add_share(void *shared, int64_t part, int worker) {
-    struct checksum *checksum = shared;
-    int64_t first = checksum->length * part / MAX_WORKERS;
-    int64_t end = checksum->length * (part + 1) / MAX_WORKERS;
-    (void)worker;
-    checksum->value ^= checksum_share(checksum->bytes + first, end - first, checksum->length - end);
-}
-
-uint32_t recording_checksum(const struct context *cx, const struct recording *recording) {
-    struct checksum checksum = {recording->values, recording->samples * sample_bytes(recording), 0};
-    parallel_for(parallel_share(cx), MAX_WORKERS, add_share, &checksum);
-    return checksum.value;
-}

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define REQUIRE(condition)                                                                         \
     do {                                                                                           \
@@ -154,7 +155,7 @@ static void check_pieces(struct context *cx, const struct recording *recording) 
     REQUIRE(memcmp(values, (char *)recording->values + (size_t)first * sample_bytes,
                    (size_t)count * sample_bytes) == 0);
     REQUIRE(pieces_checksum(cx, pieces, 0, recording->samples, &checksum) == STATUS_OK);
-    REQUIRE(checksum == recording_checksum(cx, recording));
+    REQUIRE(checksum == crc32_z(0, recording->values, (size_t)recording->samples * sample_bytes));
     pieces_close(pieces);
 }
 
