@@ -29,6 +29,7 @@ struct batch_sequel {
     const char *title, *legend;                                /* for the summary's page */
     const char *columns[MOST_FURTHER_COLUMNS];                 /* follow the summary's own */
     bool (*must_keep_result)(const struct batch_entry *entry); /* in spite of --force */
+    bool (*must_redo)(const struct batch_entry *entry);        /* though it is finished */
     enum status (*before_training)(struct context *cx, const struct batch_entry *entry);
     /* For a job that is done or skipped. Its warnings and its failure go into the row. */
     enum status (*follow)(struct context *cx, struct batch_entry *entry);

@@ -222,12 +222,12 @@ static enum status settle(struct task *task, struct context *quiet, json_t **ide
         return FAIL_MEMORY(quiet);
     if (task->crew->batch->request->merge)
         return STATUS_OK;
-    if (recalled && row_has_result(&entry->row)) {
+    const struct batch_sequel *sequel = task->crew->batch->request->sequel;
+    if (recalled && row_has_result(&entry->row) && !(sequel && sequel->must_redo(entry))) {
         entry->row.state = JOB_SKIPPED;
         return STATUS_OK;
     }
     entry->row = (struct batch_row){.state = JOB_PENDING};
-    const struct batch_sequel *sequel = task->crew->batch->request->sequel;
     if (sequel)
         TRY(sequel->before_training(quiet, entry));
     TRY(find_demand(task, quiet, &fitted, &shape, need, &demand));

@@ -24,6 +24,21 @@ static bool has_edits(const struct batch_entry *entry) {
     return is_edited;
 }
 
+/* Whether the rule needs labels, and the job went without them only for want of the model. */
+static bool lacked_the_model(const struct batch_entry *entry) {
+    const struct session *session = entry->source->user;
+    struct context cx = {0};
+    struct removal_rule rule;
+    json_t *report = json_load_file(entry->job.report_file, 0, NULL);
+    const char *reason = json_string_value(json_object_get(report, "labels_reason"));
+    bool lacked = reason && strstr(reason, "ICLabel's model") &&
+                  removal_rule_read(&cx, session->request->remove, &rule) == STATUS_OK &&
+                  rule.names_labels && !decisions_are_edited(&cx, session, report);
+    json_decref(report);
+    context_release(&cx);
+    return lacked;
+}
+
 static enum status before_training(struct context *cx, const struct batch_entry *entry) {
     const struct session *session = entry->source->user;
     struct removal_rule rule;
@@ -302,6 +317,7 @@ const struct batch_sequel cleaning_sequel = {
               "were left out of the training, and are still in the cleaned runs. What is left of "
               "the blinks' height, and of the alpha power at the back of the head, is in percent.",
     .must_keep_result = has_edits,
+    .must_redo = lacked_the_model,
     .before_training = before_training,
     .follow = follow,
 };

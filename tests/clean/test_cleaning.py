@@ -196,6 +196,16 @@ def test_without_the_model_it_says_how_to_get_it(tmp_path):
     assert not list(tmp_path.rglob("*.wts"))
 
 
+def test_a_session_from_before_the_model_gets_its_labels(tmp_path, label_model):
+    runs, absent = write_runs(tmp_path, DATA), {"CUDAICA_LABEL_MODEL": str(tmp_path / "absent")}
+    command = "clean", *runs, "-o", "out"
+    cudaica(*command, *NOTHING, cwd=tmp_path, env=absent).succeeded()
+    refused = cudaica(*command, cwd=tmp_path, env=absent)
+    assert refused.status == Exit.SOME_FAILED and "scripts/label-model" in refused.stderr
+    cudaica(*command, cwd=tmp_path).succeeded()
+    assert component_of(tmp_path, 0) + 1 in report_of(tmp_path)["cleaning"]["removed"]
+
+
 def test_labels_choose_in_clean_and_in_apply(tmp_path, label_model):
     data = DATA.copy()
     data[8] = 0
