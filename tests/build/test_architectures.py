@@ -26,9 +26,14 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 CUDA_ERROR_NO_DEVICE = 100
 
 
-def resolve(wanted, version):
+def resolve(wanted, version, machine="x86_64-linux-gnu"):
     listed = "\n".join(f"sm_{arch}" for arch in LISTED[version].split())
-    return run(ROOT / "build-aux/cuda-archs", wanted, version, listed, check=False)
+    return run(ROOT / "build-aux/cuda-archs", wanted, version, listed, machine, check=False)
+
+
+def test_jetsons_get_code_of_their_own():
+    on_arm = resolve("all-major", "12.9", "aarch64-linux-gnu")
+    assert on_arm.stdout == "50 60 70 72 80 87 90 100 101 120\n"
 
 
 def imitation_driver(directory, archs, init_status=0):
