@@ -72,7 +72,7 @@ void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared) 
 }
 
 static bool helper_is_wanted(const struct team *team, int worker) {
-    return (uint32_t)team->desks[worker].unclaimed || team->desks[worker].dismissed;
+    return (uint32_t)team->queues[worker].unclaimed || team->queues[worker].dismissed;
 }
 
 static bool round_is_over(const struct team *team, int worker) {
@@ -101,21 +101,21 @@ static void wait_until(struct team *team, int worker, bool (*ready)(const struct
         if (worker > 0)
             os_yield();
     }
-    struct desk *desk = &team->desks[worker];
-    for (desk->asleep = true; !ready(team, worker); desk->asleep = true)
-        sem_wait(&desk->bell);
-    desk->asleep = false;
+    struct worker_queue *queue = &team->queues[worker];
+    for (queue->asleep = true; !ready(team, worker); queue->asleep = true)
+        sem_wait(&queue->wakeup);
+    queue->asleep = false;
 }
 
-static void wake(struct desk *desk) {
-    if (desk->asleep && atomic_exchange(&desk->asleep, false))
-        sem_post(&desk->bell);
+static void wake(struct worker_queue *queue) {
+    if (queue->asleep && atomic_exchange(&queue->asleep, false))
+        sem_post(&queue->wakeup);
 }
 
 /* A claimed task keeps its round open, so the round's fields stand still until it is finished.
- * A desk's owner takes its first task, and anyone else its last. */
-static void clear_desk(struct team *team, int owner, uint32_t round, int worker) {
-    _Atomic uint64_t *unclaimed = &team->desks[owner].unclaimed;
+ * A queue's owner takes tasks from its front, and other workers from its back. */
+static void run_queue(struct team *team, int owner, uint32_t round, int worker) {
+    _Atomic uint64_t *unclaimed = &team->queues[owner].unclaimed;
     for (uint64_t seen = *unclaimed; seen >> 32 == round && (uint32_t)seen; seen = *unclaimed) {
         uint32_t tasks = (uint32_t)seen;
         int task = owner == worker ? __builtin_ctz(tasks) : 31 - __builtin_clz(tasks);
@@ -123,17 +123,18 @@ static void clear_desk(struct team *team, int owner, uint32_t round, int worker)
             continue;
         team->run(team->shared, task, worker);
         if (--team->unfinished == 0 && worker > 0)
-            wake(&team->desks[0]);
+            wake(&team->queues[0]);
     }
 }
 
-/* Others are helped only within the round: the tasks of the next find their data elsewhere. */
+/* A worker that has emptied its own queue takes tasks from those of slower workers. It leaves them
+ * once a new round has begun, since each new task finds its data in its owner's cache. */
 static void join_round(struct team *team, int worker) {
-    uint32_t round = (uint32_t)(team->desks[worker].unclaimed >> 32);
-    int desks = team->busy_desks;
-    clear_desk(team, worker, round, worker);
-    for (int step = 1; step < desks; step++)
-        clear_desk(team, (worker + step) % desks, round, worker);
+    uint32_t round = (uint32_t)(team->queues[worker].unclaimed >> 32);
+    int busy = team->busy_workers;
+    run_queue(team, worker, round, worker);
+    for (int step = 1; step < busy; step++)
+        run_queue(team, (worker + step) % busy, round, worker);
 }
 
 static void *help_team(void *argument) {
@@ -142,7 +143,7 @@ static void *help_team(void *argument) {
     int worker = ++team->next_worker;
     for (;;) {
         wait_until(team, worker, helper_is_wanted);
-        if (team->desks[worker].dismissed)
+        if (team->queues[worker].dismissed)
             return NULL;
         join_round(team, worker);
     }
@@ -151,42 +152,42 @@ static void *help_team(void *argument) {
 void team_start(struct team *team, int workers) {
     *team = (struct team){.workers = 1};
     for (int worker = 0; worker < MAX_WORKERS; worker++)
-        sem_init(&team->desks[worker].bell, 0, 0);
+        sem_init(&team->queues[worker].wakeup, 0, 0);
     while (team->workers < workers && start_helper(&team->helpers[team->workers], help_team, team))
         team->workers++;
 }
 
 void team_for(struct team *team, int tasks, parallel_task *run, void *shared) {
-    int desks = (int)smaller(tasks, team->workers);
-    if (desks == 1) {
+    int busy = (int)smaller(tasks, team->workers);
+    if (busy == 1) {
         for (int task = 0; task < tasks; task++)
             run(shared, task, 0);
         return;
     }
     team->run = run;
     team->shared = shared;
-    team->busy_desks = desks;
+    team->busy_workers = busy;
     team->unfinished = tasks;
     uint64_t round = (uint64_t)++team->round << 32;
-    for (int worker = 0; worker < desks; worker++) {
+    for (int worker = 0; worker < busy; worker++) {
         uint64_t unclaimed = round;
-        for (int task = worker; task < tasks; task += desks)
+        for (int task = worker; task < tasks; task += busy)
             unclaimed |= (uint64_t)1 << task;
-        team->desks[worker].unclaimed = unclaimed;
+        team->queues[worker].unclaimed = unclaimed;
     }
-    for (int worker = 1; worker < desks; worker++)
-        wake(&team->desks[worker]);
+    for (int worker = 1; worker < busy; worker++)
+        wake(&team->queues[worker]);
     join_round(team, 0);
     wait_until(team, 0, round_is_over);
 }
 
 void team_stop(struct team *team) {
     for (int worker = 1; worker < team->workers; worker++) {
-        team->desks[worker].dismissed = true;
-        wake(&team->desks[worker]);
+        team->queues[worker].dismissed = true;
+        wake(&team->queues[worker]);
     }
     for (int worker = 1; worker < team->workers; worker++)
         join_helper(team->helpers[worker]);
     for (int worker = 0; worker < MAX_WORKERS; worker++)
-        sem_destroy(&team->desks[worker].bell);
+        sem_destroy(&team->queues[worker].wakeup);
 }

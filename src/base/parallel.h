@@ -27,12 +27,12 @@ void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared);
 
 enum { APART_BYTES = 128 }; /* processors fetch cache lines in pairs */
 
-/* A worker watches its own desk alone, so a round disturbs nobody who has no task in it. */
-struct desk {
+/* A worker watches its own queue alone, so a round disturbs nobody who has no task in it. */
+struct worker_queue {
     char apart[APART_BYTES];
     _Atomic uint64_t unclaimed; /* a bit for each task, below the number of their round */
     _Atomic bool asleep, dismissed;
-    sem_t bell;
+    sem_t wakeup;
 };
 
 /* Threads that stay for many rounds of tasks, each too short to start a thread for. Nobody waits
@@ -42,11 +42,11 @@ struct team {
     _Atomic int next_worker;
     pthread_t helpers[MAX_WORKERS];
     uint32_t round;
-    _Atomic int busy_desks;
+    _Atomic int busy_workers;
     parallel_task *run;
     void *shared;
     _Atomic int unfinished;
-    struct desk desks[MAX_WORKERS];
+    struct worker_queue queues[MAX_WORKERS];
     char apart[APART_BYTES];
 };
 
