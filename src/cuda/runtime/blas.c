@@ -42,9 +42,10 @@ static enum status load(struct context *cx, struct cublas *cublas) {
         if (!function)
             return FAIL(cx, STATUS_GPU,
                         "cannot load cuBLAS (%s); load the CUDA %d module, or add its library "
-                        "folder to " OS_LIBRARY_PATH
-                        "; in Python, install the extra cudaica[cublas]",
-                        os_library_error(), CUBLAS_VER_MAJOR);
+                        "folder to " OS_LIBRARY_PATH "%s",
+                        os_library_error(), CUBLAS_VER_MAJOR,
+                        CUBLAS_VER_MAJOR == 12 ? "; in Python, install the extra cudaica[cublas]"
+                                               : "");
         memcpy(functions[i].pointer, &function, sizeof function);
     }
     return STATUS_OK;
