@@ -21,6 +21,7 @@ dist_doc_DATA = NEWS.md
 TESTS =
 CLEANFILES =
 EXTRA_DIST = build-aux/cuda-archs build-aux/find-python build-aux/run-pytest \
+	build-aux/nvcc-for-windows packaging \
 	CITATION.cff README.md bench mypy.ini pyproject.toml python ruff.toml scripts
 
 dist-hook:
@@ -36,9 +37,15 @@ nvcc_verbose = $(nvcc_verbose_@AM_V@)
 nvcc_verbose_ = $(nvcc_verbose_@AM_DEFAULT_V@)
 nvcc_verbose_0 = @echo "  NVCC    " $@;
 
+if WINDOWS
+nvcc_launcher = $(srcdir)/build-aux/nvcc-for-windows $(WINDOWS_CXX)
+else
+nvcc_launcher = $(NVCC_LAUNCHER)
+endif
+
 .cu.o:
 	@$(MKDIR_P) $(@D)
-	$(nvcc_verbose)$(NVCC_LAUNCHER) $(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) \
+	$(nvcc_verbose)$(nvcc_launcher) $(NVCC) $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) \
 		$(AM_NVCCFLAGS) $(NVCCFLAGS) -MD -MP -MT $@ -MF $@.d -c -o $@ $<
 
 nvcc_dependencies = $(shell find src tests -name "*.o.d" 2>/dev/null)

@@ -15,13 +15,21 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 AC_PROG_SED
+machine=`$CC -dumpmachine`
+AS_CASE([$machine], [*-mingw32], [for_windows=yes], [for_windows=no])
+AM_CONDITIONAL([WINDOWS], [test "$for_windows" = yes])
+AS_IF([test "$for_windows" = yes],
+  [AC_CHECK_TOOL([WINDRES], [windres], [windres])
+   # src/base/os/windows opens every stream. Threads get Linux's 8 MB of stack.
+   system_libs="-static -pthread -Wl,--wrap=fopen,--stack,8388608"],
+  [system_libs="-pthread -ldl -lm"])
 CUDAICA_COMPILER_FLAGS
 
 CUDAICA_CUDA
 CUDAICA_HOST_LIBRARIES
 AS_IF([test "$enable_command" = yes], [CUDAICA_TEST_PYTHON])
 
-AC_SUBST([LIBRARY_LIBS], ["$CUDA_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS -pthread -ldl -lm"])
+AC_SUBST([LIBRARY_LIBS], ["$CUDA_LIBS $OPENBLAS_LIBS $LAPACKE_LIBS $system_libs"])
 AC_SUBST([CUDAICA_LIBS],
   ["$JANSSON_LIBS $MATIO_LIBS $HDF5_LIBS $ZLIB_LIBS $LIBRARY_LIBS"])
 

@@ -4,6 +4,10 @@
 owners = $(foreach list,$(filter %_SOURCES,$(.VARIABLES)),$(if $(filter $*,$($(list))),$(list)))
 cppflags_name = $(firstword $(filter $(owners:_SOURCES=_CPPFLAGS),$(.VARIABLES)) AM_CPPFLAGS)
 
+tidy/src/base/os/windows/%: AM_CFLAGS += --target=x86_64-w64-mingw32 -D_UCRT \
+	-isystem /usr/share/mingw-w64/include -Wno-unused-command-line-argument \
+	-I$(srcdir)/src/base/os/windows/include -include $(srcdir)/src/base/os/windows/libc.h
+
 # Absolute directories hold the libraries' headers, which are not ours to mend.
 tidy/%:
 	@clang-tidy --quiet $(srcdir)/$* -- $(DEFS) $(DEFAULT_INCLUDES) \

@@ -17,6 +17,7 @@ AC_ARG_WITH([cuda-host-compiler],
     [the C++ compiler that nvcc calls @<:@default: nvcc's choice@:>@])])
 AC_ARG_VAR([NVCCFLAGS], [extra flags for nvcc])
 AC_ARG_VAR([NVCC_LAUNCHER], [a program to run nvcc through, such as ccache])
+AC_ARG_VAR([CUDART_LIBS], [another processor's libcudart_static.a, when cross-compiling])
 AC_ARG_VAR([CUDA_HOME], [the directory of the CUDA toolkit])
 AC_ARG_VAR([CUDA_PATH], [the same, if CUDA_HOME is not set])
 AC_ARG_VAR([CUDA_PREFIXES],
@@ -35,7 +36,7 @@ AS_IF([test -n "$NVCC"], [
   _CUDAICA_CUDA_HOST_COMPILER
   _CUDAICA_CUDA_FILES
   _CUDAICA_CUDA_ARCHS
-  _CUDAICA_CUDA_LINK
+  AS_IF([test "$for_windows" = yes], [_CUDAICA_CUDA_FOR_WINDOWS], [_CUDAICA_CUDA_LINK])
   AC_DEFINE([HAVE_CUDA], [1], [Define if the CUDA back end is compiled in.])
 ])
 AC_DEFINE_UNQUOTED([CUDAICA_CUDA_ARCHS], ["$cuda_archs"],
@@ -160,7 +161,7 @@ AS_IF([test -f "$1/$2"], [AC_MSG_RESULT([yes])],
 AC_DEFUN([_CUDAICA_CUDA_FILES], [
 # nvcc names its directories in NVIDIA's and conda's layouts; Debian's uses those of the system.
 cuda_root=`AS_DIRNAME(["$NVCC"])`/..
-eval "$NVCC $CUDA_NVCCFLAGS --dryrun -c conftest.cu" 2>&1 |
+eval "$NVCC $CUDA_NVCCFLAGS $NVCCFLAGS --dryrun -c conftest.cu" 2>&1 |
   $SED -n 's/^@%:@\$ INCLUDES=//p; s/^@%:@\$ LIBRARIES=//p' | tr -d '"' | tr ' ' '\n' >conftest.dirs
 cuda_includedirs="`$SED -n 's/^-I//p' conftest.dirs` $cuda_root/include"
 cuda_libdirs="`$SED -n 's/^-L//p' conftest.dirs` $cuda_root/lib64"
@@ -175,7 +176,8 @@ _CUDAICA_CUDA_FILE([$cuda_includedir], [curand_kernel.h], [cuRAND], [libcurand-d
 # -isystem /usr/include would break the C++ library's include_next.
 AS_IF([test "$cuda_includedir" != /usr/include], [CUDA_CPPFLAGS="-isystem $cuda_includedir"])
 # cuBLAS is loaded at run time, through this RUNPATH.
-CUDA_LIBS="$cuda_libdir/libcudart_static.a -Wl,--enable-new-dtags,-rpath,$cuda_libdir -ldl -lrt"
+CUDA_LIBS=${CUDART_LIBS:-"$cuda_libdir/libcudart_static.a -Wl,--enable-new-dtags,-rpath,$cuda_libdir"}
+CUDA_LIBS="$CUDA_LIBS -ldl -lrt"
 ])
 
 # Sets cuda_request to the architectures of the visible GPUs. The driver is asked, because
@@ -221,7 +223,7 @@ AS_IF([test "$cuda_request" = native], [_CUDAICA_CUDA_NATIVE])
 AC_MSG_CHECKING([which GPU architectures to build for])
 cuda_known=`$NVCC --list-gpu-code 2>&AS_MESSAGE_LOG_FD`
 AS_IF([cuda_archs=`$SHELL "$srcdir/build-aux/cuda-archs" \
-         "$cuda_request" "$cuda_version" "$cuda_known"`],
+         "$cuda_request" "$cuda_version" "$cuda_known" "$machine"`],
   [AC_MSG_RESULT([$cuda_archs])],
   [AC_MSG_RESULT([none])
    AC_MSG_ERROR([$cuda_archs])])
@@ -232,6 +234,17 @@ done
 CUDA_NVCCFLAGS="$CUDA_NVCCFLAGS -gencode arch=compute_$cuda_ptx_arch,code=compute_$cuda_ptx_arch"
 # The largest kernels would otherwise compile for one architecture after another, on one core.
 CUDA_NVCCFLAGS="$CUDA_NVCCFLAGS --threads 0"
+])
+
+# See build-aux/nvcc-for-windows, and src/cuda/thin for the runtime.
+AC_DEFUN([_CUDAICA_CUDA_FOR_WINDOWS], [
+AS_IF([test "$cuda_version" != 12.9],
+  [AC_MSG_ERROR([kernels for Windows need CUDA 12.9, and $NVCC is CUDA $cuda_version.
+Choose that toolkit with --with-cuda=DIR, or build for the CPU with --without-cuda.])])
+AC_ARG_VAR([WINDOWS_CXX], [mingw's C++ compiler, for the kernels of a Windows build])
+AC_CHECK_TOOL([WINDOWS_CXX], [g++])
+AS_IF([test -z "$WINDOWS_CXX"], [AC_MSG_ERROR([kernels for Windows need mingw's g++ too])])
+CUDA_LIBS=
 ])
 
 # Builds a program the way make will: a kernel by nvcc, the rest and the link by the C compiler.

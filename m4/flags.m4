@@ -28,6 +28,9 @@ PROJECT_CFLAGS="-std=c11 -pthread -fopenmp-simd -fno-math-errno -fno-trapping-ma
 PROJECT_CFLAGS="$PROJECT_CFLAGS -fPIC -fno-semantic-interposition"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral"
 PROJECT_CFLAGS="$PROJECT_CFLAGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wvla"
+# GCC cannot align Windows's stack for AVX, but spills vectors as if it had.
+AS_IF([test "$for_windows" = yes],
+  [PROJECT_CFLAGS="$PROJECT_CFLAGS -Wa,-muse-unaligned-vector-move"])
 
 AC_MSG_CHECKING([whether $CC compiles C11 with the project's flags])
 saved_CFLAGS=$CFLAGS
@@ -44,7 +47,7 @@ CFLAGS=$saved_CFLAGS
 PROJECT_NVCCFLAGS="-std=c++17 -Xcompiler -fPIC,-Wall,-Wextra"
 PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -Xcompiler -fno-exceptions,-fno-threadsafe-statics"
 AS_CASE([$debug_level],
-  [0], [PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -O3 -lineinfo"],
+  [0], [PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -O3 -Xfatbin -compress-all"],
   [1], [PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -g -lineinfo"],
   [PROJECT_NVCCFLAGS="$PROJECT_NVCCFLAGS -g -G"])
 

@@ -25,6 +25,7 @@ or say where it is with PKG_CONFIG_PATH, or with $1_CFLAGS and $1_LIBS.])])
 # CUDAICA_HDF5
 # Sets have_hdf5. Two copies of HDF5 in one process corrupt each other, so the one found must be
 # matio's: it has to see a file that matio has open. On Debian plain hdf5 may be an MPI build.
+# A cross build cannot try that, and trusts what it is given.
 AC_DEFUN([CUDAICA_HDF5], [
 AS_IF([test "$have_matio" = yes], [
   hdf5_module=hdf5
@@ -38,7 +39,9 @@ AS_IF([test "$have_matio" = yes], [
     void *volatile used = (void *)H5Rdereference2;
     mat_t *file = Mat_CreateVer("conftest.mat", NULL, MAT_FT_MAT73);
     int seen = used && file && H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE) == 1;
-    return (file && Mat_Close(file)) || !seen;]])], [have_hdf5=yes], [], [:])
+    return (file && Mat_Close(file)) || !seen;]])], [have_hdf5=yes], [],
+    [AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <hdf5.h>]],
+       [[void *volatile used = (void *)H5Rdereference2; return !used;]])], [have_hdf5=yes])])
   CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
   AC_MSG_RESULT([$have_hdf5])])
 AS_IF([test "$have_hdf5" = yes],
@@ -85,7 +88,10 @@ AS_IF([test "$with_matio" != no],
   [have_matio=yes
    CUDAICA_LIBRARY([MATIO], [matio], [matio.h], [Mat_Open], [have_matio=no])])
 AS_IF([test "$have_matio" = yes],
-  [AC_DEFINE([HAVE_MATIO], [1], [Define if matio is linked.])],
+  [AC_DEFINE([HAVE_MATIO], [1], [Define if matio is linked.])
+   saved_LIBS=$LIBS LIBS="$MATIO_LIBS $LIBS -pthread -lm"
+   AC_CHECK_FUNCS([Mat_VarCreateStruct2])
+   LIBS=$saved_LIBS],
   [test "$with_matio" = yes],
   [CUDAICA_LIBRARY_MISSING([MATIO], [matio], [libmatio-dev])],
   [MATIO_CFLAGS= MATIO_LIBS=])

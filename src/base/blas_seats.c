@@ -9,9 +9,10 @@
 #include <pthread.h>
 #include <string.h>
 
-/* OpenBLAS exports its pool of buffers, but no header declares it. */
-void *blas_memory_alloc(int position);
-void blas_memory_free(void *buffer);
+/* OpenBLAS exports its pool of buffers, but no header declares it. Its DLL for Windows, which has
+ * no ulimit, does not. */
+__attribute__((weak)) void *blas_memory_alloc(int position);
+__attribute__((weak)) void blas_memory_free(void *buffer);
 
 enum { MOST_BUFFERS = 32 }; /* every build's pool holds at least 50 */
 

@@ -7,7 +7,11 @@
 #include "base/messages.h"
 #include "base/status.h"
 
+#ifdef __clang__
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#else /* for Windows, GCC's plain printf is that of the C library before C99 */
+#define PRINTF_LIKE(position) __attribute__((format(gnu_printf, position, (position) + 1)))
+#endif
 
 /* Helper threads ask too. */
 struct stop {

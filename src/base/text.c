@@ -1,62 +1,48 @@
 #include "base/text.h"
 
-#include <iconv.h>
+#include "base/os/text.h"
+
 #include <string.h>
 
-struct encoding {
-    const char *name;
-    size_t unit;
-    const char *replacement;
-    size_t replacement_bytes;
-};
-
-static const struct encoding utf8 = {"UTF-8", 1, "\xEF\xBF\xBD", 3};
-static const struct encoding windows = {"CP1252", 1, "?", 1};
-static const struct encoding utf16 = {"UTF-16LE", 2, "\xFD\xFF", 2};
-
-static char *convert(struct context *cx, const struct encoding *from, const struct encoding *to,
-                     const void *source, size_t *bytes) {
-    size_t room = 2 * *bytes;
-    char *converted = context_alloc(cx, (int64_t)room + 1, 1);
-    if (!converted)
-        return NULL;
-    iconv_t converter = iconv_open(to->name, from->name);
-    if ((intptr_t)converter == -1) {
-        cx->arena.exhausted = true;
-        return NULL;
-    }
-    char *in = (char *)source, *out = converted;
-    while (iconv(converter, &in, bytes, &out, &room) == (size_t)-1) {
-        out = mempcpy(out, to->replacement, to->replacement_bytes);
-        room -= to->replacement_bytes;
-        in += from->unit;
-        *bytes -= from->unit;
-    }
-    iconv_close(converter);
-    *bytes = (size_t)(out - converted);
-    return converted;
-}
-
-const char *text_from_utf16(struct context *cx, const uint16_t *units, size_t count) {
-    size_t bytes = count * sizeof *units;
-    return convert(cx, &utf16, &utf8, units, &bytes);
-}
-
-/* By way of UTF-16, since glibc's UTF-8 admits codes past U+10FFFF and JSON's does not. */
-const char *text_as_utf8(struct context *cx, const char *bytes) {
+static uint16_t *widen(struct context *cx, enum os_encoding encoding, const char *bytes,
+                       size_t *count) {
     size_t length = strlen(bytes);
-    const char *wide = convert(cx, &utf8, &utf16, bytes, &length);
-    return wide ? convert(cx, &utf16, &utf8, wide, &length) : NULL;
+    uint16_t *units = context_alloc(cx, (int64_t)length + 1, sizeof *units);
+    int64_t written = units ? os_to_utf16(encoding, bytes, length, units) : -1;
+    cx->arena.exhausted |= written < 0;
+    *count = (size_t)written;
+    return written < 0 ? NULL : units;
+}
+
+uint16_t *text_as_utf16(struct context *cx, const char *bytes, size_t *count) {
+    return widen(cx, OS_UTF8, bytes, count);
+}
+
+char *text_from_utf16(struct context *cx, const uint16_t *units, size_t count) {
+    char *bytes = context_alloc(cx, (int64_t)count + 1, 3);
+    if (bytes && os_to_utf8(units, count, bytes) >= 0)
+        return bytes;
+    cx->arena.exhausted = true;
+    return NULL;
+}
+
+static char *by_way_of_utf16(struct context *cx, enum os_encoding encoding, const char *bytes) {
+    size_t count = 0;
+    while (bytes[count] && (unsigned char)bytes[count] < 0x80)
+        count++;
+    if (!bytes[count]) /* opening a converter for each label took longer than all the rest */
+        return arena_copy(&cx->arena, bytes, (int64_t)count + 1, 1);
+    const uint16_t *units = widen(cx, encoding, bytes, &count);
+    return units ? text_from_utf16(cx, units, count) : NULL;
+}
+
+/* glibc's UTF-8 admits codes past U+10FFFF, which JSON and UTF-16 do not. */
+const char *text_as_utf8(struct context *cx, const char *bytes) {
+    return by_way_of_utf16(cx, OS_UTF8, bytes);
 }
 
 char *text_from_windows(struct context *cx, const char *bytes) {
-    size_t length = strlen(bytes), ascii = 0;
-    while (ascii < length && (unsigned char)bytes[ascii] < 0x80)
-        ascii++;
-    if (ascii == length) /* opening a converter for each label took longer than all the rest */
-        return arena_copy(&cx->arena, bytes, (int64_t)length + 1, 1);
-    const char *wide = convert(cx, &windows, &utf16, bytes, &length);
-    return wide ? convert(cx, &utf16, &utf8, wide, &length) : NULL;
+    return by_way_of_utf16(cx, OS_CODE_PAGE_1252, bytes);
 }
 
 /* The length of the control character at `text`, or 0. Terminals obey U+0080 to U+009F too. */

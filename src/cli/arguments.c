@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "base/os/command.h"
 #include "cli/apply_arguments.h"
 #include "cli/clean_arguments.h"
 #include "job/keys.h"
@@ -195,6 +196,14 @@ static enum status take_operand(struct context *cx, const char *operand,
                 operand);
 }
 
+static enum status take_operands(struct context *cx, const char *word,
+                                 struct arguments *arguments) {
+    struct os_matches matches = os_expand(word);
+    for (int i = 0; i < matches.count; i++)
+        TRY(take_operand(cx, matches.paths[i], arguments));
+    return matches.count ? STATUS_OK : take_operand(cx, word, arguments);
+}
+
 static enum status take_option(struct context *cx, int code, const char *name, const char *typed,
                                struct arguments *arguments) {
     if (code != OPERAND)
@@ -205,7 +214,7 @@ static enum status take_option(struct context *cx, int code, const char *name, c
     }
     switch (code) {
     case OPERAND:
-        return take_operand(cx, optarg, arguments);
+        return take_operands(cx, optarg, arguments);
     case 'f':
         arguments->job.script_file = optarg;
         return STATUS_OK;
@@ -279,7 +288,7 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
     if (arguments->action == ACTION_HELP || arguments->action == ACTION_VERSION)
         return STATUS_OK;
     for (; optind < argc; optind++) /* what follows "--" */
-        TRY(take_operand(cx, argv[optind], arguments));
+        TRY(take_operands(cx, argv[optind], arguments));
     if (arguments->json && arguments->action != ACTION_DOCTOR &&
         arguments->action != ACTION_COMPARE)
         return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor' or 'cudaica compare'");

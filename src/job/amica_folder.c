@@ -105,7 +105,7 @@ static const struct {
 static bool leads_to(struct context *cx, const char *path, const char *destination) {
     char *resolved;
     return path && destination && staged_resolve(cx, KEY, path, &resolved) == STATUS_OK &&
-           strcmp(resolved, destination) == 0;
+           os_compare_paths(resolved, destination) == 0;
 }
 
 /* Only the last file was checked before training. */

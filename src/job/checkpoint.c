@@ -108,7 +108,7 @@ static enum status adopt_settings(struct context *cx, const struct checkpoint *c
     if (job->seed_was_drawn)
         TRY(job_change_option(
             cx, job, "seed",
-            context_format(cx, "%" JSON_INTEGER_FORMAT,
+            context_format(cx, "%lld",
                            json_integer_value(json_object_get(checkpoint->found.header, "seed")))));
     return STATUS_OK;
 }

@@ -53,7 +53,7 @@ static enum status check_paths(struct context *cx, const struct job *job) {
         TRY(staged_check(cx, name, path));
         TRY(staged_resolve(cx, name, path, &resolved[k]));
         for (int earlier = 0; earlier < k; earlier++)
-            if (resolved[earlier] && strcmp(resolved[earlier], resolved[k]) == 0)
+            if (resolved[earlier] && os_compare_paths(resolved[earlier], resolved[k]) == 0)
                 return fail_clash(cx, name, path, job_keys[earlier].names[0]);
     }
     return STATUS_OK;

@@ -1,5 +1,6 @@
 #include "report/apply_command.h"
 
+#include "base/os/process.h"
 #include "base/text.h"
 #include "results/shared_paths.h"
 
@@ -36,11 +37,28 @@ static void put_quoted(FILE *line, const char *path) {
     fputc('\'', line);
 }
 
+/* Between double quotes cmd still acts on % and !, and PowerShell on $, ` and curly quotes. Those
+ * become a wildcard, which cudaica expands itself. */
+static void put_quoted_for_cmd(FILE *line, const char *path) {
+    fputc('"', line);
+    for (const char *at = path; *at; at++) {
+        bool is_curly = strncmp(at, "\xE2\x80", 2) == 0 && at[2] && strchr("\x9C\x9D\x9E", at[2]);
+        fputc(is_curly                                                  ? '*'
+              : strchr("%!$`\"", *at) || is_control((unsigned char)*at) ? '?'
+                                                                        : *at,
+              line);
+        at += is_curly ? 2 : 0;
+    }
+    fputc('"', line);
+}
+
 static void put_word(struct context *cx, FILE *line, const char *path) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
     if (!path[strspn(path, plain)])
         fputs(path, line);
+    else if (OS_SHELL_IS_CMD)
+        put_quoted_for_cmd(line, path);
     else if (needs_escapes(cx, path))
         put_escaped(line, path);
     else
@@ -52,12 +70,12 @@ static void put_path(struct context *cx, FILE *line, const char *path) {
     const char *user = strncmp(path, "../", 3) == 0 ? strstr(path, USER_MARK) : NULL;
     fputs(*path == '-' ? " ./" : " ", line);
     if (strncmp(path, HOME_MARK, strlen(HOME_MARK)) == 0) {
-        fputs(HOME_MARK, line);
+        fputs(OS_SHELL_IS_CMD ? "\"%USERPROFILE%\"/" : HOME_MARK, line);
         path += strlen(HOME_MARK);
     } else if (user) {
         const char *before = context_format(cx, "%.*s", (int)(user - path), path);
         put_word(cx, line, before ? before : "");
-        fputs(USER_MARK, line);
+        fputs(OS_SHELL_IS_CMD ? "/\"%USERNAME%\"/" : USER_MARK, line);
         path = user + strlen(USER_MARK);
     }
     put_word(cx, line, path);

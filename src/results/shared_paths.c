@@ -1,6 +1,7 @@
 #include "results/shared_paths.h"
 
 #include "base/os/files.h"
+#include "base/os/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,18 +42,20 @@ static const char *replace_first(struct context *cx, const char *text, const cha
 }
 
 static const char *user_folder(struct context *cx) {
-    const char *user = getenv("USER");
+    const char *user = getenv(OS_USER_VARIABLE);
     return user && *user ? context_format(cx, "/%s/", user) : NULL;
 }
 
 /* It goes up the path as typed until it meets the start's own line, so links below that stay. */
 const char *path_shared(struct context *cx, const char *from, const char *path) {
-    const char *start = folder_of(cx, from), *home = getenv("HOME");
+    const char *start = folder_of(cx, from), *home = getenv(OS_HOME_VARIABLE);
     home = home && *home ? real_folder(cx, home, strlen(home)) : "";
-    const char *whole =
-        context_format(cx, "%s%s", os_root_length(path) ? "" : folder_of(cx, ""), path);
+    char *whole = context_format(cx, "%s%s", os_root_length(path) ? "" : folder_of(cx, ""), path);
     if (!whole)
         return NULL;
+    for (char *at = whole; *at; at++) /* so that a report from Windows serves on Linux */
+        if (os_is_separator(*at))
+            *at = '/';
     for (size_t length = strlen(whole); length > 0; length--) {
         const char *rest = whole + length;
         const char *folder = os_is_separator(rest[-1]) ? real_folder(cx, whole, length) : "";
@@ -96,7 +99,7 @@ const char *text_shared(struct context *cx, const char *from, const char *text) 
 }
 
 bool path_is_below_here(struct context *cx, const char *path) {
-    const char *here = folder_of(cx, ""), *home = getenv("HOME");
+    const char *here = folder_of(cx, ""), *home = getenv(OS_HOME_VARIABLE);
     home = home && *home ? real_folder(cx, home, strlen(home)) : "";
     bool is_above_home = holds(here, home) && strlen(here) < strlen(home);
     return strlen(here) > os_root_length(here) && !is_above_home &&
@@ -105,7 +108,7 @@ bool path_is_below_here(struct context *cx, const char *path) {
 
 const char *path_from_report(struct context *cx, const char *report, const char *own_name,
                              const char *path) {
-    const char *home = getenv("HOME"), *user = user_folder(cx);
+    const char *home = getenv(OS_HOME_VARIABLE), *user = user_folder(cx);
     if (os_root_length(path))
         return path;
     if (home && holds(HOME_MARK, path))

@@ -24,6 +24,15 @@ int64_t os_peek_at_input(char *head, size_t room);
 /* Leaves a variable that is set as it is. */
 void os_default_variable(const char *name, const char *value);
 
+struct os_matches {
+    char **paths; /* sorted, and never freed */
+    int count;
+};
+
+/* The files that a word with * or ? stands for, on Windows, whose shells leave that to programs.
+ * Elsewhere, and for any other word, none. */
+struct os_matches os_expand(const char *word);
+
 /* A handler may run on any thread, at any time. */
 typedef void os_signal_handler(int number);
 

@@ -36,6 +36,10 @@ bool os_real_path(const char *path, char real[PATH_MAX]);
 size_t os_root_length(const char *path);
 bool os_is_separator(char character);
 
+/* The path as matio and HDF5 need it, which open files themselves: Windows marks a long one. It
+ * lasts until this thread asks again. */
+const char *os_path_for_libraries(const char *path);
+
 /* Whether two spellings differ only in what the system ignores; 0 if so, as from strcmp. */
 int os_compare_paths(const char *one, const char *other);
 
@@ -56,7 +60,7 @@ int os_open_to_read(const char *path);
 int64_t os_read_at(int descriptor, int64_t offset, int64_t bytes, void *buffer);
 void os_close(int descriptor);
 
-/* Fails if the path exists. The file can be renamed and removed while it is open. */
+/* A temporary file, which must not exist yet. It can be renamed and removed while it is open. */
 FILE *os_create(const char *path);
 
 /* A file in that folder which vanishes with the process, unless it is given a name. Many file

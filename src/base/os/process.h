@@ -11,10 +11,16 @@
 #define OS_CUDA_DRIVER "nvcuda.dll"
 #define OS_CUBLAS_OF_VERSION "cublas64_%d.dll"
 #define OS_LIBRARY_PATH "PATH"
+#define OS_HOME_VARIABLE "USERPROFILE"
+#define OS_USER_VARIABLE "USERNAME"
+#define OS_SHELL_IS_CMD true
 #else
 #define OS_CUDA_DRIVER "libcuda.so.1"
 #define OS_CUBLAS_OF_VERSION "libcublas.so.%d"
 #define OS_LIBRARY_PATH "LD_LIBRARY_PATH"
+#define OS_HOME_VARIABLE "HOME"
+#define OS_USER_VARIABLE "USER"
+#define OS_SHELL_IS_CMD false
 #endif
 
 double os_monotonic_seconds(void);

@@ -142,7 +142,7 @@ static enum status open_hdf5(struct set *set) {
     if (!set->for_samples)
         context_log(set->cx, "Opening a v7.3 set, which can take minutes, as this cudaica was "
                              "built without HDF5");
-    set->file = Mat_Open(set->path, MAT_ACC_RDONLY);
+    set->file = Mat_Open(os_path_for_libraries(set->path), MAT_ACC_RDONLY);
     if (set->file)
         return list_variables(set);
     TRY(check_can_lock(set));
@@ -171,7 +171,7 @@ static enum status open_set(struct set *set) {
     TRY(check_for_hdf5(set, bytes, &is_hdf5));
     if (is_hdf5)
         return open_hdf5(set);
-    set->file = Mat_Open(set->path, MAT_ACC_RDONLY);
+    set->file = Mat_Open(os_path_for_libraries(set->path), MAT_ACC_RDONLY);
     if (!set->file || Mat_GetVersion(set->file) != MAT_FT_MAT5)
         return FAIL(set->cx, STATUS_DATA,
                     "%s is not an EEGLAB set: it is not a MAT-file, or is damaged or cut short",

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "formats/eeglab/mat_value.h"
 
-#include <iconv.h>
 #include <math.h>
 #include <string.h>
 
@@ -28,17 +27,9 @@ matvar_t *mat_new_number(struct context *cx, double value) {
 
 /* MATLAB's characters are UTF-16. */
 matvar_t *mat_new_text(struct context *cx, const char *text) {
-    char *from = (char *)text_as_utf8(cx, text);
-    size_t from_left = from ? strlen(from) : 0, room = 2 * from_left, to_left = room;
-    char *units = context_alloc(cx, (int64_t)from_left + 1, sizeof(uint16_t)), *to = units;
-    iconv_t converter = iconv_open("UTF-16LE", "UTF-8");
-    if ((intptr_t)converter == -1)
-        return checked(cx, NULL);
-    bool done = from && units && iconv(converter, &from, &from_left, &to, &to_left) != SIZE_MAX;
-    iconv_close(converter);
-    int64_t length = (int64_t)(room - to_left) / 2;
-    return done ? create(cx, MAT_C_CHAR, MAT_T_UTF16, length > 0, length, units)
-                : checked(cx, NULL);
+    size_t length;
+    uint16_t *units = text_as_utf16(cx, text, &length);
+    return units ? create(cx, MAT_C_CHAR, MAT_T_UTF16, length > 0, (int64_t)length, units) : NULL;
 }
 
 matvar_t *mat_new_matrix(struct context *cx, const double *values, int64_t rows, int64_t columns) {
@@ -60,9 +51,21 @@ matvar_t *mat_new_indices(struct context *cx, const int64_t *indices, int64_t co
     return row;
 }
 
+/* matio 1.5.30 brought the one function, and deprecated the other. */
+matvar_t *mat_create_struct(int rank, size_t *dims, const char **names) {
+#ifdef HAVE_MAT_VARCREATESTRUCT2
+    return Mat_VarCreateStruct2(NULL, rank, dims, names);
+#else
+    unsigned count = 0;
+    while (names[count])
+        count++;
+    return Mat_VarCreateStruct(NULL, rank, dims, names, count);
+#endif
+}
+
 matvar_t *mat_new_struct(struct context *cx, int64_t count) {
     const char *no_fields[] = {NULL};
-    return checked(cx, Mat_VarCreateStruct2(NULL, 2, (size_t[]){1, (size_t)count}, no_fields));
+    return checked(cx, mat_create_struct(2, (size_t[]){1, (size_t)count}, no_fields));
 }
 
 matvar_t *mat_new_cells(struct context *cx, matvar_t *first, matvar_t *rest) {

@@ -17,6 +17,9 @@ matvar_t *mat_new_matrix(struct context *cx, const double *values, int64_t rows,
 /* A row that counts from 1 where the indices count from 0. */
 matvar_t *mat_new_indices(struct context *cx, const int64_t *indices, int64_t count);
 
+/* `names` ends with a null. This one takes no context. */
+matvar_t *mat_create_struct(int rank, size_t *dims, const char **names);
+
 /* A row of elements that have no fields yet. */
 matvar_t *mat_new_struct(struct context *cx, int64_t count);
 

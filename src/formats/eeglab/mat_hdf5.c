@@ -5,6 +5,8 @@
  * references, one per element, which unlike a value has no class. */
 #include "formats/eeglab/mat_hdf5.h"
 
+#include "base/os/files.h"
+
 #include <hdf5.h>
 #include <stdlib.h>
 #include <string.h>
@@ -168,7 +170,7 @@ int64_t mat_hdf5_open(const char *path) {
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     H5Pset_file_locking(access, false, true);
 #endif
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(os_path_for_libraries(path), H5F_ACC_RDONLY, access);
     release(access);
     return file;
 }

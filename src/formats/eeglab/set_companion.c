@@ -28,8 +28,7 @@ const char *set_usual_companion(struct context *cx, const char *path) {
 
 static enum status locate(struct context *cx, const char *path, const char *name,
                           bool own_name_first, const char **found) {
-    const char *slash = strrchr(path, '/');
-    int folder = slash ? (int)(slash - path) + 1 : 0;
+    int folder = (int)(basename(path) - path);
     bool named = *extension_of(name) && !path_has_extension(name, ".set");
     const char *usual = set_usual_companion(cx, path);
     const char *stored = named ? context_format(cx, "%.*s%s", folder, path, name) : usual;

@@ -180,8 +180,7 @@ static matvar_t *read_struct(struct walk *walk, hid_t group) {
     bool is_array = H5Iget_type(first) == H5I_DATASET && H5Aexists(first, "MATLAB_class") == 0;
     struct shape shape = is_array ? read_shape(walk, first) : (struct shape){2, {1, 1}, 1};
     H5Oclose(first);
-    matvar_t *value =
-        going(walk) ? Mat_VarCreateStruct2(NULL, shape.rank, shape.dims, names) : NULL;
+    matvar_t *value = going(walk) ? mat_create_struct(shape.rank, shape.dims, names) : NULL;
     for (unsigned f = 0; value && value->data && going(walk) && f < count; f++) {
         matvar_t **slots = (matvar_t **)value->data + f;
         hid_t field = H5Oopen(group, names[f], H5P_DEFAULT);

@@ -1,6 +1,7 @@
 /* The fields of an existing set, whatever its layout. */
 #include "formats/eeglab/set_fields.h"
 
+#include "base/os/files.h"
 #include "formats/eeglab/mat_build.h"
 #include "formats/eeglab/mat_value.h"
 
@@ -56,7 +57,7 @@ static matvar_t *find_dataset(mat_t *file) {
 }
 
 static int load_with_matio(struct context *cx, const char *path, matvar_t *set) {
-    mat_t *file = Mat_Open(path, MAT_ACC_RDONLY);
+    mat_t *file = Mat_Open(os_path_for_libraries(path), MAT_ACC_RDONLY);
     if (!file)
         return MATIO_E_FILESYSTEM_COULD_NOT_OPEN;
     matvar_t *dataset = find_dataset(file);

@@ -1,6 +1,7 @@
 /* The set is a MAT-file of level 5 with a variable for each field, as EEGLAB saves it. */
 #include "formats/eeglab/set_writer.h"
 
+#include "base/os/files.h"
 #include "formats/eeglab/eeglab_set.h"
 #include "formats/eeglab/mat_build.h"
 #include "formats/eeglab/mat_value.h"
@@ -150,7 +151,7 @@ static enum status save(struct context *cx, matvar_t *set, const struct set_cont
         return FAIL_MEMORY(cx);
     TRY(staged_contents(cx, file, &staged));
     errno = 0;
-    mat_t *mat = Mat_CreateVer(staged, header, MAT_FT_MAT5);
+    mat_t *mat = Mat_CreateVer(os_path_for_libraries(staged), header, MAT_FT_MAT5);
     if (!mat)
         return FAIL(cx, STATUS_OUTPUT, "cannot write %s %s: %s", file->key, file->path,
                     strerror(errno));

@@ -60,6 +60,11 @@ void os_default_variable(const char *name, const char *value) {
     setenv(name, value, 0);
 }
 
+struct os_matches os_expand(const char *word) {
+    (void)word;
+    return (struct os_matches){0};
+}
+
 static void handle(int number, os_signal_handler *handler) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_NODEFER};
     sigaction(number, &action, NULL);

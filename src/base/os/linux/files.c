@@ -60,6 +60,10 @@ bool os_is_separator(char character) {
     return character == '/';
 }
 
+const char *os_path_for_libraries(const char *path) {
+    return path;
+}
+
 int os_compare_paths(const char *one, const char *other) {
     return strcmp(one, other);
 }
