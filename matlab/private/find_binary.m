@@ -1,8 +1,8 @@
 function binary = find_binary(binary)
     % The program's path. One that the user names must exist: no other stands in for it.
-    if ispc
-        error('cudaica:binary', ['The cudaica program runs on Linux only. Run it there, and ' ...
-                                 'attach its results with pop_cudaica_import.']);
+    if ismac
+        error('cudaica:binary', ['There is no build of cudaica for the Mac. Run it on Linux or ' ...
+                                 'Windows, and attach its results with pop_cudaica_import.']);
     end
     origin = 'the option ''binary''';
     if isempty(binary)
@@ -17,16 +17,25 @@ function binary = find_binary(binary)
     else
         binary = search_for_binary();
     end
-    if binary(1) ~= '/'
-        binary = fullfile(pwd, binary);
-    end
+    binary = absolute_path(binary);
 end
 
 function binary = search_for_binary()
     plugin = fileparts(fileparts(mfilename('fullpath')));
-    on_path = cellfun(@(folder) fullfile(folder, 'cudaica'), strsplit(getenv('PATH'), ':'), ...
+    if ispc
+        name = 'cudaica.exe';
+        bundled = fullfile(plugin, 'windows', name);
+    else
+        name = 'cudaica';
+        bundled = fullfile(plugin, 'linux', name);
+        if isfile(bundled)  % not every unzip keeps the right to execute
+            run_shell(sprintf('test -x %s || chmod +x %s', shell_quote(bundled), ...
+                              shell_quote(bundled)));
+        end
+    end
+    on_path = cellfun(@(folder) fullfile(folder, name), strsplit(getenv('PATH'), pathsep), ...
                       'UniformOutput', false);
-    candidates = [{fullfile(plugin, 'cudaica'), expand_home(named_in_icadefs())}, on_path];
+    candidates = [{fullfile(plugin, name), bundled, expand_home(named_in_icadefs())}, on_path];
     found = find(cellfun(@isfile, candidates), 1);
     if isempty(found)
         error('cudaica:binary', ['The cudaica program is neither in %s nor on PATH. Install ' ...

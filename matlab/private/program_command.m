@@ -1,9 +1,16 @@
 function command = program_command(binary, options)
     % The shell command that starts the program with these name, value pairs.
-    words = {'export', without_matlab('LD_LIBRARY_PATH'), without_matlab('LD_PRELOAD'), ...
-             '; exec </dev/null', shell_quote(binary)};
+    if ispc
+        words = {'<NUL', shell_quote(binary)};
+    else
+        words = {'export', without_matlab('LD_LIBRARY_PATH'), without_matlab('LD_PRELOAD'), ...
+                 '; exec </dev/null', shell_quote(binary)};
+    end
     for k = 1:2:numel(options)
         value = option_text(options{k}, options{k + 1});
+        if ispc && ~isempty(value) && ~isempty(regexpi(options{k}, '(file|folder)$', 'once'))
+            value = absolute_path(value);  % cmd leaves a current folder that is on a share
+        end
         words{end + 1} = shell_quote(['--' options{k} '=' value]); %#ok<AGROW>
     end
     command = strjoin(words);

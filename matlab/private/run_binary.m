@@ -2,10 +2,12 @@ function run_binary(binary, options, folder, ending, log_file)
     % Runs the program with its log on the screen, and turns its complaints into MATLAB's.
     messages_file = fullfile(folder, 'messages.txt');
     command = [program_command(binary, options) ' ' ending ' 2>' shell_quote(messages_file)];
-    if ~isempty(log_file)
-        command = copying_log(command, log_file, messages_file, fullfile(folder, 'status'));
+    if isempty(log_file)
+        status = run_shell(command);
+    else
+        write_matrix(log_file, []);  % a file that cannot be written fails here, before the run
+        status = run_with_log(command, log_file, messages_file, fullfile(folder, 'status'));
     end
-    status = run_shell(command);
 
     messages = strsplit(strtrim(fileread(messages_file)), newline);
     is_warning = strncmp(messages, 'cudaica: warning: ', 18);
@@ -19,13 +21,19 @@ function run_binary(binary, options, folder, ending, log_file)
     end
 end
 
-function command = copying_log(command, log_file, messages_file, status_file)
-    write_matrix(log_file, []);  % a file that cannot be written fails here, before the run
+function status = run_with_log(command, log_file, messages_file, status_file)
+    log = shell_quote(absolute_path(log_file));
+    if ispc  % cmd has no tee, so the log shows when it is complete
+        status = run_shell([command ' >' log]);
+        fprintf('%s', fileread(log_file));
+        run_shell(['type ' shell_quote(messages_file) ' >>' log]);
+        return
+    end
     % A pipe ends with its last command's status, so the program's goes through a file.
-    command = sprintf(['{ (%s); echo $? >%s; } | tee -- %s; cat %s >>%s; ' ...
-                       'read -r status <%s && exit "$status"'], command, ...
-                      shell_quote(status_file), shell_quote(log_file), ...
-                      shell_quote(messages_file), shell_quote(log_file), shell_quote(status_file));
+    status = run_shell(sprintf(['{ (%s); echo $? >%s; } | tee -- %s; cat %s >>%s; ' ...
+                                'read -r status <%s && exit "$status"'], command, ...
+                               shell_quote(status_file), log, shell_quote(messages_file), log, ...
+                               shell_quote(status_file)));
 end
 
 function raise(binary, status, messages)

@@ -15,7 +15,7 @@ function [result, filenum] = run_job(source, options)
 
     [folder, remove_folder] = private_folder(); %#ok<ASGLU>
     % Options ahead of --version are checked, so a slip shows before any data are written.
-    run_binary(binary, options, folder, '--version >/dev/null', '');
+    run_binary(binary, options, folder, ['--version >' null_device], '');
 
     options = [result_keys(folder), source.keys, options];
     if ~isempty(start)

@@ -91,7 +91,8 @@ def run(call: Callable[[], None], options: c_void_p, progress: bool) -> None:
 
     # The library asks often whether to stop. strlen answers without taking the GIL.
     stop = ctypes.create_string_buffer(2)
-    library().cudaica_on_cancel(options, ctypes.cast(ctypes.CDLL(None).strlen, c_void_p), stop)
+    c_library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+    library().cudaica_on_cancel(options, ctypes.cast(c_library.strlen, c_void_p), stop)
     callbacks = MessageCallback(on_message), ProgressCallback(on_progress)
     library().cudaica_on_message(options, callbacks[0], None)
     if progress:

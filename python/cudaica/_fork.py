@@ -15,6 +15,8 @@ PROBLEM = (
 
 def has_lost_gpu() -> bool:
     """Asks the driver, as any library in the parent, such as PyTorch, may have started CUDA."""
+    if not hasattr(os, "fork"):
+        return False
     try:
         driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:

@@ -21,6 +21,7 @@ from .errors import HostError, error_of
 Floats = NDArray[np.float64]
 
 LOG, NOTE, WARNING = range(3)
+_FILE = "cudaica.dll" if os.name == "nt" else "libcudaica.so.1"
 
 
 class Progress(ctypes.Structure):
@@ -72,7 +73,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    path = os.environ.get("CUDAICA_LIBRARY") or str(Path(__file__).with_name("libcudaica.so.1"))
+    path = os.environ.get("CUDAICA_LIBRARY") or str(Path(__file__).with_name(_FILE))
     try:
         loaded = ctypes.CDLL(path)
     except OSError as error:
