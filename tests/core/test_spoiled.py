@@ -66,6 +66,46 @@ def test_noise_over_most_of_a_recording_is_left_out_with_a_warning(tmp_path):
     assert warnings_of(report)[0].startswith("70% of the recording is spoiled")
 
 
+@pytest.mark.parametrize(
+    ("channels", "rate", "seconds", "size"),
+    [(16, 250, (10, 34), 10), (16, 128, (33, 60), 7), (12, 500, (41, 53), 10)],
+)
+def test_faint_noise_that_lasts_is_left_out(tmp_path, channels, rate, seconds, size):
+    maps, sources = waxing_mixture(channels, rate, seed=channels)
+    write_bdf(tmp_path / "a.bdf", add_noise(maps @ sources, rate, seconds, size), rate)
+    report = report_on(tmp_path, "a.bdf", *QUICK)
+    assert sources_found(tmp_path, maps) == channels and report["verdict"] == "sound"
+    assert share_left_out(report) == pytest.approx((seconds[1] - seconds[0]) / 60, abs=0.04)
+
+
+def test_faint_noise_that_stays_in_is_warned_of(tmp_path):
+    maps, sources = waxing_mixture(16, RATE)
+    x = add_noise(maps @ sources, RATE, (10, 34), 10)
+    assert "dominate" in warnings_of(screened(tmp_path, x, *UNTRAINED, "--reject", "off"))[0]
+
+
+@pytest.mark.parametrize("swelling", [slice(None), slice(0, 4), slice(0, 1)])
+def test_sources_that_swell_for_a_while_are_no_noise(tmp_path, swelling):
+    sources = SOURCES.copy()
+    sources[swelling, 10 * RATE : 34 * RATE] *= 1.7
+    assert screened(tmp_path, MAPS @ sources, *UNTRAINED)["left_out"] == []
+
+
+def test_where_all_channels_pop_none_is_blamed_and_the_loss_is_warned_of(tmp_path):
+    maps, sources = waxing_mixture(12, 1000, 40, seed=12)
+    write_bdf(tmp_path / "a.bdf", add_pops(maps @ sources, 1000, 80, 500), 1000)
+    report = report_on(tmp_path, "a.bdf", *UNTRAINED)
+    assert report["bad_channels"] == [] and "is spoiled" in warnings_of(report)[0]
+
+
+@pytest.mark.parametrize(("channels", "rate"), [(8, 500), (16, 250)])
+def test_a_channel_that_pops_in_every_block_is_named(tmp_path, channels, rate):
+    maps, sources = waxing_mixture(channels, rate)
+    write_bdf(tmp_path / "a.bdf", add_pops(maps @ sources, rate, 30, 500, [3]), rate)
+    report = report_on(tmp_path, "a.bdf", *UNTRAINED)
+    assert bad_channels(report) == {"F4": ("pops", True)} and share_left_out(report) < 0.01
+
+
 def test_a_silent_start_does_not_make_a_burst_of_the_rest(tmp_path):
     x = mixed()
     x[:, : 12 * RATE] = np.random.default_rng(0).normal(scale=0.2, size=(8, 12 * RATE))

@@ -5,6 +5,7 @@
 
 #define STILL_SHARE 0.9 /* of a block's values repeat, or are missing */
 #define IDLE_SHARE 0.98 /* of the time: a trigger, or an input that nothing is plugged into */
+#define TO_BLAME 4      /* times the pops of the average other channel */
 enum { SILENT = 900 /* times less power than its peers */, AUDIBLE = 25 };
 
 static const struct channel_sums *sums_of(const struct survey *survey, int64_t block, int64_t i) {
@@ -163,8 +164,13 @@ void find_troubled_channels(struct survey *survey) {
             shares[one->channel] +=
                 ((double)(one->end - one->first) + 2 * MARGIN_SECONDS * survey->rate) /
                 (double)survey->windows.rows;
+    double all = 0;
     for (int64_t i = 0; i < survey->channels; i++)
-        if (shares[i] > TROUBLED_SHARE && !fails_in_part(&survey->profiles[i])) {
+        all += shares[i];
+    /* Where all channels pop, none is to blame, and the seconds go. */
+    for (int64_t i = 0; i < survey->channels; i++)
+        if (shares[i] > TROUBLED_SHARE && !fails_in_part(&survey->profiles[i]) &&
+            shares[i] * (double)(survey->channels - 1) > TO_BLAME * (all - shares[i])) {
             survey->profiles[i].fault = CUDAICA_CHANNEL_POPS;
             survey->profiles[i].lost_share = shares[i];
         }

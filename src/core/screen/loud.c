@@ -360,5 +360,6 @@ enum status find_loud_samples(struct survey *survey) {
     if (survey->watched < 2 || survey->quiet.rows < LEAST_ROWS_A_CHANNEL * survey->watched + 64)
         return STATUS_OK;
     TRY(find_bursts(survey));
+    TRY(find_hiss(survey));
     return find_lone_events(survey);
 }

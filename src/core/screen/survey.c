@@ -1,6 +1,10 @@
 /* Spans, their sums, and the list of findings. */
 #include "core/screen/survey.h"
 
+#include <lapacke.h>
+
+#define RIDGE 1e-9 /* keeps a direction that the data lack from being divided by zero */
+
 int64_t survey_run_of(const struct survey *survey, int64_t row) {
     const struct places *starts = &data_recording(survey->rows)->run_starts;
     int64_t run = larger(starts->count - 1, 0), origin = run ? data_origin(survey->rows, row) : 0;
@@ -68,6 +72,18 @@ enum status survey_covariance(const struct survey *survey, const struct span_lis
     for (int64_t k = 0; k < c * c; k++)
         sums[k] /= (double)larger(boxes, 1);
     return STATUS_OK;
+}
+
+bool survey_factor(const struct survey *survey, double *matrix, double *variances) {
+    int64_t c = survey->channels;
+    const double *scale = survey->scale;
+    for (int64_t i = 0; i < c; i++) {
+        for (int64_t j = 0; j <= i; j++)
+            matrix[i * c + j] = scale[i] && scale[j] ? matrix[i * c + j] * scale[i] * scale[j] : 0;
+        variances[i] = matrix[i * c + i] += RIDGE * fmax(matrix[i * c + i], 1);
+    }
+    /* To LAPACK, a lower triangle by rows is an upper one. */
+    return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)c, matrix, (int)c) == 0;
 }
 
 enum status survey_add(struct survey *survey, struct finding finding) {

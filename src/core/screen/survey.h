@@ -90,6 +90,10 @@ enum status survey_sum_channels(const struct survey *survey, const struct span_l
 /* Of the means over `seconds`, or of the samples themselves for 0, within the spans. */
 enum status survey_covariance(const struct survey *survey, const struct span_list *spans,
                               double seconds, double **covariance);
+
+/* Scales a covariance by the yardstick, notes its diagonal, and turns its lower triangle into the
+ * Cholesky factor. Fails on values too extreme to square, which are refused later. */
+bool survey_factor(const struct survey *survey, double *matrix, double *variances);
 enum status survey_add(struct survey *survey, struct finding finding);
 
 /* Reorders the values. Gives 0 if there are none. */
@@ -103,6 +107,7 @@ enum status find_yardstick(struct survey *survey);
 enum status find_stray_channels(struct survey *survey);
 enum status find_lost_samples(struct survey *survey);
 enum status find_loud_samples(struct survey *survey);
+enum status find_hiss(struct survey *survey); /* between the bursts and the other loud samples */
 void find_troubled_channels(struct survey *survey);
 enum status find_remedy(struct survey *survey, bool has_jumps, enum remedy *remedy);
 

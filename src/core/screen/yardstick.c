@@ -5,10 +5,11 @@
 
 #include <lapacke.h>
 
-#define RIDGE 1e-9      /* keeps a direction that the data lack from being divided by zero */
 #define QUIET_SHARE 0.1 /* of the windows, at least, must be sound */
+#define STILL 1e-6      /* of a block's power, in a window */
 enum {
     LEAST_TRIED = 512,
+    FOR_A_MEDIAN = 128,
     ROWS_A_CHANNEL = 48,
     ROUNDS = 2,
     GAUSSIAN_PEAK = 3, /* a window's loudest sample, over the mean */
@@ -33,17 +34,11 @@ static enum status whiten_by(struct survey *survey, const struct span_list *span
     if (!factor)
         return FAIL_MEMORY(survey->cx);
     TRY(survey_covariance(survey, spans, 0, &survey->covariance));
-    for (int64_t i = 0; i < c; i++) {
-        for (int64_t j = 0; j <= i; j++)
-            factor[i * c + j] =
-                scale[i] && scale[j] ? survey->covariance[i * c + j] * scale[i] * scale[j] : 0;
-        variances[i] = factor[i * c + i] += RIDGE * fmax(factor[i * c + i], 1);
-    }
-    /* To LAPACK, a lower triangle by rows is an upper one. */
+    memcpy(factor, survey->covariance, (size_t)(c * c) * sizeof *factor);
     *independence = 0;
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)c, factor, (int)c) != 0 ||
+    if (!survey_factor(survey, factor, variances) ||
         LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)c, factor, (int)c) != 0)
-        return STATUS_OK; /* values too extreme to square, which are refused later */
+        return STATUS_OK;
     memset(survey->probes, 0, (size_t)c * PROBES * sizeof *survey->probes);
     for (int64_t i = 0; i < c; i++) {
         *independence -= log(pow(factor[i * c + i], 2) * variances[i]) / (double)survey->watched;
@@ -90,6 +85,22 @@ static enum status settle_at(struct survey *survey, const struct trial *trial, d
     return whiten_by(survey, quiet, independence);
 }
 
+/* Weighs each channel by its median window. Its scale is from blocks, which may all hold a pop. */
+static enum status start_probes(struct survey *survey, const struct trial *trial) {
+    int64_t c = survey->channels;
+    struct channel_sums *sums;
+    struct span_list few = trial->spans;
+    TRY(survey_thin(survey, FOR_A_MEDIAN, &few));
+    TRY(survey_sum_channels(survey, &few, &sums));
+    for (int64_t i = 0; i < c; i++) {
+        for (int64_t k = 0; k < few.count; k++)
+            trial->levels[k] = sums[k * c + i].power * pow(survey->scale[i], 2);
+        double usual = quantile_of(trial->levels, few.count, 0.5);
+        add_to_probes(survey, i, i, usual > STILL ? 1 / sqrt(usual) : 1);
+    }
+    return STATUS_OK;
+}
+
 enum status find_yardstick(struct survey *survey) {
     struct context *cx = survey->cx;
     int64_t c = survey->channels, length = survey->windows.rows / larger(survey->windows.count, 1);
@@ -102,8 +113,7 @@ enum status find_yardstick(struct survey *survey) {
     survey->probes = context_alloc(cx, c * PROBES, sizeof *survey->probes);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    for (int64_t i = 0; i < c; i++)
-        add_to_probes(survey, i, i, 1);
+    TRY(start_probes(survey, &trial));
     double of_quiet = 0, of_most, low = 0;
     for (int round = 1; round <= ROUNDS; round++) {
         TRY(measure(survey, &trial));
