@@ -48,10 +48,13 @@ def test_a_burst_is_left_out_and_the_blinks_are_not(judge, runs, real64, tmp_pat
     records[60:70, : 64 * 160] += noise.astype(np.int16)
     (tmp_path / "noisy.edf").write_bytes(content)
     report = decompose(tmp_path, *runs[:2], tmp_path / "noisy.edf", *runs[3:])
-    (burst,) = (gap for gap in report["left_out"] if gap["reason"] == "burst")
+    burst, *others = (gap for gap in report["left_out"] if gap["reason"] == "burst")
+    # The subject's own electrodes jump or crackle a few times.
+    assert sum(gap["to_seconds"] - gap["from_seconds"] for gap in others) < 5
     assert 309 <= burst["from_seconds"] <= 310 and 320 <= burst["to_seconds"] <= 321
     assert report["trained_samples"] > 0.98 * report["input"]["samples"]
     assert score(judge, real64, tmp_path) >= 155.5
-    strongest = np.abs(read_matrix(tmp_path / "out.winv", 64)[:, 0]).argmax()
+    # The heartbeat is about as large as the blinks, so either may come first.
+    (blinks,) = (k for k in range(2) if "eye" in report["hints"][k])
+    strongest = np.abs(read_matrix(tmp_path / "out.winv", 64)[:, blinks]).argmax()
     assert report["channel_labels"][strongest].lower().startswith("fp")
-    assert "eye" in report["hints"][0]
