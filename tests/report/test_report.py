@@ -96,7 +96,7 @@ def test_manual_names_every_field():
 
 
 def test_fields_are_those_promised_and_agree_with_the_log(job):
-    run = job.run(ReportFile="r.json", seed="random", frames=500, epochs=4).succeeded()
+    run = job.run(ReportFile="r.json", seed=7, frames=500, epochs=4).succeeded()
     report = read_report(job.folder / "r.json")
     assert {name: type(value) for name, value in report.items()} == FIELDS
     assert (report["schema_version"], report["program"]) == (1, "cudaica")
