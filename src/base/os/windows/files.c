@@ -73,7 +73,10 @@ static HANDLE open_to_ask(const char *path, DWORD access) {
 /* Opening a pipe, even to ask, would use it up. */
 static bool names_a_device(const char *path) {
     wchar_t wide[PATH_MAX];
-    return standard_stream(path) || (win32_path(path, wide) && wcsncmp(wide, L"\\\\.\\", 4) == 0);
+    HANDLE standard = standard_stream(path);
+    if (standard) /* a script that is redirected from a file must be known for that file */
+        return standard != (HANDLE)_get_osfhandle(0) || GetFileType(standard) != FILE_TYPE_DISK;
+    return win32_path(path, wide) && wcsncmp(wide, L"\\\\.\\", 4) == 0;
 }
 
 /* For drives that number no files, as some of the cloud's do. FNV-1a. */

@@ -138,6 +138,7 @@ bool os_own_folder(char folder[PATH_MAX]) {
 }
 
 static _Thread_local char library_error[MAX_PATH];
+static _Atomic uint64_t next_look_for_driver;
 
 /* The libraries that it needs are looked for beside it. */
 static void *load_from(const char *folder, int length, const char *below, const char *name) {
@@ -164,6 +165,7 @@ void *os_load_library(const char *name) {
         library = load_from(list, length, "", name);
         list += length + (list[length] == ';');
     }
+    next_look_for_driver = 0;
     snprintf(library_error, sizeof library_error,
              library ? "%s lacks a function" : "%s was not found", name);
     return library;
@@ -177,9 +179,15 @@ void *os_find_function(void *library, const char *name) {
     return (void *)GetProcAddress(library ? library : GetModuleHandleW(NULL), name);
 }
 
+/* Looking in vain may search the disk, so we look only now and then, and after loading anything. */
 void *os_cuda_driver_if_loaded(void) {
+    enum { MILLISECONDS_BETWEEN_LOOKS = 200 };
     static void *_Atomic driver;
-    if (!driver)
-        driver = GetModuleHandleA(OS_CUDA_DRIVER);
+    if (!driver && GetTickCount64() >= next_look_for_driver) {
+        next_look_for_driver = GetTickCount64() + MILLISECONDS_BETWEEN_LOOKS;
+        void *found = GetModuleHandleA(OS_CUDA_DRIVER);
+        if (found)
+            driver = found;
+    }
     return driver;
 }
