@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # What the stages of .ci/run share.
 
 cpu_build=$stages_dir/cpu
@@ -50,4 +50,36 @@ build_with_gcc14() {
         CPPFLAGS="-isystem $prefix/include" \
         LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib" \
         LAPACKE_LIBS=-lopenblas
+}
+
+# The downloads, for the one architecture that no other stage compiles.
+downloads_build=$stages_dir/downloads-build
+export CUDAICA_DIST=$downloads_build/dist CC_LAUNCHER=ccache
+export CUDAICA_ARCHITECTURES=${CUDAICA_ARCHITECTURES:-120}
+
+build_downloads() (
+    hold_lock "$downloads_build"
+    [[ $CUDAICA_DIST/SHA256SUMS -nt $stages_dir/started ]] ||
+        BUILD_DIR=$downloads_build DIST_DIR=$CUDAICA_DIST "$root/scripts/release" "$CUDAICA_ARCHITECTURES"
+)
+
+# Lets a stage call the functions of packaging/.
+use_packaging() {
+    shopt -s inherit_errexit
+    # shellcheck source=packaging/builds.sh
+    source "$root/packaging/builds.sh"
+}
+
+# One server and one set of Windows's services, which otherwise start with every command. The C
+# library is Microsoft's own, since wine's lacks a function that HDF5 calls.
+start_wine() {
+    local ucrt
+    ucrt=$(from_conda ucrt win-64 --no-deps ucrt)
+    export WINEPREFIX=$build_dir/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
+    mkdir -p "$WINEPREFIX"
+    trap 'wineserver --kill' EXIT
+    wineserver --persistent
+    wineboot --init >/dev/null 2>&1
+    cp --remove-destination "$ucrt/ucrtbase.dll" "$WINEPREFIX/drive_c/windows/system32"
+    WINEDLLOVERRIDES+=';ucrtbase=n,b'
 }

@@ -1,7 +1,7 @@
 """Builds libcudaica with configure and make, and puts it in the wheel.
 
 CUDAICA_CONFIGURE  options for configure, quoted as in a shell
-CUDAICA_PREBUILT   a folder with the library and its notices, packed instead of building
+CUDAICA_PREBUILT   a folder from scripts/release, whose programs are packed instead of building
 JOBS               parallel compilers (default: one per core)
 """
 
@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.metadata.plugin.interface import MetadataHookInterface
 
 LIBRARY = "libcudaica.so.1"
 
@@ -46,7 +47,7 @@ def run(*command: str, folder: Path) -> None:
 def build_library(source: Path, folder: Path) -> Path:
     """Build in a folder directly under the source, and return the library's path."""
     if sys.platform != "linux":
-        sys.exit(f"cudaica runs on Linux only, and this is {sys.platform}.")
+        sys.exit("cudaica builds from source on Linux only. For Windows, install its wheel.")
     options = shlex.split(os.environ.get("CUDAICA_CONFIGURE", ""))
     has_configure = (source / "configure").exists()
     require({"make": "build-essential", **({} if has_configure else AUTOTOOLS)})
@@ -59,21 +60,28 @@ def build_library(source: Path, folder: Path) -> Path:
     return folder / LIBRARY
 
 
+class CommandHook(MetadataHookInterface):
+    def update(self, metadata: dict[str, Any]) -> None:
+        """A build from source has no command, and must not hide one that is on PATH."""
+        if os.environ.get("CUDAICA_PREBUILT"):
+            metadata["scripts"] = {"cudaica": "cudaica._command:main"}
+
+
 class LibraryHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # ctypes loads the library, so one wheel serves every Python.
-        build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
         build_data["pure_python"] = False
-
-        source = Path(self.root)
         if prebuilt := os.environ.get("CUDAICA_PREBUILT"):
-            library = Path(prebuilt, LIBRARY)
+            build_data["tag"] = f"py3-none-{Path(prebuilt, 'platform').read_text('utf-8').strip()}"
+            build_data["force_include"][str(Path(prebuilt, "package"))] = "cudaica"
             build_data["extra_metadata"][str(Path(prebuilt, "licenses"))] = "licenses"
-        else:
-            # Removed when Python exits, whether or not the build succeeds.
-            self.scratch = tempfile.TemporaryDirectory(prefix="build-pip-", dir=source)
-            library = build_library(source, Path(self.scratch.name))
+            return
 
+        build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
+        source = Path(self.root)
+        # Removed when Python exits, whether or not the build succeeds.
+        self.scratch = tempfile.TemporaryDirectory(prefix="build-pip-", dir=source)
+        library = build_library(source, Path(self.scratch.name))
         if version == "editable":
             shutil.move(library, source / "python/cudaica" / LIBRARY)
         else:

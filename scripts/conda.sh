@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Toolchains from conda-forge, for scripts/wheel and .ci/run. Read after common.sh.
+# Toolchains from conda-forge, for scripts/release and .ci/run. Read after common.sh.
 
 tools_dir=${XDG_CACHE_HOME:-$HOME/.cache}/cudaica-ci
 

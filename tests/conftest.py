@@ -9,9 +9,14 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import Job, binary, known_mixture, read_matrix, shared_file  # noqa: E402
+from support import ON_WINDOWS, Job, binary, known_mixture, read_matrix, shared_file, wine  # noqa: E402
 
 NAMED_MODEL = os.environ.get("CUDAICA_LABEL_MODEL")
+
+
+def pytest_runtest_setup(item):
+    if ON_WINDOWS and (reason := wine.reason_to_skip(item)):
+        pytest.skip(reason)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
-"""The wheel from scripts/wheel, installed with the extra `cublas` in the Python that runs this."""
+"""The wheel from scripts/release, installed with the extra `cublas` in this Python."""
 
 import importlib.metadata
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 LIBRARY = Path(cudaica.__file__).with_name("libcudaica.so.1")
 WHEEL = importlib.metadata.distribution("cudaica")
-GLIBC = {"ld-linux-x86-64", "libc", "libdl", "libm", "libmvec", "libpthread", "librt"}
+GLIBC = {"ld-linux-x86-64", "libc", "libdl", "libm", "libpthread", "librt"}
 
 
 def output_of(*command):
@@ -28,7 +29,7 @@ def test_library_needs_only_glibc_and_names_no_folder_of_the_build():
     dynamic = output_of("readelf", "--dynamic", LIBRARY)
     needed = set(re.findall(r"NEEDED.*\[(.+)\.so", dynamic))
     assert {"libc"} <= needed <= GLIBC
-    assert re.findall(r"PATH\).*\[(.+)\]", dynamic) == ["$ORIGIN/../nvidia/cublas/lib"]
+    assert re.findall(r"PATH\).*\[(.+)\]", dynamic) == ["$ORIGIN:$ORIGIN/../nvidia/cublas/lib"]
 
 
 def test_stack_is_not_executable():
@@ -44,10 +45,17 @@ def test_its_openblas_can_neither_replace_another_nor_be_replaced():
     assert [name for name in names("--undefined-only") if re.search("blas|LAPACK", name)] == []
 
 
-def test_kernels_for_every_major_architecture():
+def test_has_its_kernels():
     findings = cudaica.doctor(quiet=True)
-    assert findings["architectures"] == "50 60 70 80 90 100 120"
+    assert findings["architectures"] == os.environ.get(
+        "CUDAICA_ARCHITECTURES", "50 60 70 80 90 100 120"
+    )
     assert findings["ok"]
+
+
+def test_has_the_command():
+    command = Path(sys.executable).with_name("cudaica")
+    assert output_of(command, "--version").split()[1] == cudaica.__version__
 
 
 def test_cublas_comes_from_its_python_package():
@@ -63,7 +71,7 @@ def test_cublas_comes_from_its_python_package():
         ("OpenBLAS/LICENSE", "The OpenBLAS Project"),
         ("OpenBLAS/lapack-netlib/LICENSE", "University of Tennessee"),
         ("CUDA/LICENSE", "End User License Agreement"),
-        ("libgfortran/RUNTIME.LIBRARY.EXCEPTION", "GCC RUNTIME LIBRARY EXCEPTION"),
+        ("GCC/RUNTIME.LIBRARY.EXCEPTION", "GCC RUNTIME LIBRARY EXCEPTION"),
     ],
 )
 def test_carries_the_licences_of_what_it_contains(name, words):

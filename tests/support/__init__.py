@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 DEVICE = os.environ.get("CUDAICA_TEST_DEVICE") or "cpu"
+ON_WINDOWS = os.environ.get("CUDAICA_TEST_SYSTEM") == "windows"  # cudaica.exe, under wine
 SECONDS_BEFORE_CALLING_IT_HUNG = 600
 JUDGE = Path(__file__).resolve().parents[2] / "bench" / "judge.py"
 

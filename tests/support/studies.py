@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import zlib
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ import pytest
 
 from support import (
     DEVICE,
+    ON_WINDOWS,
     SECONDS_BEFORE_CALLING_IT_HUNG,
     Run,
     binary,
@@ -132,7 +134,7 @@ class Started:
             self.text += line.decode()
 
     def end_with(self, signal_number: int) -> Run:
-        self.process.send_signal(signal_number)
+        self.process.send_signal(signal.SIGINT if ON_WINDOWS else signal_number)
         self.text += self.log.read().decode()
         return Run(self.process.wait(), self.text, self.text)
 
