@@ -16,6 +16,14 @@ run_tests() {
     run_make check TESTS="$*" VERBOSE=1
 }
 
+use_label_model() {
+    export CUDAICA_LABEL_MODEL=$tools_dir/model
+    (
+        hold_lock "$CUDAICA_LABEL_MODEL"
+        BUILD_DIR=$tools_dir "$root/scripts/label-model" "$CUDAICA_LABEL_MODEL"
+    )
+}
+
 ensure_nvcc() {
     if ! command -v nvcc >/dev/null; then
         PATH=$(conda_toolkit 13.0)/bin:$PATH

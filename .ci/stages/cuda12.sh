@@ -18,7 +18,7 @@ stage_cuda12() {
     local toolkit
     toolkit=$(oldest_toolkit)
     # Most kernels are empty below 6.0.
-    build_program --with-cuda="$toolkit" --with-cuda-arch=50,90 --enable-werror
+    build_program --with-cuda="$toolkit" --with-cuda-arch=50,80,90 --enable-werror
     # Compiles the test programs; stage_test has run them.
     run_make check TESTS=
     "$root/scripts/demo" -d cpu

@@ -5,5 +5,6 @@ packages+=(octave-cli=octave zip=zip tcsh=tcsh locale-gen=locales)
 
 stage_test() {
     ensure_nvcc
+    use_label_model
     "$root/scripts/test" --with-cuda --with-cuda-arch=75,90 --with-matio --enable-werror
 }
