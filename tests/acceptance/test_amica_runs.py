@@ -3,10 +3,10 @@
 import shutil
 import signal
 
-from batch.studies import started
 from job.test_amica_files import contents
 from support import Exit, known_mixture
 from support.amica import AMICA, assert_likelihood_is_true, report_of
+from support.studies import started
 
 
 def test_it_reaches_amicas_quality_on_real_eeg(make_job, real32):
