@@ -8,7 +8,8 @@ stage_downloads() {
     start_wine
     tool=$(tool_of linux)
     python=$(packing_python)
-    PATH=$PATH:${python%/*} CUDAICA_SYSROOT=$(realpath "$("$tool-gcc" -print-sysroot)") \
+    CUDAICA_MINGW=$(tool_of windows)-gcc PATH=$PATH:${python%/*} \
+        CUDAICA_SYSROOT=$(realpath "$("$tool-gcc" -print-sysroot)") \
         run_pytest "$root"/tests/packaging/test_{downloads,windows}.py --basetemp="$outside"
     rm -rf "$outside"
 }

@@ -26,7 +26,9 @@ function status = run_with_log(command, log_file, messages_file, status_file)
     if ispc  % cmd has no tee, so the log shows when it is complete
         status = run_shell([command ' >' log]);
         fprintf('%s', fileread(log_file));
-        run_shell(['type ' shell_quote(messages_file) ' >>' log]);
+        file = fopen(log_file, 'a');
+        fprintf(file, '%s', fileread(messages_file));
+        fclose(file);
         return
     end
     % A pipe ends with its last command's status, so the program's goes through a file.

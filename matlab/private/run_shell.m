@@ -1,12 +1,11 @@
 function status = run_shell(command)
-    % The command reaches the shell through the environment. MATLAB's system() starts the user's
-    % login shell, and in tcsh no quoting protects every character. In cmd none protects a percent
-    % sign, but it does not expand what a variable holds again.
+    if ispc
+        status = system(command);
+        return
+    end
+    % MATLAB's system() starts the user's login shell. If that is tcsh, no quoting protects
+    % every character, so the command reaches /bin/sh through the environment.
     setenv('CUDAICA_COMMAND', command);
     forget_command = onCleanup(@() setenv('CUDAICA_COMMAND', ''));
-    if ispc
-        status = system('%CUDAICA_COMMAND%');
-    else
-        status = system('exec /bin/sh -c ''eval "$CUDAICA_COMMAND"''');
-    end
+    status = system('exec /bin/sh -c ''eval "$CUDAICA_COMMAND"''');
 end

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +89,14 @@ def test_a_script_of_cudaica_wins_wrapper(make_job):
     )
 
 
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    compiler = os.environ.get("CUDAICA_MINGW") or pytest.skip("CUDAICA_MINGW names no compiler")
+    program = tmp_path_factory.mktemp("system") / "system.exe"
+    subprocess.run([compiler, Path(__file__).with_name("system.c"), "-o", program], check=True)
+    return program
+
+
 def interrupt(job, **keys):
     """Presses Ctrl-C during training, and returns the exit status."""
     (job.folder / "job.sc").write_text(job.script(**ENDLESS, **keys))
@@ -121,7 +130,15 @@ def test_a_console_shows_the_bar(job):
     assert re.search(rb"\[[#.]{20}\]", shown)
 
 
-def test_the_pages_command_runs_in_cmd(tmp_path, recording, windows_folder):
+def test_a_script_that_cmd_redirects_is_not_overwritten(job, windows_folder, system):
+    script = job.script(BiasFile="job.sc")
+    (job.folder / "job.sc").write_text(script)
+    variables = {"WINEPATH": as_on_windows(windows_folder), "LINE": "cudaica -d cpu <job.sc"}
+    done = subprocess.run([wine(), system], cwd=job.folder, env=os.environ | variables, check=False)
+    assert done.returncode == Exit.OUTPUT and (job.folder / "job.sc").read_text() == script
+
+
+def test_the_pages_command_runs_in_cmd(tmp_path, recording, windows_folder, system):
     shutil.copy(recording, tmp_path / "a&b $c %OS%.edf")
     cudaica("a&b $c %OS%.edf", "-o", "my result", cwd=tmp_path).succeeded()
     report = json.loads((tmp_path / "my result.json").read_text())
@@ -130,7 +147,7 @@ def test_the_pages_command_runs_in_cmd(tmp_path, recording, windows_folder):
         "WINEPATH": as_on_windows(windows_folder),
         "LINE": line + " --force",
     }
-    subprocess.run([wine(), "cmd", "/c", "%LINE%"], cwd=tmp_path, env=environment, check=True)
+    subprocess.run([wine(), system], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "my result_clean.set").is_file()
 
 
@@ -143,17 +160,19 @@ def pretend(octave, **bodies):
     octave.setup += f"warning('off', 'Octave:shadowed-function'); addpath({literal(folder)});"
 
 
-def test_the_plugins_commands_run_in_cmd(plugin_folder, tmp_path):
+def test_the_plugins_commands_run_in_cmd(plugin_folder, tmp_path, system):
+    """One percent sign is in the plugin's folder. wine's cmd, unlike Windows's, would pair two."""
     octave = Octave(tmp_path)
     octave.plugin = plugin_folder
     del octave.environment["CUDAICA_BINARY"]
-    octave.temporary = tmp_path / "a&b %OS% ^(é)"
+    octave.temporary = tmp_path / "a&b ^(é)"
     octave.temporary.mkdir()
     octave.environment["TMPDIR"] = str(octave.temporary)
+    run = f"env TMPDIR={tempfile.gettempdir()} {wine()} {system}"  # wine's server is found there
     pretend(
         octave,
         ispc="answer = startsWith(dbstack()(2).file, getenv('PLUGIN'));",
-        system=f"answer = builtin('system', ['{wine()} cmd /c ' varargin{{1}}]);",
+        system=f"setenv('LINE', varargin{{1}}); answer = builtin('system', '{run}');",
     )
     octave.environment["PLUGIN"] = str(plugin_folder)
     octave.run(r"""

@@ -33,11 +33,13 @@ LACKING = {
     r"SIG(KILL|USR|HUP|ALRM|STOP|CONT)|-signal\.SIG": "Windows has no signals but Ctrl-C",
     r"/dev/full": "Windows has no device that is always full",
     r"mkfifo": "Windows has no pipes among its files",
-    r"symlink": "Windows does not take Linux's symbolic links for links",
+    r"symlink|(annex|other) link": "Windows does not take Linux's symbolic links for links",
     r"chmod|umask|st_mode": "Windows has no permission bits",
     r"\bupset\b|LD_PRELOAD|LD_DEBUG": "Windows has no loader to interpose on",
     r"SLURM_|cudaica-slurm|slurm\(": "Slurm does not run on Windows",
     r"on_a_terminal|openpty": "Windows's console redraws its text, so a terminal gets other bytes",
+    r'javascript:|names_stay_text\[[^]]*["<\\]': "Windows allows no such file name",
+    r"stdin=script": "Windows cannot identify a file that Linux opened; test_windows.py uses cmd",
     r"flock": "Windows has no flock",
 }
 
