@@ -1,6 +1,7 @@
-"""ICLabel's probabilities, against the plain version in the shared tools."""
+"""ICLabel's probabilities, against the plain version in tests/support."""
 
 import importlib.util
+from pathlib import Path
 
 import cudaica
 import numpy as np
@@ -15,9 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*not filtered between 1 and 100
 
 
 @pytest.fixture(scope="module")
-def probe(shared):
+def probe():
     specification = importlib.util.spec_from_file_location(
-        "probe", shared.parent / "tools/label_probe.py"
+        "probe", Path(__file__).parents[2] / "tests/support/label_probe.py"
     )
     module = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)

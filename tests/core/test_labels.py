@@ -8,8 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_close, binary, cudaica, known_mixture, shared_file, write_matrix
-from support.labelling import AS_GIVEN, directions, probe
+from support import (
+    assert_close,
+    binary,
+    cudaica,
+    dipole_probe,
+    known_mixture,
+    shared_file,
+    write_matrix,
+)
+from support.labelling import AS_GIVEN, directions
 from support.sets import chanlocs, decompose, read_report, write_set
 from support.sources import FRONT, RADIUS, RIGHT, THETA, simulate, write_simulated
 
@@ -61,7 +69,7 @@ def test_a_dipole_is_found_where_it_was_planted(tmp_path):
         v / np.linalg.norm(v, axis=1)[:, None] for v in random.normal(size=(2, 8, 3))
     )
     places = np.c_[towards[:, :2], abs(towards[:, 2])] * random.uniform(0.2, 0.75, (8, 1))
-    fields = probe("dipole_probe").lead_fields(places, directions(RIGHT, FRONT))
+    fields = dipole_probe.lead_fields(places, directions(RIGHT, FRONT))
     maps = np.c_[
         np.einsum("kcd,kd->ck", fields, moments) + 1, random.normal(size=(count, count - 8))
     ]

@@ -1,20 +1,11 @@
-"""Compares a job's labels and dipoles with the plain versions in the shared tools."""
-
-import importlib.util
+"""Compares a job's labels and dipoles with plain versions in NumPy."""
 
 import numpy as np
 
-from support import read_matrix, shared_file
+from support import label_probe, read_matrix
 from support.sets import read_report
 
 AS_GIVEN = ["--highpass", "off", "--reject", "off", "--dropchannels", "off"]
-
-
-def probe(name):
-    spec = importlib.util.spec_from_file_location(name, shared_file(f"tools/{name}.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def unmixing_and_maps(stem, channels):
@@ -24,12 +15,11 @@ def unmixing_and_maps(stem, channels):
 
 def plain_labels(stem, data, rate, right, front, epochs=1):
     """For the samples that were trained on: channels x samples, in microvolts."""
-    plain = probe("label_probe")
     unmixing, maps = unmixing_and_maps(stem, len(data))
     means = np.c_[read_report(stem.with_suffix(".json"))["channel_means"]]
     activations = (unmixing @ (data - means)).reshape(len(data), epochs, -1).transpose(0, 2, 1)
-    maps, activations = plain.standardise(maps, activations)
-    return plain.classify(plain.weights(), maps, activations, rate, right, front)
+    maps, activations = label_probe.standardise(maps, activations)
+    return label_probe.classify(label_probe.weights(), maps, activations, rate, right, front)
 
 
 def directions(right, front):
