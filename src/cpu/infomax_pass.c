@@ -1,5 +1,5 @@
-/* One pass of block updates. Samples are rows, so every matrix of doc/dev/algorithm.md is transposed
- * here: U = X W, G = U' Z and the step is W G.
+/* One pass of block updates. Samples are rows, so every matrix of doc/dev/algorithm.md is
+ * transposed here: U = X W, G = U' Z and the step is W G.
  *
  * A block takes two rounds of tasks. In the first, each part of its samples gives a share of G. In
  * the second, each slice of the columns adds up those shares and moves its weights. */

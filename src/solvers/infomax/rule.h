@@ -1,5 +1,6 @@
 /* What a back end needs to run one pass of Infomax. The decisions inside a pass are inline
- * functions, so that the CPU and the kernels share one copy. doc/dev/algorithm.md has the symbols. */
+ * functions, so that the CPU and the kernels share one copy. doc/dev/algorithm.md has the symbols.
+ */
 #ifndef CUDAICA_INFOMAX_RULE_H
 #define CUDAICA_INFOMAX_RULE_H
 
