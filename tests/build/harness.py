@@ -48,6 +48,8 @@ def path_without(directory: Path, *commands: str) -> Path:
     """Fill a directory with links to everything on PATH except the given commands."""
     directory.mkdir()
     for folder in map(Path, os.get_exec_path()):
+        if folder.name == "ccache":  # its links would hide the compilers that they stand for
+            continue
         for program in folder.glob("*"):
             link = directory / program.name
             if program.name not in commands and not link.is_symlink():
