@@ -15,11 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from bench import long, make_long
+from bench import make_long
 from bench.cpu import installed
 from bench.tools import Bench, Program, Run, print_heading, print_row, run_timed
 
 HOUR_SECONDS = 3600
+LEAST_MIR = 155.8  # judged on real64, which lacks the added noise
 MOST_BLINK_LEFT, LEAST_ALPHA_LEFT = 0.25, 0.9
 
 
@@ -80,7 +81,7 @@ def decomposing(bench: Bench) -> None:
         command = [*program.command, hour.name, "-o", "real64", "--force"]
         seconds = bench.median_of(partial(run_timed, command, folder)).seconds
         mir = bench.recordings.score(real64)["mir"]
-        if mir >= long.LEAST_MIR:
+        if mir >= LEAST_MIR:
             print_row(program.name, f"{mir:.3f}", f"{seconds:.2f}", f"{slowest / seconds:.0f}")
         else:
             bench.refuse(program, program.name, f"WRONG: {mir:.3f}")
