@@ -15,7 +15,7 @@ JOBS = f"-j{os.environ.get('JOBS') or len(os.sched_getaffinity(0))}"
 # Whatever could steer configure, make or the loader from outside a test.
 STEERING = (
     *("BUILD_DIR", "CFLAGS", "CUDA_HOME", "CUDA_PATH", "CUDA_PREFIXES", "LD_LIBRARY_PATH"),
-    *("MAKEFLAGS", "NVCCFLAGS", "NVCC_CCBIN"),
+    *("CUDAICA_LABEL_MODEL", "MAKEFLAGS", "NVCCFLAGS", "NVCC_CCBIN"),
 )
 
 

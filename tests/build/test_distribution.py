@@ -1,6 +1,5 @@
 """The last commit, as users get it: a clone and a tarball."""
 
-import os
 import shutil
 import sys
 import tarfile
@@ -95,7 +94,7 @@ def test_clone_runs_the_demo_and_installs_without_a_toolkit(no_toolkit, tmp_path
     cleaned = source.resolve() / "build/demo/cleaned"
     assert output.endswith(f"Open {cleaned}/example.html\n")
     assert (cleaned / "example.html").exists() and (cleaned / "example_clean.vhdr").exists()
-    has_model = (source / "build/iclabel.f32").exists() or "CUDAICA_LABEL_MODEL" in os.environ
+    has_model = (source / "build/iclabel.f32").exists()
     assert ("Removed components: 1," if has_model else "Run scripts/label-model") in output
     assert run("git", "status", "--porcelain", cwd=source).stdout == ""
 
