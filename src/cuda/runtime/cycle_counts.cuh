@@ -1,4 +1,4 @@
-/* A tuning aid, which only -DFUSED_CYCLE_COUNTS compiles in; see doc/speed.md. */
+/* A tuning aid, which only -DFUSED_CYCLE_COUNTS compiles in; see doc/dev/benchmark.md. */
 #pragma once
 
 #ifdef FUSED_CYCLE_COUNTS
