@@ -160,10 +160,12 @@ void find_troubled_channels(struct survey *survey) {
     int64_t kept = 0;
     for (const struct finding *one = survey->findings;
          one < survey->findings + survey->finding_count; one++)
-        if (one->channel >= 0 && one->kind != FOUND_STUCK)
+        if (one->channel >= 0 && one->kind != FOUND_STUCK) {
+            /* Not for its first, or one pop would condemn a channel of a short recording. */
+            double margins = shares[one->channel] > 0 ? 2 * MARGIN_SECONDS * survey->rate : 0;
             shares[one->channel] +=
-                ((double)(one->end - one->first) + 2 * MARGIN_SECONDS * survey->rate) /
-                (double)survey->windows.rows;
+                ((double)(one->end - one->first) + margins) / (double)survey->windows.rows;
+        }
     double all = 0;
     for (int64_t i = 0; i < survey->channels; i++)
         all += shares[i];
