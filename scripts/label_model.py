@@ -78,7 +78,9 @@ def fetch(folder: Path) -> None:
         sys.exit("the converted model has the wrong checksum")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "iclabel.LICENSE").write_text(CREDIT + licence, "utf-8")
-    (folder / "iclabel.f32").write_bytes(model)
+    # A running job maps the file, so an old one must be replaced, and not overwritten.
+    (folder / "iclabel.f32.new").write_bytes(model)
+    (folder / "iclabel.f32.new").replace(folder / "iclabel.f32")
     print(f"ICLabel's model is in {folder}")
 
 

@@ -13,6 +13,7 @@ cudaica_status cudaica_check_label_model(void) {
     const char *refusal;
     call_begin(&call, &cx, NULL);
     enum status status = label_model_load(&cx, &model, &refusal);
+    label_model_release(&model);
     if (status == STATUS_OK && refusal)
         status = FAIL(&cx, STATUS_SYSTEM, "%s", refusal);
     cudaica_status ended = call_end(&call, status);

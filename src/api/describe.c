@@ -74,9 +74,11 @@ static enum status describe(struct call *call, const cudaica_dataset *dataset,
         .variance_shares = cudaica_array(result, "variance_shares", NULL, NULL),
         .mixing = cudaica_array(result, "mixing", NULL, NULL),
     };
-    struct description description;
+    struct description description = {0};
     TRY(find_weights(cx, result, &described));
-    TRY(describe_rows(cx, dataset, rows, &described, &description));
+    enum status status = describe_rows(cx, dataset, rows, &described, &description);
+    label_model_release(&description.labelling.model);
+    TRY(status);
     if (description.labelling.refusal)
         context_log(cx, "The components have no labels%s: %s",
                     description.scalp.refusal ? " or dipoles" : "", description.labelling.refusal);

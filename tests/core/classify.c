@@ -23,6 +23,7 @@ static enum status classify(struct context *cx, int64_t count) {
     struct trainer trainer = {&(struct trainer_ops){.run_network = cpu_run_network}, .cx = cx};
     TRY(linalg_enter(cx));
     TRY(labels_classify(&trainer, &model, &inputs, probabilities));
+    label_model_release(&model);
     for (int64_t i = 0; i < count * LABEL_COUNT; i++)
         printf("%.9f\n", probabilities[i]);
     return STATUS_OK;

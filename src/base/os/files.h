@@ -60,6 +60,10 @@ int os_open_to_read(const char *path);
 int64_t os_read_at(int descriptor, int64_t offset, int64_t bytes, void *buffer);
 void os_close(int descriptor);
 
+/* The first bytes of a file that has so many, as read-only memory; null if that fails. */
+const void *os_map(int descriptor, int64_t bytes);
+void os_unmap(const void *memory, int64_t bytes);
+
 /* A temporary file, which must not exist yet. It can be renamed and removed while it is open. */
 FILE *os_create(const char *path);
 

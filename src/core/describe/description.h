@@ -33,6 +33,7 @@ struct description {
     int64_t mean_windows, median_windows;
 };
 
+/* Whatever it returns, the caller ends by releasing `labelling.model`. */
 enum status description_begin(struct context *cx, const struct described *described,
                               struct description *description);
 

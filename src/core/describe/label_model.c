@@ -57,36 +57,54 @@ static uint64_t checksum_of(const uint32_t *words, int64_t count) {
     return sum_of_sums;
 }
 
+static int64_t count_bytes(const struct label_model *model) {
+    return (network_weights(&model->image) + 2 * network_weights(&model->spectrum)) *
+           (int64_t)sizeof(float);
+}
+
+static const char *explain_absence(struct context *cx, const char *named, const char *path) {
+    if (named)
+        return context_format(
+            cx, "ICLabel's model cannot be read from %s, which CUDAICA_LABEL_MODEL names" CURE,
+            basename(path));
+    return "ICLabel's model is not installed" CURE
+           ", and CUDAICA_LABEL_MODEL=FOLDER says where it is";
+}
+
+/* Mapping the file takes a tenth of the time of reading it. Reports show the refusals, which
+ * therefore name no folder. */
 enum status label_model_load(struct context *cx, struct label_model *model, const char **refusal) {
     *model = label_model_shape();
-    int64_t of_image = network_weights(&model->image);
-    int64_t of_series = network_weights(&model->spectrum), count = of_image + 2 * of_series;
     const char *named = getenv("CUDAICA_LABEL_MODEL");
     named = named && *named ? named : NULL;
     const char *path = find_file(cx, named);
-    void *weights = context_alloc(cx, count + 1, sizeof(float));
-    if (cx->arena.exhausted)
+    if (!path)
         return FAIL_MEMORY(cx);
-    FILE *file = os_facts_of(path).kind == OS_FILE ? fopen(path, "rb") : NULL;
-    if (!file) { /* reports show these reasons, so they name no folder */
-        *refusal = named ? context_format(cx,
-                                          "ICLabel's model cannot be read from %s, which "
-                                          "CUDAICA_LABEL_MODEL names" CURE,
-                                          basename(path))
-                         : "ICLabel's model is not installed" CURE
-                           ", and CUDAICA_LABEL_MODEL=FOLDER says where it is";
+    const struct os_facts facts = os_facts_of(path);
+    int file = facts.kind == OS_FILE ? os_open_to_read(path) : -1;
+    if (file < 0) {
+        *refusal = explain_absence(cx, named, path);
         return *refusal ? STATUS_OK : FAIL_MEMORY(cx);
     }
-    bool is_whole = fread(weights, sizeof(float), (size_t)count + 1, file) == (size_t)count;
-    fclose(file);
-    if (!is_whole || checksum_of(weights, count) != CHECKSUM) {
+    int64_t bytes = count_bytes(model);
+    const void *weights = model->image.weights = facts.bytes == bytes ? os_map(file, bytes) : NULL;
+    os_close(file);
+    if (facts.bytes == bytes && !weights)
+        return FAIL_MEMORY(cx);
+    if (!weights || checksum_of(weights, bytes / (int64_t)sizeof(uint32_t)) != CHECKSUM) {
+        label_model_release(model);
         *refusal =
             context_format(cx, "%s is damaged, or is not ICLabel's model" CURE, basename(path));
         return *refusal ? STATUS_OK : FAIL_MEMORY(cx);
     }
-    model->image.weights = weights;
-    model->spectrum.weights = model->image.weights + of_image;
-    model->autocorrelation.weights = model->spectrum.weights + of_series;
+    model->spectrum.weights = model->image.weights + network_weights(&model->image);
+    model->autocorrelation.weights = model->spectrum.weights + network_weights(&model->spectrum);
     *refusal = NULL;
     return STATUS_OK;
+}
+
+void label_model_release(struct label_model *model) {
+    if (model->image.weights)
+        os_unmap(model->image.weights, count_bytes(model));
+    *model = label_model_shape();
 }

@@ -29,5 +29,6 @@ struct label_model label_model_shape(void);
 
 /* Gives a refusal, and no weights, if there is no sound file. */
 enum status label_model_load(struct context *cx, struct label_model *model, const char **refusal);
+void label_model_release(struct label_model *model); /* takes one of all zeros, too */
 
 #endif

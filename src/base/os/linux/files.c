@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,15 @@ int64_t os_read_at(int descriptor, int64_t offset, int64_t bytes, void *buffer) 
 
 void os_close(int descriptor) {
     close(descriptor);
+}
+
+const void *os_map(int descriptor, int64_t bytes) {
+    void *memory = mmap(NULL, (size_t)bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void os_unmap(const void *memory, int64_t bytes) {
+    munmap((void *)memory, (size_t)bytes);
 }
 
 FILE *os_create(const char *path) {

@@ -257,6 +257,23 @@ void os_close(int descriptor) {
     _close(descriptor);
 }
 
+const void *os_map(int descriptor, int64_t bytes) {
+    HANDLE mapping =
+        CreateFileMappingW((HANDLE)_get_osfhandle(descriptor), NULL, PAGE_READONLY, 0, 0, NULL);
+    const void *memory =
+        mapping ? MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, (size_t)bytes) : NULL;
+    if (!memory)
+        win32_failed();
+    if (mapping)
+        CloseHandle(mapping);
+    return memory;
+}
+
+void os_unmap(const void *memory, int64_t bytes) {
+    (void)bytes;
+    UnmapViewOfFile(memory);
+}
+
 /* Windows has no nameless files, so Ctrl-C must remove the named ones. */
 static struct created {
     struct created *next;
