@@ -27,6 +27,7 @@ struct finish {
     bool was_tried, converged, was_taken; /* under the same rule */
     int64_t iterations;
     double gain, chance; /* in log-likelihood, nats per sample */
+    int64_t changed;     /* the components that `chance` allows for; 0 for all */
     bool was_extended;   /* then from the logistic rule to the extended one */
     int64_t extended_iterations;
 };

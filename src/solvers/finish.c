@@ -1,11 +1,17 @@
 #include "solvers/finish.h"
 
+#include "base/linalg.h"
 #include "solvers/picard/hidden_sources.h"
 #include "solvers/picard/picard.h"
 #include "solvers/sub_gaussian.h"
 
+#include <cblas.h>
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
+#define SAME_COMPONENT 0.95 /* a correlation */
 enum { MOST_ITERATIONS = 1000 };
 
 /* A training by Picard that follows another on the same trainer. */
@@ -45,12 +51,76 @@ static enum status go_on(const struct training *first, int64_t extended, const d
     return status;
 }
 
-static enum status measure_gain(const struct training *first, const struct sequel *sequel,
-                                double *gain) {
-    double before, after;
-    TRY(picard_solver.log_likelihood(first, &before));
-    TRY(picard_solver.log_likelihood(&sequel->training, &after));
-    *gain = (after - before) * (double)first->trainer->width;
+/* The components of one result, each with a variance of 1. */
+struct components {
+    double *weights, *patterns; /* a row for each: its weights, and those times the covariance */
+    double *losses;             /* rising; the less Gaussian a component, the lower */
+};
+
+static int by_size(const void *left, const void *right) {
+    const double *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+static enum status standardise(const struct training *training, const struct picard_fit *fit,
+                               struct components *components) {
+    struct context *cx = training->cx;
+    int64_t n = training->trainer->width;
+    double *weights = context_doubles(cx, n * n), *patterns = context_doubles(cx, n * n);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    *components = (struct components){weights, patterns, fit->losses};
+    memcpy(weights, training->trained->weights, (size_t)(n * n) * sizeof *weights);
+    linalg_share_product(cx, patterns, weights, fit->covariance, n, n, n);
+    for (int64_t i = 0; i < n; i++) {
+        double deviation = sqrt(cblas_ddot((int)n, weights + i * n, 1, patterns + i * n, 1));
+        cblas_dscal((int)n, 1 / deviation, weights + i * n, 1);
+        cblas_dscal((int)n, 1 / deviation, patterns + i * n, 1);
+        components->losses[i] -= log(deviation);
+    }
+    qsort(components->losses, (size_t)n, sizeof *components->losses, by_size);
+    return STATUS_OK;
+}
+
+/* A mixture is more Gaussian than its sources. So where Picard has parted sources, no component is
+ * the worse for it, and only the weights of those that changed can have gained by chance. Where it
+ * has found another compromise among sources that are not independent, some components pay for the
+ * others, and this gives 0. They are compared by rank, since those that changed have no partners.
+ */
+static int64_t count_unmixed(const struct components *before, const struct components *after,
+                             int64_t n, double chance_each) {
+    double paid = 0;
+    int64_t changed = 0;
+    for (int64_t i = 0; i < n; i++)
+        paid += fmax(after->losses[i] - before->losses[i], 0);
+    for (int64_t i = 0; i < n && paid < chance_each; i++) {
+        double best = 0;
+        for (int64_t step = 0; step < n && best <= SAME_COMPONENT; step++)
+            best = fabs(cblas_ddot((int)n, before->patterns + i * n, 1,
+                                   after->weights + (i + step) % n * n, 1));
+        changed += best <= SAME_COMPONENT;
+    }
+    return changed;
+}
+
+/* Fitting a weight to independent samples of noise gains 1 / 2N, and a component has n weights. */
+static enum status weigh_gain(const struct training *first, const struct training *second,
+                              struct finish *finish) {
+    int64_t n = first->trainer->width;
+    double chance_each = (double)n / 2 / (double)first->trainer->samples;
+    struct picard_fit fits[2];
+    struct components before, after;
+    TRY(picard_measure_fit(first, &fits[0]));
+    TRY(picard_measure_fit(second, &fits[1]));
+    finish->gain = fits[1].log_likelihood - fits[0].log_likelihood;
+    finish->chance = (double)n * chance_each;
+    if (finish->gain > finish->chance)
+        return STATUS_OK;
+    TRY(standardise(first, &fits[0], &before));
+    TRY(standardise(second, &fits[1], &after));
+    finish->changed = count_unmixed(&before, &after, n, chance_each);
+    if (finish->changed > 0)
+        finish->chance = (double)finish->changed * chance_each;
     return STATUS_OK;
 }
 
@@ -63,17 +133,14 @@ static void log_account(struct context *cx, struct finish finish) {
 enum status finish_with_picard(const struct training *training) {
     struct training_outcome *outcome = training->outcome;
     struct finish *finish = &outcome->finish;
-    double n = (double)training->trainer->width;
     struct sequel sequel;
     TRY(go_on(training, training->options->extended, training->trained->weights, &sequel));
     *finish = (struct finish){
         .was_tried = true,
         .iterations = sequel.outcome.passes,
         .converged = sequel.outcome.converged,
-        /* What fitting n x n weights to independent samples of noise gains. */
-        .chance = n * n / 2 / (double)training->trainer->samples,
     };
-    TRY(measure_gain(training, &sequel, &finish->gain));
+    TRY(weigh_gain(training, &sequel.training, finish));
     finish->was_taken = finish->gain > finish->chance;
     if (finish->was_taken)
         *training->trained = sequel.trained;
@@ -114,14 +181,18 @@ enum status finish_sub_gaussian_sources(const struct training *training) {
 }
 
 const char *finish_account(struct context *cx, const struct finish *finish) {
+    const char *few = finish->changed > 0
+                          ? context_format(cx, " in the %" PRId64 " component%s that it changed",
+                                           finish->changed, finish->changed > 1 ? "s" : "")
+                          : "";
     const char *checked =
-        finish->was_tried
+        finish->was_tried && few
             ? context_format(cx,
                              "Picard went on from Infomax's weights for %" PRId64
                              " iterations and raised the log-likelihood by %.2g nats per sample, "
-                             "%s than the %.2g expected by chance, so %s result was kept.",
+                             "%s than the %.2g expected by chance%s, so %s result was kept.",
                              finish->iterations, finish->gain,
-                             finish->was_taken ? "more" : "no more", finish->chance,
+                             finish->was_taken ? "more" : "no more", finish->chance, few,
                              finish->was_taken ? "Picard's" : "Infomax's")
             : NULL;
     if (!finish->was_extended)

@@ -1,10 +1,11 @@
 """Infomax, checked and finished by Picard, and the solver that a job gets."""
 
 import json
+import runpy
 
 import numpy as np
 import pytest
-from support import Exit, cudaica, known_mixture
+from support import JUDGE, Exit, cudaica, known_mixture, read_matrix
 
 STOPS_SHORT = {"lrate": 1e-6, "stop": 1e-3}
 
@@ -57,6 +58,27 @@ def test_infomax_that_has_arrived_keeps_every_byte(job):
     assert outputs() == plain
     assert finish["kept"] == "infomax" and 0 < finish["gain"] < finish["chance"]
     assert "Infomax's result was kept" in run.stdout and "checked with the Picard" in run.page
+
+
+@pytest.mark.parametrize(
+    ("channels", "samples", "lrate", "seed"), [(16, 30_000, 1e-4, 1), (32, 60_000, 3e-4, 2)]
+)
+def test_a_few_sources_left_mixed_among_many_are_found(
+    make_job, tmp_path, channels, samples, lrate, seed
+):
+    runpy.run_path(str(JUDGE))["make"](str(tmp_path / "syn"), channels, samples, 1)
+    job = make_job(read_matrix(tmp_path / "syn.fdt", channels))
+    run = reported(job, lrate=lrate, seed=seed, stop=1e-7, precision="mixed")
+    finish = run.report["finish"]
+    assert finish["chance"] < finish["gain"] < channels**2 / (2 * samples)
+    assert finish["kept"] == "picard" and "that it changed" in run.stdout
+    assert count_found(job, read_matrix(tmp_path / "syn.mix", channels, np.float64)) == channels
+
+
+def test_a_gain_that_some_components_of_real_eeg_pay_for_leaves_infomax_s_result(make_job, real32):
+    finish = reported(make_job(real32), lrate=3e-4, seed=2, stop=1e-7).report["finish"]
+    assert finish["kept"] == "infomax"
+    assert finish["chance"] / 2 < finish["gain"] < finish["chance"] == 32**2 / (2 * real32.shape[1])
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ static enum status find_fixed_loss(struct search *search, double *loss) {
     const struct picard_search *picard = &search->picard;
     memcpy(search->here.weights, picard->weights, matrix_bytes(search));
     TRY(amica_find_determinant(&search->model, &search->here));
-    *loss = picard_extended_loss(&picard->model, &picard->here) - search->here.log_determinant;
+    *loss = picard_loss(&picard->model, &picard->here) - search->here.log_determinant;
     return STATUS_OK;
 }
 

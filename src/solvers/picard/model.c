@@ -148,23 +148,23 @@ const double *picard_curvatures(const struct picard_model *model,
     return model->curvatures;
 }
 
-double picard_extended_loss(const struct picard_model *model, const struct picard_point *point) {
+/* The mean of -ln p of one component. The logistic density is sech^2(u / 2) / 4. */
+static double loss_of(const struct picard_model *model, const struct picard_point *point,
+                      int64_t i) {
+    if (!model->extended)
+        return 2 * (point->means.log_cosh[i] + M_LN2);
+    return point->variances[i] / 2 + model->signs[i] * point->means.log_cosh[i] +
+           (model->signs[i] < 0 ? LOG_AREA_SUB_GAUSSIAN : LOG_AREA_SUPER_GAUSSIAN);
+}
+
+double picard_loss(const struct picard_model *model, const struct picard_point *point) {
     double loss = 0;
     for (int64_t i = 0; i < model->n; i++)
-        loss += point->variances[i] / 2 + model->signs[i] * point->means.log_cosh[i] +
-                (model->signs[i] < 0 ? LOG_AREA_SUB_GAUSSIAN : LOG_AREA_SUPER_GAUSSIAN);
+        loss += loss_of(model, point, i);
     return loss;
 }
 
-/* The logistic density is sech^2(u / 2) / 4. */
-static double logistic_loss(const struct picard_model *model, const struct picard_point *point) {
-    double loss = 0;
-    for (int64_t i = 0; i < model->n; i++)
-        loss += 2 * (point->means.log_cosh[i] + M_LN2);
-    return loss;
-}
-
-enum status picard_log_likelihood(const struct training *training, double *value) {
+enum status picard_measure_fit(const struct training *training, struct picard_fit *fit) {
     struct context *cx = training->cx;
     struct trainer *trainer = training->trainer;
     const struct trained *trained = training->trained;
@@ -173,13 +173,23 @@ enum status picard_log_likelihood(const struct training *training, double *value
     struct picard_model model;
     struct picard_point point;
     double log_determinant, log_volume;
+    fit->losses = context_doubles(cx, n);
     TRY(picard_evaluate_once(trainer, trained->model.extended, trained->signs, trained->weights,
                              &model, &point));
     memcpy(model.scratch, trained->weights, (size_t)(n * n) * sizeof(double));
     TRY(linalg_log_determinant(cx, model.scratch, n, pivots, &log_determinant));
     TRY(training_log_volume(training, &log_volume));
-    double loss = (model.extended ? picard_extended_loss : logistic_loss)(&model, &point);
-    *value = (log_volume + log_determinant - loss) / (double)n;
+    fit->log_likelihood = log_volume + log_determinant - picard_loss(&model, &point);
+    fit->covariance = model.host_covariance;
+    for (int64_t i = 0; i < n; i++)
+        fit->losses[i] = loss_of(&model, &point, i);
+    return STATUS_OK;
+}
+
+enum status picard_log_likelihood(const struct training *training, double *value) {
+    struct picard_fit fit;
+    TRY(picard_measure_fit(training, &fit));
+    *value = fit.log_likelihood / (double)training->trainer->width;
     return STATUS_OK;
 }
 

@@ -55,10 +55,19 @@ void picard_gradient(const struct picard_model *model, const struct picard_point
 /* As solvers/hessian.h takes them. They last until the next call. */
 const double *picard_curvatures(const struct picard_model *model, const struct picard_point *point);
 
-/* The mean of -ln p in the extended model, summed over the components. */
-double picard_extended_loss(const struct picard_model *model, const struct picard_point *point);
+/* The mean of -ln p, summed over the components. */
+double picard_loss(const struct picard_model *model, const struct picard_point *point);
 
-/* Of trained weights and signs, as struct solver has it. Infomax's small bias is left out. */
+/* Of trained weights and signs, in nats per sample. Infomax's small bias is left out. */
+struct picard_fit {
+    double log_likelihood;
+    double *losses;           /* each component's mean of -ln p */
+    const double *covariance; /* of the samples that the weights apply to */
+};
+
+enum status picard_measure_fit(const struct training *training, struct picard_fit *fit);
+
+/* For each component, as struct solver has it. */
 enum status picard_log_likelihood(const struct training *training, double *value);
 
 /* As hessian_warn_if_far, for this model. */
