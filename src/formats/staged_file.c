@@ -1,7 +1,9 @@
 #include "formats/staged_file.h"
 
+#include "base/counts.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
+#include "base/parallel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -113,10 +115,29 @@ enum status staged_write(struct context *cx, struct staged_file *file, const voi
     return fwrite(data, 1, bytes, file->stream) == bytes ? STATUS_OK : fail_file(cx, file);
 }
 
-static enum status flush_to_disk(struct context *cx, struct staged_file *file) {
-    if (fflush(file->stream) != 0 || ferror(file->stream) ||
-        (file->destination && !os_sync(file->stream)))
-        return fail_file(cx, file);
+static enum status flush(struct context *cx, struct staged_file *file) {
+    return fflush(file->stream) != 0 || ferror(file->stream) ? fail_file(cx, file) : STATUS_OK;
+}
+
+static void sync_one(void *files, int64_t index, int worker) {
+    struct staged_file *file = (struct staged_file *)files + index;
+    (void)worker;
+    file->sync_failure = file->destination && !os_sync(file->stream) ? errno : 0;
+}
+
+/* Side by side, as each waits for the disk. */
+static enum status flush_to_disk(struct context *cx, struct staged_file *files, int count) {
+    int staged = 0;
+    for (struct staged_file *file = files; file < files + count; file++) {
+        TRY(file->stream ? flush(cx, file) : STATUS_OK);
+        staged += file->destination != NULL;
+    }
+    parallel_for((int)smaller(staged, MAX_WORKERS), count, sync_one, files);
+    for (struct staged_file *file = files; file < files + count; file++)
+        if (file->sync_failure) {
+            errno = file->sync_failure;
+            return fail_file(cx, file);
+        }
     return STATUS_OK;
 }
 
@@ -127,7 +148,7 @@ static const char *nameless_path(struct context *cx, const struct staged_file *f
 }
 
 enum status staged_contents(struct context *cx, struct staged_file *file, const char **path) {
-    TRY(flush_to_disk(cx, file));
+    TRY(flush(cx, file));
     *path = file->temporary_exists ? file->temporary : nameless_path(cx, file);
     return *path ? STATUS_OK : FAIL_MEMORY(cx);
 }
@@ -208,9 +229,7 @@ static enum status replace(struct context *cx, struct staged_file *files, int co
 }
 
 enum status staged_commit(struct context *cx, struct staged_file *files, int count) {
-    for (int i = 0; i < count; i++)
-        if (files[i].stream)
-            TRY(flush_to_disk(cx, &files[i]));
+    TRY(flush_to_disk(cx, files, count));
     if (count > 1)
         TRY(staged_lock(cx, files, count));
     if (postpone_signals)

@@ -15,6 +15,7 @@ struct staged_file {
     char *temporary;
     char *earlier; /* where the file that is replaced waits, until all the new ones are in place */
     bool replaces, temporary_exists, earlier_exists, is_in_place;
+    int sync_failure; /* an errno */
     struct file_lock lock;
 };
 
