@@ -24,6 +24,7 @@ def gather_description(items: dict[str, Any]) -> list[int]:
     count = items["components"]
     _take(items, "excerpts.")
     items["labels_reason"] = items.pop("labels.reason", None)
+    items["labels_lack_model"] = bool(items.pop("labels.lack_model", False))
     items["dipoles_reason"] = items.pop("dipoles.reason", None)
     measures, dipoles = _take(items, "measures."), _take(items, "dipoles.")
     for name in measures.keys() & _LISTS:

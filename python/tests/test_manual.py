@@ -29,7 +29,7 @@ def test_from_a_raw_file_to_cleaned_data(examples, shared, tmp_path, monkeypatch
     names = run(example)
     ica = names["ica"]
     assert ica.report_["verdict"] == "sound" and 0 in ica.exclude
-    if "model" not in (ica.report_["labels_reason"] or ""):
+    if not ica.report_["labels_lack_model"]:
         assert 0 in ica.labels_["eog"] and len(ica.labels_["brain"]) >= 5
 
     raw, clean = names["raw"], mne.io.read_raw("s01-clean_raw.fif")

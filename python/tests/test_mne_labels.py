@@ -61,7 +61,7 @@ def test_mne_icalabel_sees_the_components_at_eeglabs_scale(probe, fitted):
 @pytest.fixture
 def labelled(fitted):
     raw, ica = fitted
-    if "model" in (ica.report_["labels_reason"] or ""):
+    if ica.report_["labels_lack_model"]:
         pytest.skip(ica.report_["labels_reason"])
     return raw, ica
 

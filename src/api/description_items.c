@@ -83,6 +83,7 @@ void result_put_description(cudaica_result *result, const struct description *de
     put_excerpts(result, description);
     put_suggestions(result, description);
     result_put_text(result, "labels.reason", description->labelling.refusal);
+    result_put_number(result, "labels.lack_model", description->labelling.lacks_model);
     if (!description->labelling.refusal)
         result_put_array(result, "labels", description->labelling.probabilities,
                          description->of.components, LABEL_COUNT);

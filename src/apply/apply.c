@@ -201,7 +201,10 @@ static enum status apply_to_all(struct application *application) {
     struct results *results = &application->results;
     if (request->declared.path)
         TRY(name_runs(application));
-    TRY(results_load(cx, request->stem, results));
+    if (request->loaded)
+        *results = *request->loaded;
+    else
+        TRY(results_load(cx, request->stem, results));
     TRY(results_check_use(cx, results, request->result, request->force));
     TRY(components_choose(cx, request->remove, results, &application->choice));
     if (!request->declared.path)

@@ -3,11 +3,12 @@
 #define CUDAICA_APPLY_H
 
 #include "apply/repair.h"
-#include "formats/recording.h"
+#include "results/results.h"
 
 struct apply_request {
     const char *stem;
-    const char *output; /* a file; or a folder, in which each recording keeps its name */
+    const struct results *loaded; /* from that stem, with their maps; or null */
+    const char *output;           /* a file; or a folder, in which each recording keeps its name */
     const char *format; /* in a folder: "set", "brainvision" or "fdt"; null for the usual one */
     const char *remove; /* the list as it was typed; null for none */
     const char *result; /* the id that the results must have; null for any */

@@ -3,6 +3,7 @@
 #include "batch/parts.h"
 
 #include "base/os/files.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "formats/staged_file.h"
 #include "job/defaults.h"
@@ -32,17 +33,39 @@ static json_t *output_digests(struct context *cx, const struct job *job) {
     return object;
 }
 
+struct digesting {
+    const struct context *cx;
+    struct paths files;
+    json_t **digests;
+    _Atomic bool lacks_memory;
+};
+
+static void digest_one(void *shared, int64_t index, int worker) {
+    struct digesting *work = shared;
+    struct context own = {.stop = work->cx->stop};
+    (void)worker;
+    work->digests[index] = fingerprint_of_file(&own, work->files.items[index]);
+    work->lacks_memory |= own.arena.exhausted;
+    context_release(&own);
+}
+
 /* Of all that is read besides DataFile. */
 static json_t *companion_digests(struct context *cx, const char *data_file,
                                  const struct input *input) {
-    json_t *array = json_array();
+    struct digesting work = {.cx = cx};
     for (int64_t i = 0; i < input->files.count; i++)
         if (strcmp(input->files.items[i], data_file) != 0)
-            cx->arena.exhausted |=
-                json_array_append_new(array, fingerprint_of_file(cx, input->files.items[i])) != 0;
+            paths_add(cx, &work.files, input->files.items[i]);
     for (int64_t i = 0; i < input->sidecars.count; i++)
-        cx->arena.exhausted |=
-            json_array_append_new(array, fingerprint_of_file(cx, input->sidecars.items[i])) != 0;
+        paths_add(cx, &work.files, input->sidecars.items[i]);
+    work.digests = context_alloc(cx, work.files.count, sizeof(json_t *));
+    if (!work.digests)
+        return NULL;
+    parallel_for(parallel_share(cx), work.files.count, digest_one, &work);
+    cx->arena.exhausted |= work.lacks_memory;
+    json_t *array = json_array();
+    for (int64_t i = 0; i < work.files.count; i++)
+        cx->arena.exhausted |= json_array_append_new(array, work.digests[i]) != 0;
     return array;
 }
 

@@ -266,11 +266,10 @@ static void run_sequel(struct task *task, const struct batch_sequel *sequel) {
 
 static void attend_to(struct crew *crew, struct batch_entry *entry) {
     struct task task = {.crew = crew, .entry = entry, .job = entry->job};
-    struct context quiet = {.stop = crew->command->stop};
+    struct context quiet = {.stop = crew->command->stop, .workers = crew->cores_per_job};
     json_t *identity = NULL;
     task.cx = quiet;
     task.cx.messages.listener = (struct listener){pass_on_message, &task};
-    task.cx.workers = crew->cores_per_job;
     task.job.output_digests = json_object();
     if (entry->row.state == JOB_FAILED) {
         pass_on_warnings(&task, &entry->cx);

@@ -15,28 +15,32 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool has_edits(const struct batch_entry *entry) {
-    struct context cx = {0};
-    json_t *report = json_load_file(entry->job.report_file, 0, NULL);
-    bool is_edited = decisions_are_edited(&cx, entry->source->user, report);
-    json_decref(report);
-    context_release(&cx);
-    return is_edited;
-}
+/* What an earlier run's files say about training again. */
+struct earlier {
+    bool has_edits;
+    bool lacked_the_model; /* and no edits stand in for the labels that the rule needs */
+};
 
-/* Whether the rule needs labels, and the job went without them only for want of the model. */
-static bool lacked_the_model(const struct batch_entry *entry) {
+static struct earlier look_at_earlier(const struct batch_entry *entry) {
     const struct session *session = entry->source->user;
     struct context cx = {0};
     struct removal_rule rule;
     json_t *report = json_load_file(entry->job.report_file, 0, NULL);
-    const char *reason = json_string_value(json_object_get(report, "labels_reason"));
-    bool lacked = reason && strstr(reason, "ICLabel's model") &&
-                  removal_rule_read(&cx, session->request->remove, &rule) == STATUS_OK &&
-                  rule.names_labels && !decisions_are_edited(&cx, session, report);
+    struct earlier earlier = {.has_edits = decisions_are_edited(&cx, session, report)};
+    earlier.lacked_the_model =
+        !earlier.has_edits && json_is_true(json_object_get(report, "labels_lack_model")) &&
+        removal_rule_read(&cx, session->request->remove, &rule) == STATUS_OK && rule.names_labels;
     json_decref(report);
     context_release(&cx);
-    return lacked;
+    return earlier;
+}
+
+static bool has_edits(const struct batch_entry *entry) {
+    return look_at_earlier(entry).has_edits;
+}
+
+static bool lacked_the_model(const struct batch_entry *entry) {
+    return look_at_earlier(entry).lacked_the_model;
 }
 
 static enum status before_training(struct context *cx, const struct batch_entry *entry) {
@@ -208,6 +212,7 @@ static enum status apply_to_runs(struct cleaning_task *cleaning) {
     struct application *all = context_alloc(cx, runs, sizeof *all);
     struct apply_request shared = {
         .stem = session->source.stem,
+        .loaded = &cleaning->results,
         .remove = list_removed(cleaning),
         .force = session->batch->force,
         .declared.locations = cleaning->job->locations,
@@ -237,8 +242,11 @@ static enum status apply_to_runs(struct cleaning_task *cleaning) {
 }
 
 static enum status load_results(struct cleaning_task *cleaning) {
-    TRY(linalg_enter(cleaning->cx));
-    enum status status = results_load(cleaning->cx, cleaning->job->report_file, &cleaning->results);
+    struct context *cx = cleaning->cx;
+    TRY(results_take_report(cx, cleaning->job->report_file, cleaning->report, &cleaning->results));
+    TRY(linalg_enter(cx));
+    enum status status =
+        results_load_matrices(cx, cleaning->session->source.stem, &cleaning->results);
     linalg_leave();
     return status;
 }

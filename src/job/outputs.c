@@ -15,7 +15,7 @@ enum { CHUNK_VALUES = 1 << 18 };
 struct writer {
     struct context *cx;
     const struct job *job;
-    struct report report;
+    struct report *report;
     const struct fit *result;
     const cudaica_dataset *dataset;
     struct staged_file *file;
@@ -94,11 +94,12 @@ static enum status write_activations(const struct writer *writer) {
 }
 
 static enum status write_json(const struct writer *writer) {
-    return report_write_json(writer->cx, &writer->report, writer->file->stream);
+    return report_write_json(writer->cx, writer->report, writer->file->stream);
 }
 
 static enum status write_html(const struct writer *writer) {
-    return report_write_html(writer->cx, &writer->report, writer->file->stream);
+    return report_write_html(writer->cx, writer->report, writer->job->report_file != NULL,
+                             writer->file->stream);
 }
 
 /* Before the commit, after which another run may replace the file. A stop must not cut this short:
@@ -138,8 +139,8 @@ enum status outputs_write(struct context *cx, const struct job *asked,
         {"SignFile", job->sign_file, write_signs},
         {"MixingFile", job->mixing_file, write_mixing},
         {"SphereFile", job->sphere_file, write_sphere},
-        {"ReportFile", job->report_file, write_json},
         {"HtmlFile", job->html_file, write_html},
+        {"ReportFile", job->report_file, write_json},
         /* Last, so that where there are weights, the rest is theirs. */
         {"WeightsOutFile", job->weights_out_file, write_weights},
     };
@@ -147,10 +148,12 @@ enum status outputs_write(struct context *cx, const struct job *asked,
     enum { STREAM_BYTES = 256 << 10 }; /* a page in stdio's 4 KB takes hundreds of system calls */
     struct staged_file staged[AMICA_FILES + COUNT] = {{0}}, *files = staged + AMICA_FILES;
     bool made_folder = false;
-    struct writer writer = {.cx = cx, .job = job, .result = result, .dataset = dataset};
+    struct report report;
+    struct writer writer = {
+        .cx = cx, .job = job, .report = &report, .result = result, .dataset = dataset};
     if (job->report_file || job->html_file) {
-        TRY(report_plan(cx, job, recording, reading, result, &writer.report));
-        TRY(report_complete(cx, &writer.report));
+        TRY(report_plan(cx, job, recording, reading, result, &report));
+        TRY(report_complete(cx, &report));
     }
     writer.values = context_doubles(cx, CHUNK_VALUES);
     writer.narrowed = context_alloc(cx, CHUNK_VALUES, sizeof(float));

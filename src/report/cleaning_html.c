@@ -1,6 +1,7 @@
 #include "report/cleaning_html.h"
 
 #include "report/html.h"
+#include "report/svg_path.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,6 +14,7 @@
 #define AFTER_COLOUR "#1b4f8a"
 
 enum { HEIGHT = 330, LEFT = 52, TOP = 8, BOTTOM = 292 };
+enum { FINENESS = 10 }; /* a line's points are whole numbers, so many to a pixel */
 
 static void put_items(struct context *cx, FILE *page, struct paths items, bool are_paths) {
     for (int64_t i = 0; i < items.count; i++) {
@@ -107,8 +109,19 @@ static void put_tick(FILE *page, double x, double value) {
 }
 
 static void begin_line(FILE *page, bool is_after, double width) {
-    fprintf(page, "<polyline fill=\"none\" stroke=\"%s\" stroke-width=\"%g\" points=\"",
-            is_after ? AFTER_COLOUR : BEFORE_COLOUR, width);
+    fprintf(page,
+            "<path transform=\"scale(%g)\" fill=\"none\" stroke=\"%s\" stroke-width=\"%g\" d=\"",
+            1.0 / FINENESS, is_after ? AFTER_COLOUR : BEFORE_COLOUR, FINENESS * width);
+}
+
+static void add_point(FILE *page, struct svg_path *line, bool is_first, double x, double y) {
+    svg_path_add_point(page, line, is_first, (int)lround(FINENESS * x),
+                       (int)lround(FINENESS * fmax(0, fmin(HEIGHT, y))));
+}
+
+static void end_line(FILE *page, struct svg_path *line) {
+    svg_path_flush(page, line);
+    fputs("\"/>\n", page);
 }
 
 /* A round number of microvolts between channels, at which the cleaned signals hardly overlap. */
@@ -134,10 +147,11 @@ static void plot_signals(struct context *cx, FILE *page, const struct cleaning_o
     for (int64_t row = 0; row < 2 * channels; row++) {
         double middle = TOP + lane * ((double)(row % channels) + 1.5);
         begin_line(page, row >= channels, 0.7);
+        struct svg_path line = {0};
         for (int64_t t = 0; t < points; t++)
-            fprintf(page, "%.1f,%.1f ", LEFT + (RIGHT - LEFT) * (double)t / (double)points,
-                    fmax(0, fmin(HEIGHT, middle - lane * values[row * points + t] / spacing)));
-        fputs("\"/>\n", page);
+            add_point(page, &line, t == 0, LEFT + (RIGHT - LEFT) * (double)t / (double)points,
+                      middle - lane * values[row * points + t] / spacing);
+        end_line(page, &line);
         if (row < channels) {
             fprintf(page, "<text x=\"%d\" y=\"%.1f\" class=\"end\">", LEFT - 6, middle + 4);
             html_text(cx, page, outcome->shown_channels.items[row]);
@@ -174,11 +188,13 @@ static void plot_spectra(FILE *page, const cudaica_result *figures) {
     }
     for (int64_t side = 0; side < 2; side++) {
         begin_line(page, side, 1.6);
+        struct svg_path line = {0};
         for (int64_t bin = 0; bin < bins; bin++)
-            fprintf(page, "%.1f,%.1f ", LEFT + (RIGHT - LEFT) * (double)(bin + 1) / (double)bins,
-                    BOTTOM - (BOTTOM - TOP) * fmax(0, log10(values[side * bins + bin]) - low) /
-                                 (high - low));
-        fputs("\"/>\n", page);
+            add_point(page, &line, bin == 0,
+                      LEFT + (RIGHT - LEFT) * (double)(bin + 1) / (double)bins,
+                      BOTTOM - (BOTTOM - TOP) * fmax(0, log10(values[side * bins + bin]) - low) /
+                                   (high - low));
+        end_line(page, &line);
     }
     end_plot(page, WIDTH, "Hz");
 }

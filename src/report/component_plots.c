@@ -1,6 +1,7 @@
 #include "report/component_plots.h"
 
 #include "base/counts.h"
+#include "report/svg_path.h"
 
 #include <math.h>
 
@@ -56,37 +57,6 @@ static int height_of(double value, double bottom, double top) {
     return (int)lround(DOWN * (1 - fmin(1, fmax(0, (value - bottom) / (top - bottom)))));
 }
 
-/* A page has some 100,000 points, which would take stdio most of its time. */
-struct path {
-    size_t length;
-    char text[1024];
-};
-
-static void path_write(FILE *page, struct path *path) {
-    fwrite(path->text, 1, path->length, page);
-    path->length = 0;
-}
-
-/* Adds a character, and then a number that is not negative. */
-static void path_add(FILE *page, struct path *path, char before, int number) {
-    char digits[12];
-    size_t count = 0;
-    do
-        digits[count++] = (char)('0' + number % 10);
-    while ((number /= 10) > 0);
-    if (path->length + count >= sizeof path->text)
-        path_write(page, path);
-    path->text[path->length++] = before;
-    while (count > 0)
-        path->text[path->length++] = digits[--count];
-}
-
-/* The first point starts the line. */
-static void path_add_point(FILE *page, struct path *path, bool is_first, int across, int down) {
-    path_add(page, path, is_first ? 'M' : ' ', across);
-    path_add(page, path, ' ', down);
-}
-
 static int place_of(int64_t sample, struct sample_range shown) {
     return (int)(ACROSS * (sample - shown.first) / (shown.end - shown.first));
 }
@@ -140,11 +110,11 @@ void plot_spectrum(FILE *page, const struct components *components, const struct
     for (int db = 10; db < SPECTRUM_DB; db += 10)
         fprintf(page, "M0 %dH%d", DOWN * db / SPECTRUM_DB, ACROSS);
     fputs("\"/><path class=\"curve\" d=\"", page);
-    struct path path = {0};
+    struct svg_path path = {0};
     for (int bin = 1; bin < bins; bin++)
-        path_add_point(page, &path, bin == 1, ACROSS * bin / (bins - 1),
-                       height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
-    path_write(page, &path);
+        svg_path_add_point(page, &path, bin == 1, ACROSS * bin / (bins - 1),
+                           height_of(10 * log10(density[bin]), top - SPECTRUM_DB, top));
+    svg_path_flush(page, &path);
     fputs("\"/>", page);
     end_plot(page, SPECTRUM_PIXELS, 0, (bins - 1) * components->spectrum_step,
              axis->sample_rate > 0 ? "Hz" : "");
@@ -169,11 +139,11 @@ void plot_excerpt(FILE *page, const struct components *components, const struct 
     begin_plot(page, "stretch", "Time course", EXCERPT_PIXELS);
     mark_edges(page, &axis->unbroken, shown);
     fputs("<path class=\"trace\" d=\"", page);
-    struct path path = {0};
+    struct svg_path path = {0};
     for (int i = 0; i < points; i++)
-        path_add_point(page, &path, i == 0, ACROSS * i / points,
-                       height_of(values[i], middle - half, middle + half));
-    path_write(page, &path);
+        svg_path_add_point(page, &path, i == 0, ACROSS * i / points,
+                           height_of(values[i], middle - half, middle + half));
+    svg_path_flush(page, &path);
     fputs("\"/>", page);
     end_time_plot(page, EXCERPT_PIXELS, axis, shown);
 }
@@ -193,12 +163,12 @@ void plot_variance(FILE *page, const struct components *components, const struct
     int from = place_of(shown.first, whole), to = (int)larger(from + 4, place_of(shown.end, whole));
     fprintf(page, "<path class=\"shown\" d=\"M%d 0H%dV%dH%dz\"/><path class=\"bars\" d=\"M0 %d",
             from, to, DOWN, from, DOWN);
-    struct path path = {0};
+    struct svg_path path = {0};
     for (int part = 0; part < parts; part++) {
-        path_add(page, &path, 'V', height_of(variances[part], 0, top));
-        path_add(page, &path, 'H', ACROSS * (part + 1) / parts);
+        svg_path_add(page, &path, 'V', height_of(variances[part], 0, top));
+        svg_path_add(page, &path, 'H', ACROSS * (part + 1) / parts);
     }
-    path_write(page, &path);
+    svg_path_flush(page, &path);
     fprintf(page, "V%dz\"/><use href=\"#marks\"/>", DOWN);
     end_time_plot(page, VARIANCE_PIXELS, axis, whole);
 }

@@ -39,6 +39,8 @@ struct report {
     struct components components;
     bool *chosen;              /* for removal: those that the library suggests */
     const char *apply_command; /* null without a stem */
+
+    const char *json; /* once it has been composed */
 };
 
 /* Comes before either form is written. */
@@ -48,8 +50,14 @@ enum status report_complete(struct context *cx, struct report *report);
 const char *report_list_chosen(struct context *cx, const struct report *report, const char *before,
                                const char *between);
 
-/* Errors of writing are left in the stream. */
+/* Errors of writing are left in the stream. The page comes first, since the JSON is composed
+ * meanwhile if it is wanted too. */
+enum status report_write_html(struct context *cx, struct report *report, bool json_is_wanted,
+                              FILE *stream);
 enum status report_write_json(struct context *cx, const struct report *report, FILE *stream);
-enum status report_write_html(struct context *cx, const struct report *report, FILE *stream);
+
+/* For those two. The text is null for lack of memory. */
+enum status report_compose_page(struct context *cx, const struct report *report, FILE *stream);
+const char *report_compose_json(struct context *cx, const struct report *report);
 
 #endif

@@ -198,7 +198,7 @@ static void put_provenance(struct context *cx, FILE *page, const struct report *
     fputs("</table>\n</details>\n", page);
 }
 
-enum status report_write_html(struct context *cx, const struct report *report, FILE *stream) {
+enum status report_compose_page(struct context *cx, const struct report *report, FILE *stream) {
     int64_t others = report->recording->input.runs - 1;
     const char *title = context_format(cx, "ICA of %s", basename(report->runs[0].file));
     if (title && others > 0)

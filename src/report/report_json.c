@@ -205,6 +205,8 @@ static void put_labels_and_dipoles(struct context *cx, json_t *root, const struc
                          number(all->residual_variances.values[k])));
     put(cx, root, "labels", labels);
     put(cx, root, "labels_reason", text(cx, cudaica_text(report->result->all, "labels.reason")));
+    put(cx, root, "labels_lack_model",
+        json_boolean(cudaica_number(report->result->all, "labels.lack_model") > 0));
     put(cx, root, "dipoles", dipoles);
     put(cx, root, "dipoles_reason", text(cx, cudaica_text(report->result->all, "dipoles.reason")));
 }
@@ -356,7 +358,7 @@ static void put_outcome(struct context *cx, json_t *root, const struct fit *resu
         isnan(unlikely) ? json_null() : json_integer((json_int_t)unlikely));
 }
 
-enum status report_write_json(struct context *cx, const struct report *report, FILE *stream) {
+const char *report_compose_json(struct context *cx, const struct report *report) {
     const struct fit *result = report->result;
     json_t *root = json_object();
     put(cx, root, "schema_version", json_integer(SCHEMA_VERSION));
@@ -388,8 +390,10 @@ enum status report_write_json(struct context *cx, const struct report *report, F
     put(cx, root, "history", list_history(cx, result));
     put_choosing(cx, root, report);
 
-    bool dumped = json_dumpf(root, stream, JSON_INDENT(2)) == 0;
+    char *dumped = json_dumps(root, JSON_INDENT(2));
+    const char *kept =
+        dumped ? arena_copy(&cx->arena, dumped, (int64_t)strlen(dumped) + 1, 1) : NULL;
+    free(dumped);
     json_decref(root);
-    fputc('\n', stream);
-    return cx->arena.exhausted || (!dumped && !ferror(stream)) ? FAIL_MEMORY(cx) : STATUS_OK;
+    return cx->arena.exhausted ? NULL : kept;
 }

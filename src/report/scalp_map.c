@@ -185,13 +185,21 @@ static enum status put_picture(struct context *cx, FILE *page, const double *pic
     for (int pixel = 0; pixel < PIXELS; pixel++)
         rows[pixel / SIDE][1 + pixel % SIDE] =
             (unsigned char)lround(SHADES * (1 + fmax(-1, fmin(1, picture[pixel] / limit))));
-    uLongf bytes = sizeof packed;
-    if (compress(packed, &bytes, (const Bytef *)rows, sizeof rows) != Z_OK)
+    /* zlib's usual tables take longer to clear than so small a picture takes to pack. */
+    enum { WINDOW_BITS = 11, MEMORY_LEVEL = 5 };
+    z_stream stream = {.next_in = rows[0],
+                       .avail_in = sizeof rows,
+                       .next_out = packed,
+                       .avail_out = sizeof packed};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
         return FAIL_MEMORY(cx);
+    deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
     fputs("data:image/png,%89PNG%0D%0A%1A%0A", page);
     put_png_chunk(page, "IHDR", header, sizeof header);
     put_png_chunk(page, "PLTE", palette, sizeof palette);
-    put_png_chunk(page, "IDAT", packed, bytes);
+    put_png_chunk(page, "IDAT", packed, stream.total_out);
     put_png_chunk(page, "IEND", "", 0);
     return STATUS_OK;
 }

@@ -161,7 +161,9 @@ static void take_labels(struct context *cx, const json_t *report, struct results
             json_number_value(json_array_get(json_array_get(rows, k / LABELS), k % LABELS));
 }
 
-static enum status take_report(struct context *cx, const json_t *report, struct results *results) {
+enum status results_take_report(struct context *cx, const char *path, const json_t *report,
+                                struct results *results) {
+    *results = (struct results){.report_file = path};
     if (!says(report, "program", PACKAGE_NAME))
         return FAIL(cx, STATUS_DATA,
                     "%s is not one of cudaica's reports (a BIDS sidecar, perhaps); STEM is what "
@@ -196,7 +198,7 @@ enum status results_load_report(struct context *cx, const char *path, struct res
     if (!report)
         return FAIL(cx, STATUS_DATA, "the report %s is damaged: %s, in line %d", path, error.text,
                     error.line);
-    enum status status = take_report(cx, report, results);
+    enum status status = results_take_report(cx, path, report, results);
     json_decref(report);
     return status;
 }

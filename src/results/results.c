@@ -92,18 +92,20 @@ enum status results_read_maps(struct context *cx, const char *path, struct resul
 
 enum status results_load(struct context *cx, const char *name, struct results *results) {
     const char *stem = results_stem(cx, name);
-    if (!stem)
-        return FAIL_MEMORY(cx);
-    const char *report = context_format(cx, "%s.json", stem);
-    const char *weights = context_format(cx, "%s.wts", stem);
-    const char *sphere = context_format(cx, "%s.sph", stem);
-    const char *maps = context_format(cx, "%s.winv", stem);
-    if (cx->arena.exhausted)
+    const char *report = stem ? context_format(cx, "%s.json", stem) : NULL;
+    if (!report)
         return FAIL_MEMORY(cx);
     TRY(results_load_report(cx, report, results));
+    return results_load_matrices(cx, stem, results);
+}
+
+enum status results_load_matrices(struct context *cx, const char *stem, struct results *results) {
+    const char *maps = context_format(cx, "%s.winv", stem);
     results->stem = stem;
-    results->weights_file = weights;
-    results->sphere_file = sphere;
+    results->weights_file = context_format(cx, "%s.wts", stem);
+    results->sphere_file = context_format(cx, "%s.sph", stem);
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
     TRY(results_read_unmixing(cx, results));
     /* A .winv beside the results of a job that wrote none is some other job's. */
     if (results_setting(results, "MixingFile") && os_exists(maps))

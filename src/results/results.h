@@ -58,13 +58,19 @@ const char *results_stem(struct context *cx, const char *name);
 /* Whether the file is a report of cudaica's, and not some other JSON such as a BIDS sidecar. */
 bool results_is_report(const char *path);
 
-/* Reads a report alone, and no matrix. */
+/* A report alone, and no matrix: from its file, or as it has been parsed. */
 enum status results_load_report(struct context *cx, const char *path, struct results *results);
+struct json_t;
+enum status results_take_report(struct context *cx, const char *path, const struct json_t *report,
+                                struct results *results);
 
-/* The next four belong between linalg_enter and linalg_leave. */
+/* The next five belong between linalg_enter and linalg_leave. */
 
 /* Refuses files that are not from one job. `name` is their stem, or any of them. */
 enum status results_load(struct context *cx, const char *name, struct results *results);
+
+/* The same, for results that have their report. */
+enum status results_load_matrices(struct context *cx, const char *stem, struct results *results);
 
 /* Weights and a sphere without a report, from any program. Their sizes tell their shape and type.
  */

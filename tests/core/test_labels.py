@@ -122,6 +122,7 @@ def test_data_that_do_not_suit_iclabel_still_get_dipoles(
 ):
     report = decompose(write_simulated(tmp_path / "a.set", scale * simulated(), **fields), *FEW)
     assert report["labels"] is None and cause in report["labels_reason"]
+    assert report["labels_lack_model"] is False
     assert len(report["dipoles"]) == 4
 
 
@@ -184,6 +185,7 @@ def test_a_job_goes_on_without_a_sound_model(tmp_path, label_model, monkeypatch,
     monkeypatch.setenv("CUDAICA_LABEL_MODEL", str(tmp_path))
     report = decompose(write_simulated(tmp_path / "a.set", simulated()), *FEW)
     assert report["labels"] is None and len(report["dipoles"]) == 4
+    assert report["labels_lack_model"] is True
     assert "iclabel.f32" in report["labels_reason"] and "label-model" in report["labels_reason"]
 
 

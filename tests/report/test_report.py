@@ -63,6 +63,7 @@ FIELDS = {
     "suggested": list,
     "labels": type(None),
     "labels_reason": str,
+    "labels_lack_model": bool,
     "dipoles": type(None),
     "dipoles_reason": str,
     "hints": list,

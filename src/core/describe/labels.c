@@ -92,9 +92,11 @@ enum status labels_plan(struct context *cx, const struct scalp *scalp, const dou
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     if (!*refusal)
-        TRY(label_model_load(cx, &labelling->model, refusal));
-    if (!*refusal)
         TRY(feature_images(cx, scalp, labelling->inputs.images, refusal));
+    if (!*refusal) {
+        TRY(label_model_load(cx, &labelling->model, refusal));
+        labelling->lacks_model = *refusal != NULL;
+    }
     return STATUS_OK;
 }
 

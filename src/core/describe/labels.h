@@ -17,6 +17,7 @@ enum status labels_classify(struct trainer *trainer, const struct label_model *m
 
 struct labelling {
     const char *refusal; /* why there are no labels; if set, the rest is unused */
+    bool lacks_model;    /* and nothing else */
     struct label_model model;
     struct feature_plan features;
     struct label_inputs inputs;
