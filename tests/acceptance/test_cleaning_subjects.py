@@ -1,8 +1,11 @@
 """`cudaica clean` on real subjects, judged through MNE and MNE-BIDS, and its pages in a browser."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,11 +67,23 @@ def test_mne_bids_reads_the_derivative(tmp_path, label_model, form):
         assert after.info["line_freq"] == 60 and len(before.annotations) == 30
         assert list(after.annotations.description) == list(before.annotations.description)
         np.testing.assert_allclose(after.annotations.onset, before.annotations.onset, atol=1e-6)
-    if validator := shutil.which("bids-validator-deno"):
-        checked = subprocess.run([validator, out], capture_output=True, text=True, check=False)
-        assert checked.returncode == 0, checked.stdout
     if form == "set":
         look_at([out / "cudaica-summary.html", *out.rglob("*_desc-ica.html")], tmp_path)
+    validate(out, tmp_path)
+
+
+def validate(dataset, folder):
+    places = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    validator = shutil.which("bids-validator-deno", path=places)
+    if not validator:
+        pytest.skip("bids-validator-deno is not installed")
+    offline = {"DENO_NO_UPDATE_CHECK": "1", "DENO_DIR": str(folder / "deno")}
+    checked = subprocess.run(
+        [validator, "--json", dataset], env=os.environ | offline, capture_output=True, check=False
+    )
+    found = json.loads(checked.stdout)
+    assert [issue for issue in found["issues"]["issues"] if issue["severity"] == "error"] == []
+    assert checked.returncode == 0 and found["summary"]["subjects"] == ["04"]
 
 
 def look_at(pages, folder):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from cluster import running_cluster
 from support import Exit, binary, studies
+from support.cleaning import QUICK, set_statuses, simulated_session, write_runs
 from support.studies import LONG, Study
 
 SMALL = ["--cpus-per-task=1"]
@@ -114,6 +115,27 @@ def test_a_task_that_stops_for_good_resumes_when_submitted_again(cluster, tmp_pa
     (second_log,) = tmp_path.glob("cudaica-slurm-*/task-1.log")
     assert "Resuming" in second_log.read_text()
     assert study.results() == alone
+
+
+def test_a_bids_study_is_cleaned_and_then_follows_an_edit(cluster, tmp_path):
+    data = simulated_session()[0]
+    for name in "sub-01", "sub-02", "sub-03":
+        write_runs(tmp_path, data, [f"my study/{name}/eeg/{name}_task-{t}_eeg.set" for t in "xy"])
+    (tmp_path / "my study/sub-02/eeg/sub-02_task-y_eeg.set").write_text("damaged")
+    study = Study(tmp_path, "")
+    command = ["clean", "my study", "-o", "out", "--remove", "none", "--pca", 8, *QUICK]
+    command += ["--tasks", 2, "--gpus", 0, "--wait", "--", *SMALL]
+    assert submit(study, *command)[0].status == Exit.SOME_FAILED
+    assert study.statuses("out") == ["done", "failed", "done"]
+    assert len(list(tmp_path.glob("out/sub-*/eeg/*_desc-clean_eeg.set"))) == 4
+    assert (tmp_path / "out/dataset_description.json").exists()
+
+    results = tmp_path / "out/sub-03/eeg"
+    trained = (results / "sub-03_desc-ica.wts").stat().st_ino
+    set_statuses(results / "sub-03_desc-ica_components.tsv", [0, 1])
+    submit(study, *command)
+    assert [row["removed_components"] for row in study.rows("out")] == ["0", "", "2"]
+    assert (results / "sub-03_desc-ica.wts").stat().st_ino == trained
 
 
 def test_names_reach_the_tasks_as_text(cluster, tmp_path):
