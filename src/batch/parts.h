@@ -16,6 +16,9 @@ json_t *record_identity(struct context *cx, const struct job *job, const struct 
 bool record_recall(struct context *cx, struct batch_entry *entry, const struct input *input,
                    const json_t *identity);
 
+/* The same for a job that was refused unread, and so has a null identity. */
+bool record_recall_refusal(struct batch_entry *entry);
+
 /* Whether the entry's last run left results, whatever its settings were. */
 bool record_has_result(const struct batch_entry *entry);
 

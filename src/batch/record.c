@@ -186,6 +186,17 @@ bool record_recall(struct context *cx, struct batch_entry *entry, const struct i
     return holds;
 }
 
+bool record_recall_refusal(struct batch_entry *entry) {
+    struct batch_row row = {0};
+    json_t *record = json_load_file(entry->record_file, 0, NULL);
+    bool holds = json_is_null(json_object_get(record, "identity")) &&
+                 read_row(&entry->cx, record, &row) && row.state == JOB_FAILED;
+    json_decref(record);
+    if (holds)
+        entry->row = row;
+    return holds;
+}
+
 bool record_has_result(const struct batch_entry *entry) {
     json_t *record = json_load_file(entry->record_file, 0, NULL);
     bool has = json_is_object(json_object_get(record, "outputs"));

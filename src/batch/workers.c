@@ -207,6 +207,28 @@ static void pass_on_warnings(struct task *task, const struct context *earlier) {
         context_say(&task->cx, warning_kind(warning), "%s", warning->text);
 }
 
+/* Before the files are scanned and checksummed. The library has the last word, but is asked only
+ * where the host's whole memory falls short, since other jobs may be holding the card's. */
+static enum status refuse_if_too_large(struct task *task, struct context *quiet) {
+    struct batch_entry *entry = task->entry;
+    struct job fitted = entry->job;
+    struct recording shape;
+    struct memory_need need;
+    struct demand demand;
+    if (!job_is_slow_to_read(quiet, &fitted) || record_has_result(entry))
+        return STATUS_OK;
+    TRY(job_describe_shape(quiet, &fitted, &shape));
+    TRY(job_fit_to_shape(quiet, &fitted, &shape, &need));
+    TRY(find_demand(task, quiet, &fitted, &shape, need, &demand));
+    bool may_fit = demand.host_bytes <= task->crew->machine.cpu.bytes;
+    enum status status = may_fit ? STATUS_OK : job_check_shape(quiet, &entry->job);
+    if (status != STATUS_OK) {
+        entry->row = (struct batch_row){JOB_FAILED, .message = quiet->messages.failure};
+        (void)record_write(&task->cx, entry, json_null(), NULL);
+    }
+    return status;
+}
+
 /* `quiet` has no listener, since the run itself will warn of the same things. */
 static enum status settle(struct task *task, struct context *quiet, json_t **identity) {
     struct batch_entry *entry = task->entry;
@@ -214,13 +236,18 @@ static enum status settle(struct task *task, struct context *quiet, json_t **ide
     struct recording shape;
     struct memory_need need;
     struct demand demand;
+    bool merges = task->crew->batch->request->merge;
+    if (merges && record_recall_refusal(entry))
+        return STATUS_OK;
+    if (!merges)
+        TRY(refuse_if_too_large(task, quiet));
     TRY(job_describe_input(quiet, &fitted, &shape));
     TRY(job_fit_to_shape(quiet, &fitted, &shape, &need));
     *identity = record_identity(quiet, &entry->job, &shape.input);
     bool recalled = record_recall(quiet, entry, &shape.input, *identity);
     if (quiet->arena.exhausted || !task->job.output_digests)
         return FAIL_MEMORY(quiet);
-    if (task->crew->batch->request->merge)
+    if (merges)
         return STATUS_OK;
     const struct batch_sequel *sequel = task->crew->batch->request->sequel;
     if (recalled && row_has_result(&entry->row) && !(sequel && sequel->must_redo(entry))) {

@@ -108,11 +108,15 @@ static enum status describe_input(struct context *cx, struct job *job, bool want
     return job_suit_format(cx, job, &recording->input);
 }
 
+enum status job_describe_shape(struct context *cx, struct job *job, struct recording *shape) {
+    return describe_input(cx, job, true, shape);
+}
+
 static enum status check_shape(struct context *quiet, struct job job) {
     struct recording shape;
     cudaica_data *data = NULL;
     cudaica_options *options = NULL;
-    TRY(describe_input(quiet, &job, true, &shape));
+    TRY(job_describe_shape(quiet, &job, &shape));
     enum status status = job_library_data(quiet, &shape, &data);
     if (status == STATUS_OK)
         status = job_library_options(quiet, &job, &options);
@@ -123,22 +127,30 @@ static enum status check_shape(struct context *quiet, struct job job) {
     return status;
 }
 
-/* Finding an EDF file's events takes a pass over it, so a job that is too large is refused first.
- * A batch has yet to choose the job's device. */
-enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
+enum status job_check_shape(struct context *cx, const struct job *job) {
+    struct context quiet = {.stop = cx->stop, .workers = cx->workers};
+    enum status status = check_shape(&quiet, *job);
+    if (status != STATUS_OK)
+        context_set_failure(cx, "%s", quiet.messages.failure);
+    context_release(&quiet);
+    return status;
+}
+
+bool job_is_slow_to_read(struct context *cx, const struct job *job) {
     const int64_t slow_bytes = INT64_C(4) << 30;
+    const struct paths others = job_likely_inputs(cx, job);
     int64_t bytes = os_facts_of(job->data_file).bytes;
-    for (int64_t r = 0; r < job->later_runs.count; r++)
-        bytes += os_facts_of(job->later_runs.items[r]).bytes;
-    if (bytes > slow_bytes && !job->in_batch && recording_describes_itself(job->data_file) &&
-        !path_has_extension(job->data_file, ".set")) {
-        struct context quiet = {.stop = cx->stop, .workers = cx->workers};
-        enum status status = check_shape(&quiet, *job);
-        if (status != STATUS_OK)
-            context_set_failure(cx, "%s", quiet.messages.failure);
-        context_release(&quiet);
-        TRY(status);
-    }
+    for (int64_t i = 0; i < others.count; i++)
+        bytes += os_facts_of(others.items[i]).bytes;
+    return bytes > slow_bytes;
+}
+
+/* Finding an EDF file's events takes a pass over it, so a job that is too large is refused first.
+ * A batch has done that already. */
+enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording) {
+    if (!job->in_batch && recording_describes_itself(job->data_file) &&
+        !path_has_extension(job->data_file, ".set") && job_is_slow_to_read(cx, job))
+        TRY(job_check_shape(cx, job));
     return describe_input(cx, job, false, recording);
 }
 

@@ -39,11 +39,11 @@ struct job {
     enum dialect dialect;
     enum release release;
     bool seed_was_drawn;
-    bool checkpoint_is_hidden;     /* a batch chose it, so one that does not fit is discarded */
-    bool force;                    /* it may replace any file but its inputs */
-    bool has_run_before;           /* as a batch's record shows, so damaged outputs are its own */
-    const char *stem;              /* of the outputs that nobody named; null if there are none */
-    bool in_batch;                 /* so its keys are meant for other recordings too */
+    bool checkpoint_is_hidden; /* a batch chose it, so one that does not fit is discarded */
+    bool force;                /* it may replace any file but its inputs */
+    bool has_run_before;       /* as a batch's record shows, so changed outputs do not stop it */
+    const char *stem;          /* of the outputs that nobody named; null if there are none */
+    bool in_batch;             /* so its keys are meant for other recordings too */
     struct json_t *output_digests; /* null, or an object that gets one for each output written */
     const char *script_file, *log_file; /* no output may replace these, */
     struct paths input_files;           /* nor those that the described recording reads */
@@ -83,6 +83,14 @@ void job_drop_needless_signs(struct context *cx, struct job *job);
 
 /* Finds the shape of the DataFile. One that the file itself gives goes into the job. */
 enum status job_describe_input(struct context *cx, struct job *job, struct recording *recording);
+
+/* The same without the events, which may take a pass over the file. */
+enum status job_describe_shape(struct context *cx, struct job *job, struct recording *shape);
+
+/* Whether such a pass takes so long that job_check_shape should come first. That refuses a job that
+ * is too large for the machine. */
+bool job_is_slow_to_read(struct context *cx, const struct job *job);
+enum status job_check_shape(struct context *cx, const struct job *job);
 
 struct memory_need {
     int64_t host_bytes, card_bytes;

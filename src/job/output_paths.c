@@ -5,6 +5,7 @@
 #include "job/keys.h"
 #include "results/replacing.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* The largest error, relative to a channel's size, at which maps still count as right. */
@@ -64,8 +65,8 @@ static const char *path_by_stem(const struct job *job, const char *name) {
     return job->is_named_by_stem[key - job_keys] ? key_path(job, key) : NULL;
 }
 
-enum status outputs_check_replacing(struct context *cx, const struct job *job,
-                                    const struct recording *recording) {
+static enum status check_replacing(struct context *cx, const struct job *job,
+                                   const struct recording *recording, bool allows_changes) {
     if (!job->stem)
         return STATUS_OK;
     const char *witness = context_format(cx, "%s.json", job->stem);
@@ -76,15 +77,59 @@ enum status outputs_check_replacing(struct context *cx, const struct job *job,
         return FAIL_MEMORY(cx);
     if (!files.report && results_is_report(job->report_file))
         witness = job->report_file;
-    if (job->has_run_before)
+    if (allows_changes)
         files = (struct result_files){.report = results_is_report(witness) ? witness : NULL};
     return replacing_check_results(cx, recording, &files, witness);
+}
+
+static const char *const stem_keys[] = {"WeightsOutFile", "SphereFile", "MixingFile", "ReportFile",
+                                        "HtmlFile"};
+
+/* STEM-edited, or else STEM-edited2 and so on. */
+static const char *find_free_stem(struct context *cx, const char *stem) {
+    for (int number = 1;; number++) {
+        const char *tried = context_format(cx, "%s-edited%.0d", stem, number > 1 ? number : 0);
+        bool is_taken = false;
+        for (const char *const *ending = result_extensions; tried && *ending; ending++) {
+            const char *path = context_format(cx, "%s%s", tried, *ending);
+            is_taken |= path && os_is_listed(path);
+        }
+        if (!is_taken)
+            return tried;
+    }
+}
+
+/* Damage cannot be told from a user's work, and the files mean something only together. */
+static enum status move_aside(struct context *cx, const struct job *job) {
+    const char *stem = find_free_stem(cx, job->stem);
+    for (size_t i = 0; i < sizeof stem_keys / sizeof *stem_keys; i++) {
+        const char *path = path_by_stem(job, stem_keys[i]);
+        if (replacing_is_harmless(path))
+            continue;
+        const char *kept = stem ? context_format(cx, "%s%s", stem, strrchr(path, '.')) : NULL;
+        if (cx->arena.exhausted)
+            return FAIL_MEMORY(cx);
+        if (!os_rename(path, kept))
+            return FAIL(cx, STATUS_OUTPUT, "cannot keep %s as %s: %s", path, kept, strerror(errno));
+    }
+    context_note(cx, "the earlier results had been edited or damaged, and are kept as %s.*",
+                 basename(stem));
+    return STATUS_OK;
+}
+
+enum status outputs_make_way(struct context *cx, const struct job *job,
+                             const struct recording *recording) {
+    enum status status = check_replacing(cx, job, recording, false);
+    if (status != STATUS_OUTPUT || !job->has_run_before)
+        return status;
+    TRY(check_replacing(cx, job, recording, true));
+    return move_aside(cx, job);
 }
 
 enum status outputs_check(struct context *cx, const struct job *job,
                           const struct recording *recording) {
     TRY(check_paths(cx, job));
-    enum status status = outputs_check_replacing(cx, job, recording);
+    enum status status = check_replacing(cx, job, recording, job->has_run_before);
     if (status != STATUS_OUTPUT || !job->force)
         return status;
     context_log(cx, "--force replaces files under %s that are not this recording's results",

@@ -119,7 +119,7 @@ static enum status commit(struct context *cx, const struct job *job,
                           const struct recording *recording, struct staged_file *files, int count) {
     if (job->stem && !job->force) { /* another recording's job may have finished meanwhile */
         TRY(staged_lock(cx, files, count));
-        TRY(outputs_check_replacing(cx, job, recording));
+        TRY(outputs_make_way(cx, job, recording));
     }
     return staged_commit(cx, files, count);
 }

@@ -7,13 +7,14 @@
 #include "report/fit.h"
 
 /* Refuses, before any training, an output that cannot be written or would replace an input or
- * another output, and whatever outputs_check_replacing does unless the job has `force`. */
+ * another output. Without `force`, files that nobody named must be this recording's results. */
 enum status outputs_check(struct context *cx, const struct job *job,
                           const struct recording *recording);
 
-/* Refuses to replace files that nobody named, unless they are this recording's earlier results. */
-enum status outputs_check_replacing(struct context *cx, const struct job *job,
-                                    const struct recording *recording);
+/* Checks that last rule again, just before the files are replaced. A batch's job whose own results
+ * have been changed moves them aside. */
+enum status outputs_make_way(struct context *cx, const struct job *job,
+                             const struct recording *recording);
 
 /* Where the maps go, or null. Without a MixingFile they go beside the weights, if there is a
  * report, if earlier maps lie there, or if pinv would get them wrong, which this also says. */

@@ -72,10 +72,37 @@ def test_an_output_that_is_not_whole_is_made_again(study, damage):
     assert study.results() == whole
 
 
+def test_edited_results_are_made_again_and_kept(tmp_path):
+    study = Study(tmp_path, "")
+    study.add_set("one.set")
+    study.scripts = ["one.set", "--stop", 1]
+    assert rerun(study) == ["done"]
+    trained = (tmp_path / "one.wts").read_bytes()
+    for kept, name in ("one-edited", "one.wts"), ("one-edited2", "one.json"):
+        (tmp_path / name).write_text("my own work")
+        study.batch().succeeded().noted(f"kept as {kept}.*")
+        assert (tmp_path / name.replace("one", kept)).read_text() == "my own work"
+        assert len(list(tmp_path.glob(f"{kept}.*"))) == 5
+        assert (tmp_path / "one.wts").read_bytes() == trained
+    assert rerun(study) == ["skipped"]
+    assert rerun(study, "--seed", 2) == ["done"] and not list(tmp_path.glob("*edited3*"))
+
+
 def test_a_damaged_record_only_repeats_its_job(study):
     (record,) = (study.folder / ".cudaica-batch").glob("a.sc-*")
     os.truncate(record, 50)
     assert rerun(study) == ["done", "skipped", "skipped"]
+
+
+def test_a_job_that_is_too_large_is_refused_before_its_checksum(tmp_path):
+    """That of four terabytes would outlast any test."""
+    study = Study(tmp_path, "a")
+    study.write_script("a", chans=1024, frames=1 << 30)
+    try:
+        os.truncate(tmp_path / "a.fdt", 4 << 40)
+    except OSError:
+        pytest.skip("this file system has no room for a sparse file")
+    assert study.batch().status == Exit.SOME_FAILED and "memory" in study.rows()[0]["message"]
 
 
 def test_changed_starting_weights_are_noticed(study):

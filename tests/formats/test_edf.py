@@ -185,3 +185,6 @@ def test_a_file_too_large_is_refused_before_its_status_is_scanned(tmp_path):
     except OSError:
         pytest.skip("this file system has no room for a sparse file")
     cudaica(path).failed(Exit.SYSTEM, "memory")
+    for options in ["--shard", "1/1"], ["--merge"], []:
+        run = cudaica("batch", path, *options, cwd=tmp_path)
+        assert run.status == Exit.SOME_FAILED and "memory" in run.stderr
