@@ -144,10 +144,9 @@ enum status linalg_pseudo_invert(struct context *cx, const double *matrix, int64
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     linalg_identity(solution, c);
-    int info = LAPACKE_dgelsd(LAPACK_COL_MAJOR, c, n, c, copy, c, solution, c, singular_values,
-                              c * DBL_EPSILON, &rank);
-    if (info != 0)
-        return FAIL(cx, STATUS_SYSTEM, "LAPACK's dgelsd failed with status %d", info);
+    TRY(check_lapack(cx, "dgelsd",
+                     LAPACKE_dgelsd(LAPACK_COL_MAJOR, c, n, c, copy, c, solution, c,
+                                    singular_values, c * DBL_EPSILON, &rank)));
     for (int64_t i = 1; i < columns; i++)
         memmove(solution + i * rows, solution + i * columns, (size_t)rows * sizeof *solution);
     return STATUS_OK;

@@ -146,41 +146,35 @@ static enum status take_clean_operand(struct context *cx, const char *operand,
     return take_source(cx, operand, false, arguments);
 }
 
+static enum action action_named(const char *word) {
+    static const char *const names[] = {[ACTION_BATCH] = "batch",
+                                        [ACTION_CLEAN] = "clean",
+                                        [ACTION_APPLY] = "apply",
+                                        [ACTION_COMPARE] = "compare",
+                                        [ACTION_DOCTOR] = "doctor"};
+    for (size_t action = 0; action < sizeof names / sizeof *names; action++)
+        if (names[action] && strcmp(word, names[action]) == 0)
+            return (enum action)action;
+    return ACTION_RUN;
+}
+
 static enum status take_operand(struct context *cx, const char *operand,
                                 struct arguments *arguments) {
+    if (arguments->action == ACTION_RUN && action_named(operand) != ACTION_RUN) {
+        if (arguments->recordings.count)
+            return FAIL(cx, STATUS_SCRIPT, "'%s' must come before the recordings", operand);
+        arguments->action = action_named(operand);
+        arguments->open_list = NULL;
+        return STATUS_OK;
+    }
     if (arguments->action == ACTION_BATCH)
         return take_source(cx, operand, false, arguments);
     if (arguments->action == ACTION_CLEAN)
         return take_clean_operand(cx, operand, arguments);
-    if (strcmp(operand, "clean") == 0 && arguments->action == ACTION_RUN &&
-        !arguments->recordings.count) {
-        arguments->action = ACTION_CLEAN;
-        arguments->open_list = NULL;
-        return STATUS_OK;
-    }
-    if (strcmp(operand, "batch") == 0 && arguments->action == ACTION_RUN &&
-        !arguments->recordings.count) {
-        arguments->action = ACTION_BATCH;
-        return STATUS_OK;
-    }
     if (arguments->action == ACTION_APPLY)
         return apply_take_operand(cx, operand, &arguments->apply);
-    if (strcmp(operand, "apply") == 0 && arguments->action == ACTION_RUN &&
-        !arguments->recordings.count) {
-        arguments->action = ACTION_APPLY;
-        return STATUS_OK;
-    }
     if (arguments->action == ACTION_COMPARE && !arguments->compare.names[1]) {
         arguments->compare.names[arguments->compare.names[0] != NULL] = operand;
-        return STATUS_OK;
-    }
-    if (strcmp(operand, "compare") == 0 && arguments->action == ACTION_RUN &&
-        !arguments->recordings.count) {
-        arguments->action = ACTION_COMPARE;
-        return STATUS_OK;
-    }
-    if (strcmp(operand, "doctor") == 0 && arguments->action == ACTION_RUN) {
-        arguments->action = ACTION_DOCTOR;
         return STATUS_OK;
     }
     if (recording_describes_itself(operand)) {
@@ -265,30 +259,8 @@ static enum status take_option(struct context *cx, int code, const char *name, c
     }
 }
 
-enum status arguments_parse(struct context *cx, int argc, char **argv,
-                            struct arguments *arguments) {
-    const struct option *long_options = list_long_options(cx);
-    if (!long_options)
-        return FAIL_MEMORY(cx);
-    *arguments = (struct arguments){.last_source = &arguments->batch.sources};
-    while (optind < argc && arguments->action != ACTION_HELP &&
-           arguments->action != ACTION_VERSION) {
-        char *typed = argv[optind];
-        if (strncmp(typed, "--", 2) == 0)
-            lower_name(typed);
-        int found = -1, code = getopt_long(argc, argv, "-:f:d:o:s:h", long_options, &found);
-        if (code == -1)
-            break;
-        const char *name = found < 0 ? "" : long_options[found].name;
-        /* An abbreviation that works today could turn ambiguous with the next new key. */
-        if (found >= 0 && strcspn(typed + 2, "=") != strlen(name))
-            return fail_unknown(cx, typed);
-        TRY(take_option(cx, code, name, typed, arguments));
-    }
-    if (arguments->action == ACTION_HELP || arguments->action == ACTION_VERSION)
-        return STATUS_OK;
-    for (; optind < argc; optind++) /* what follows "--" */
-        TRY(take_operands(cx, argv[optind], arguments));
+/* Refuses options that belong to another action. */
+static enum status finish(struct context *cx, struct arguments *arguments) {
     if (arguments->json && arguments->action != ACTION_DOCTOR &&
         arguments->action != ACTION_COMPARE)
         return FAIL(cx, STATUS_SCRIPT, "--json goes with 'cudaica doctor' or 'cudaica compare'");
@@ -321,4 +293,31 @@ enum status arguments_parse(struct context *cx, int argc, char **argv,
     if (arguments->recordings.count && arguments->action == ACTION_DOCTOR)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica doctor' takes no recording");
     return STATUS_OK;
+}
+
+enum status arguments_parse(struct context *cx, int argc, char **argv,
+                            struct arguments *arguments) {
+    const struct option *long_options = list_long_options(cx);
+    if (!long_options)
+        return FAIL_MEMORY(cx);
+    *arguments = (struct arguments){.last_source = &arguments->batch.sources};
+    while (optind < argc && arguments->action != ACTION_HELP &&
+           arguments->action != ACTION_VERSION) {
+        char *typed = argv[optind];
+        if (strncmp(typed, "--", 2) == 0)
+            lower_name(typed);
+        int found = -1, code = getopt_long(argc, argv, "-:f:d:o:s:h", long_options, &found);
+        if (code == -1)
+            break;
+        const char *name = found < 0 ? "" : long_options[found].name;
+        /* An abbreviation that works today could turn ambiguous with the next new key. */
+        if (found >= 0 && strcspn(typed + 2, "=") != strlen(name))
+            return fail_unknown(cx, typed);
+        TRY(take_option(cx, code, name, typed, arguments));
+    }
+    if (arguments->action == ACTION_HELP || arguments->action == ACTION_VERSION)
+        return STATUS_OK;
+    for (; optind < argc; optind++) /* what follows "--" */
+        TRY(take_operands(cx, argv[optind], arguments));
+    return finish(cx, arguments);
 }

@@ -5,6 +5,7 @@
 #include "batch/summary.h"
 #include "cli/interrupt.h"
 #include "cli/log_file.h"
+#include "cli/progress_bar.h"
 #include "cli/streams.h"
 #include "cli/work_queues.h"
 #include "job/defaults.h"
@@ -14,26 +15,19 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BAR_WIDTH = 20, FIGURE_WIDTH = 9 };
-#define SECONDS_BETWEEN_DRAWS 0.1
+enum { FIGURE_WIDTH = 9 };
 #define SECONDS_BETWEEN_LOG_LINES 60
 
 struct display {
     int64_t total, finished, trained, passes;
-    bool quiet, on_terminal, bar_is_showing;
-    double began, shown;
+    bool quiet, on_terminal;
+    struct progress_bar bar;
+    double began, logged;
 };
-
-static void clear_bar(struct display *display) {
-    if (display->bar_is_showing)
-        fputs("\r\033[K", stdout);
-    display->bar_is_showing = false;
-    fflush(stdout);
-}
 
 static void say(struct display *display, FILE *stream, const char *opening,
                 const struct batch_entry *entry, const char *text) {
-    clear_bar(display);
+    progress_bar_clear(&display->bar);
     fputs(opening, stream);
     text_put_plain(stream, entry->name);
     fputs(": ", stream);
@@ -43,25 +37,19 @@ static void say(struct display *display, FILE *stream, const char *opening,
 
 static void show_progress(struct display *display, int running) {
     double now = monotonic_seconds();
-    double pause = display->on_terminal ? SECONDS_BETWEEN_DRAWS : SECONDS_BETWEEN_LOG_LINES;
-    if (display->quiet || now - display->shown < pause)
-        return;
-    if (display->on_terminal) {
-        fputs("\r[", stdout);
-        for (int cell = 0; cell < BAR_WIDTH; cell++)
-            putchar(cell * display->total < display->finished * BAR_WIDTH ? '#' : '.');
-        fputs("] ", stdout);
-    }
-    printf("%" PRId64 " of %" PRId64 ", %d running, %" PRId64 " passes", display->finished,
-           display->total, running, display->passes);
+    char words[160], time_left[48] = "";
     if (display->trained > 0)
-        printf(", about %.0f s left",
-               ceil((now - display->began) * (double)(display->total - display->finished) /
-                    (double)display->trained));
-    fputs(display->on_terminal ? "\033[K" : "\n", stdout);
-    fflush(stdout);
-    display->shown = now;
-    display->bar_is_showing = display->on_terminal;
+        snprintf(time_left, sizeof time_left, ", about %.0f s left",
+                 ceil((now - display->began) * (double)(display->total - display->finished) /
+                      (double)display->trained));
+    snprintf(words, sizeof words, "%" PRId64 " of %" PRId64 ", %d running, %" PRId64 " passes%s",
+             display->finished, display->total, running, display->passes, time_left);
+    if (display->on_terminal) {
+        progress_bar_draw(&display->bar, (double)display->finished / (double)display->total, words);
+    } else if (!display->quiet && now - display->logged >= SECONDS_BETWEEN_LOG_LINES) {
+        puts(words);
+        display->logged = now;
+    }
 }
 
 static void show_message(void *user, const struct batch_entry *entry, enum message_kind kind,
@@ -106,8 +94,8 @@ static const char *cell_at(struct context *cx, const struct batch *batch, int64_
     return *text ? text : "-";
 }
 
-/* The name comes last, where its length disturbs nothing. A sequel's figures replace the batch's.
- */
+/* The name comes last, where its length disturbs nothing. A step that follows each job, such as
+ * cleaning, shows its own columns in place of the batch's. Line -1 is the heading. */
 static void print_table(struct context *cx, const struct batch *batch) {
     bool has_sequel = batch->request->sequel;
     int end = has_sequel ? summary_column_count(batch) : COLUMN_STATUS;
@@ -126,7 +114,8 @@ static void print_table(struct context *cx, const struct batch *batch) {
     puts(summary_totals(cx, batch));
 }
 
-/* A file that will fail can be mended or made before the batch starts, but a folder cannot. */
+/* A bad or missing file only earns a warning, since it may be mended before the batch starts. A
+ * folder in place of a recording is an error. */
 static enum status print_list(struct context *cx, const struct batch *batch) {
     for (int64_t i = 0; i < batch->count && !batch->request->sequel; i++)
         TRY(batch_refuse_folder(cx, batch->share[i]->name));
@@ -168,9 +157,9 @@ static enum status run_and_report(struct context *cx, struct batch *batch) {
         .began = monotonic_seconds(),
     };
     struct batch_observer observer = {&display, show_message, show_pass, show_finished};
-    display.shown = display.began;
+    display.logged = display.began;
     TRY(batch_run(cx, batch, &observer));
-    clear_bar(&display);
+    progress_bar_clear(&display.bar);
     print_table(cx, batch);
     if (!batch->request->shards) {
         TRY(summary_write(cx, batch));
@@ -193,7 +182,7 @@ static enum status default_own_keys(struct context *cx, struct job *keys) {
     return STATUS_OK;
 }
 
-/* The plan may have failed part of the way. */
+/* Also after the plan has failed, so that its error reaches the log. */
 static enum status open_log(struct context *cx, const struct batch *batch) {
     const char *log = batch->keys->log_file;
     for (const struct batch_source *source = batch->request->sources; source; source = source->next)

@@ -11,19 +11,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BAR_WIDTH = 20 };
-#define SECONDS_BETWEEN_DRAWS 0.1
-
-static void clear_bar(struct console *console) {
-    if (console->bar_is_showing)
-        fputs("\r\033[K", stdout);
-    console->bar_is_showing = false;
-    fflush(stdout);
-}
-
 static void show_message(void *user, enum message_kind kind, const char *text) {
     struct console *console = user;
-    clear_bar(console);
+    progress_bar_clear(&console->bar);
     if (kind != MESSAGE_LOG)
         fprintf(stderr, "cudaica: %s: %s\n", kind == MESSAGE_NOTE ? "note" : "warning", text);
     else if (console->job->verbose != VERBOSE_OFF)
@@ -31,7 +21,7 @@ static void show_message(void *user, enum message_kind kind, const char *text) {
 }
 
 void console_error(struct console *console, const char *text) {
-    clear_bar(console);
+    progress_bar_clear(&console->bar);
     fprintf(stderr, "cudaica: error: %s\n", text);
 }
 
@@ -76,25 +66,17 @@ static double estimate_passes_left(struct console *console, const cudaica_progre
 
 static void draw_bar(struct console *console, const cudaica_progress *progress) {
     bool counts_runs = job_has_several_runs(console->job);
-    double now = monotonic_seconds();
     double left = counts_runs ? progress->figure : estimate_passes_left(console, progress);
-    console->passes_seen++;
-    if (now - console->bar_drawn < SECONDS_BETWEEN_DRAWS)
-        return;
-    double share = (double)progress->pass / ((double)progress->pass + left);
-    fputs("\r[", stdout);
-    for (int cell = 0; cell < BAR_WIDTH; cell++)
-        putchar(cell < share * BAR_WIDTH ? '#' : '.');
+    double each = (monotonic_seconds() - console->training_began) / (double)++console->passes_seen;
+    char words[128];
     if (counts_runs)
-        printf("] run %" PRId64 " of %" PRId64, progress->pass, progress->most_passes);
+        snprintf(words, sizeof words, "run %" PRId64 " of %" PRId64 ", about %.0f s left",
+                 progress->pass, progress->most_passes, ceil(each * left));
     else
-        printf("] pass %" PRId64 ", %s %.1e", progress->pass, progress->figure_name,
-               progress->figure);
-    printf(", about %.0f s left\033[K",
-           ceil((now - console->training_began) * left / (double)console->passes_seen));
-    fflush(stdout);
-    console->bar_drawn = now;
-    console->bar_is_showing = true;
+        snprintf(words, sizeof words, "pass %" PRId64 ", %s %.1e, about %.0f s left",
+                 progress->pass, progress->figure_name, progress->figure, ceil(each * left));
+    progress_bar_draw(&console->bar, (double)progress->pass / ((double)progress->pass + left),
+                      words);
 }
 
 static void show_pass(void *user, const cudaica_progress *progress) {
@@ -111,7 +93,7 @@ static void show_summary(void *user, struct context *cx, const struct fit *resul
     bool reached_maxsteps = strcmp(result->stop_reason, "maxsteps") == 0;
     if (!console->input_is_known)
         streams_warn_of_unread_script(cx);
-    clear_bar(console);
+    progress_bar_clear(&console->bar);
     printf("Done on %s, engine %s: %s%s after %" PRId64 " passes", result->device,
            fit_engine_name(result->all), reached_maxsteps ? "reached " : "", result->stop_reason,
            result->passes);

@@ -3,16 +3,18 @@
 #ifndef CUDAICA_CONSOLE_H
 #define CUDAICA_CONSOLE_H
 
+#include "cli/progress_bar.h"
 #include "job/run.h"
 #include "report/verdict.h"
 
 /* Starts as all zeros, plus the job. */
 struct console {
     const struct job *job;
-    double training_began, bar_drawn;
+    double training_began;
     int64_t passes_seen; /* by this process: restarts add to them, and a checkpoint does not */
     bool input_is_known; /* else a script may yet turn up on standard input */
-    bool draws_bar, bar_is_showing;
+    bool draws_bar;
+    struct progress_bar bar;
     double earlier_figures[32]; /* of the latest passes, by pass number, for the estimate */
 };
 

@@ -59,7 +59,8 @@ static const char statuses[] =
     "\n"
     "Exit status: 0 success, 1 system failure, 2 bad script or options, 3 bad data,\n"
     "4 GPU failure, 5 training failed, 6 an output cannot be written,\n"
-    "7 some jobs of a batch failed, 8 interrupted. See 'man cudaica'.\n";
+    "7 some jobs of a batch failed, 8 interrupted.\n"
+    "For the manual, see 'man cudaica', or the folder doc of a download.\n";
 
 static void print_other_default(const char *text, const char *usual, const char *where) {
     if (text && strcmp(text, usual) != 0)

@@ -8,7 +8,8 @@
 
 enum status streams_reserve(struct context *cx) {
     if (!os_prepare_streams())
-        return FAIL(cx, STATUS_SYSTEM, "cannot open /dev/null: %s", strerror(errno));
+        return FAIL(cx, STATUS_SYSTEM, "cannot set up standard input and output: %s",
+                    strerror(errno));
     return STATUS_OK;
 }
 

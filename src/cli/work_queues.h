@@ -4,8 +4,8 @@
 
 #include "base/os/command.h"
 
-/* Each adds to CUDA's start, and each stream wants one of its own. Those for copies cost twice as
- * much, and only small matrices are copied. */
+/* Each queue makes CUDA slower to start, but streams that share one cannot overlap. One queue for
+ * copies is enough, since training copies only small matrices. */
 static inline void choose_work_queues(bool has_several_trainers) {
     os_default_variable("CUDA_DEVICE_MAX_CONNECTIONS", has_several_trainers ? "16" : "2");
     os_default_variable("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1");
