@@ -21,7 +21,7 @@ AM_CONDITIONAL([WINDOWS], [test "$for_windows" = yes])
 AS_IF([test "$for_windows" = yes],
   [AC_CHECK_TOOL([WINDRES], [windres], [windres])
    # src/base/os/windows opens every stream. Threads get Linux's 8 MB of stack.
-   system_libs="-static -pthread -Wl,--wrap=fopen,--stack,8388608"],
+   system_libs="-static -pthread -lsynchronization -Wl,--wrap=fopen,--stack,8388608"],
   [system_libs="-pthread -ldl -lm"])
 CUDAICA_COMPILER_FLAGS
 

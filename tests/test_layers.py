@@ -68,7 +68,7 @@ def test_the_library_knows_no_file_format(folder):
 # C11's headers, and the few beyond them that every system has, or gets from base/os.
 PORTABLE = re.compile(
     r"(assert|complex|ctype|errno|float|inttypes|limits|math|std\w+|string|time"
-    r"|fnmatch|getopt|pthread|search|semaphore|strings)\.h|algorithm|cstring|c?std\w+|type_traits|utility"
+    r"|fnmatch|getopt|pthread|search|strings)\.h|algorithm|cstring|c?std\w+|type_traits|utility"
 )
 OF_LIBRARIES = re.compile(
     r"cu(da|blas|rand|b/)|cooperative_groups|mma|cblas|lapacke|jansson|matio|hdf5|zlib"

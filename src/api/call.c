@@ -5,6 +5,7 @@
 #include "base/os/process.h"
 #include "core/gpu.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 _Static_assert((int)STATUS_SCRIPT == CUDAICA_ERROR_OPTION &&

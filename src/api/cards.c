@@ -2,6 +2,7 @@
 
 #include "base/counts.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 

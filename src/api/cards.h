@@ -6,6 +6,8 @@
 #include "base/parallel.h"
 #include "core/gpu.h"
 
+#include <pthread.h>
+
 /* The first is the preparation's own dataset. Each other is a copy on another card. */
 struct card_copy {
     pthread_mutex_t lock;

@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -211,8 +212,7 @@ static void train_runs(void *shared, int64_t trainer, int worker) {
     bool is_caller = pthread_equal(pthread_self(), ensemble->caller);
     const struct hooks hooks = {ensemble, .after_pass = is_caller ? after_own_pass : NULL};
     (void)worker;
-    if (!is_caller)
-        (void)os_use_plain_locale();
+    void *locale = os_use_plain_locale();
     const struct dataset *dataset =
         has_runs_to_take(ensemble) ? cards_dataset(&ensemble->cards, (int)trainer) : NULL;
     for (int64_t index; dataset && (index = take_run(ensemble)) != NO_RUN;) {
@@ -222,6 +222,7 @@ static void train_runs(void *shared, int64_t trainer, int worker) {
     }
     while (is_caller && show_news(ensemble) && !must_stop(ensemble))
         os_sleep(PAUSE_SECONDS);
+    os_restore_locale(locale);
 }
 
 /* A checkpoint holds only a start's likelihood, so the best one is trained again, last. */

@@ -9,6 +9,7 @@
 #include "core/ordering.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* The one trainer that gives activations, opened on first use. */

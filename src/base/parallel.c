@@ -3,7 +3,6 @@
 #include "base/allotment.h"
 #include "base/blas_seats.h"
 #include "base/counts.h"
-#include "base/os/process.h"
 
 #include <stdatomic.h>
 
@@ -33,17 +32,18 @@ int parallel_share(const struct context *cx) {
 }
 
 /* A helper that cannot start leaves its share to the others. */
-static bool start_helper(pthread_t *thread, void *(*run)(void *), void *argument) {
+static bool start_helper(struct os_helper *helper, void *(*run)(void *), void *argument) {
     if (!blas_seat_try_take())
         return false;
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    *helper = (struct os_helper){.run = run, .argument = argument};
+    bool started = os_start_helper(helper);
     if (!started)
         blas_seat_give_back();
     return started;
 }
 
-static void join_helper(pthread_t thread) {
-    pthread_join(thread, NULL);
+static void join_helper(struct os_helper *helper) {
+    os_join_helper(helper);
     blas_seat_give_back();
 }
 
@@ -61,14 +61,14 @@ static void *help_queue(void *queue) {
 
 void parallel_for(int workers, int64_t tasks, parallel_task *run, void *shared) {
     struct queue queue = {.run = run, .shared = shared, .tasks = tasks};
-    pthread_t threads[MAX_WORKERS];
+    struct os_helper helpers[MAX_WORKERS];
     int started = 0;
     while (started + 1 < workers && started + 1 < tasks &&
-           start_helper(&threads[started], help_queue, &queue))
+           start_helper(&helpers[started], help_queue, &queue))
         started++;
     work_through(&queue);
     while (started > 0)
-        join_helper(threads[--started]);
+        join_helper(&helpers[--started]);
 }
 
 static bool helper_is_wanted(const struct team *team, int worker) {
@@ -103,13 +103,13 @@ static void wait_until(struct team *team, int worker, bool (*ready)(const struct
     }
     struct worker_queue *queue = &team->queues[worker];
     for (queue->asleep = true; !ready(team, worker); queue->asleep = true)
-        sem_wait(&queue->wakeup);
+        os_sleep_while_set(&queue->asleep);
     queue->asleep = false;
 }
 
 static void wake(struct worker_queue *queue) {
     if (queue->asleep && atomic_exchange(&queue->asleep, false))
-        sem_post(&queue->wakeup);
+        os_wake(&queue->asleep);
 }
 
 /* A claimed task keeps its round open, so the round's fields stand still until it is finished.
@@ -151,8 +151,6 @@ static void *help_team(void *argument) {
 
 void team_start(struct team *team, int workers) {
     *team = (struct team){.workers = 1};
-    for (int worker = 0; worker < MAX_WORKERS; worker++)
-        sem_init(&team->queues[worker].wakeup, 0, 0);
     while (team->workers < workers && start_helper(&team->helpers[team->workers], help_team, team))
         team->workers++;
 }
@@ -187,7 +185,5 @@ void team_stop(struct team *team) {
         wake(&team->queues[worker]);
     }
     for (int worker = 1; worker < team->workers; worker++)
-        join_helper(team->helpers[worker]);
-    for (int worker = 0; worker < MAX_WORKERS; worker++)
-        sem_destroy(&team->queues[worker].wakeup);
+        join_helper(&team->helpers[worker]);
 }

@@ -4,9 +4,7 @@
 #define CUDAICA_PARALLEL_H
 
 #include "base/context.h"
-
-#include <pthread.h>
-#include <semaphore.h>
+#include "base/os/process.h"
 
 enum { MAX_WORKERS = 16, MAX_TEAM_TASKS = 32 };
 
@@ -31,8 +29,8 @@ enum { APART_BYTES = 128 }; /* processors fetch cache lines in pairs */
 struct worker_queue {
     char apart[APART_BYTES];
     _Atomic uint64_t unclaimed; /* a bit for each task, below the number of their round */
-    _Atomic bool asleep, dismissed;
-    sem_t wakeup;
+    _Atomic int asleep;
+    _Atomic bool dismissed;
 };
 
 /* Threads that stay for many rounds of tasks, each too short to start a thread for. Nobody waits
@@ -40,7 +38,7 @@ struct worker_queue {
 struct team {
     int workers; /* with the caller, who is worker 0; the rest is private */
     _Atomic int next_worker;
-    pthread_t helpers[MAX_WORKERS];
+    struct os_helper helpers[MAX_WORKERS];
     uint32_t round;
     _Atomic int busy_workers;
     parallel_task *run;

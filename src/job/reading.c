@@ -4,6 +4,7 @@
 #include "base/counts.h"
 #include "base/parallel.h"
 
+#include <pthread.h>
 #include <zlib.h>
 
 cudaica_status reading_read(void *user, int64_t first, int64_t count, void *values) {

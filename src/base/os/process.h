@@ -26,8 +26,25 @@
 double os_monotonic_seconds(void);
 void os_sleep(double seconds);
 
+/* Another thread's share in work that the caller can also finish alone. */
+struct os_helper {
+    void *(*run)(void *argument);
+    void *argument;
+    uintptr_t handle;
+};
+
+bool os_start_helper(struct os_helper *helper);
+
+/* Waits for it to return. One that has not begun yet may be called off. */
+void os_join_helper(struct os_helper *helper);
+
 /* Lets another thread have this processor. */
 void os_yield(void);
+
+/* Sleeps until os_wake is called for the flag, or not at all if it is clear. It may return early.
+ */
+void os_sleep_while_set(_Atomic int *flag);
+void os_wake(_Atomic int *flag);
 
 /* Sets errno on failure. */
 bool os_random_bytes(void *bytes, size_t count);

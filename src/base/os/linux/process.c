@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <linux/futex.h>
 #include <locale.h>
 #include <pthread.h>
 #include <sched.h>
@@ -10,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,8 +26,28 @@ void os_sleep(double seconds) {
     nanosleep(&(struct timespec){whole, (long)(1e9 * (seconds - (double)whole))}, NULL);
 }
 
+bool os_start_helper(struct os_helper *helper) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, helper->run, helper->argument) != 0)
+        return false;
+    helper->handle = (uintptr_t)thread;
+    return true;
+}
+
+void os_join_helper(struct os_helper *helper) {
+    pthread_join((pthread_t)helper->handle, NULL);
+}
+
 void os_yield(void) {
     sched_yield();
+}
+
+void os_sleep_while_set(_Atomic int *flag) {
+    syscall(SYS_futex, flag, FUTEX_WAIT_PRIVATE, 1, NULL);
+}
+
+void os_wake(_Atomic int *flag) {
+    syscall(SYS_futex, flag, FUTEX_WAKE_PRIVATE, 1);
 }
 
 bool os_random_bytes(void *bytes, size_t count) {

@@ -19,8 +19,42 @@ void os_sleep(double seconds) {
     Sleep((DWORD)ceil(1000 * seconds));
 }
 
+static void CALLBACK run_helper(PTP_CALLBACK_INSTANCE instance, void *context, PTP_WORK work) {
+    const struct os_helper *helper = context;
+    (void)instance, (void)work;
+    helper->run(helper->argument);
+}
+
+/* On a thread of the system's pool. A new thread is slow to start, since every DLL is told of it.
+ */
+bool os_start_helper(struct os_helper *helper) {
+    TP_CALLBACK_ENVIRON environment;
+    InitializeThreadpoolEnvironment(&environment);
+    SetThreadpoolCallbackRunsLong(&environment);
+    PTP_WORK work = CreateThreadpoolWork(run_helper, helper, &environment);
+    helper->handle = (uintptr_t)work;
+    if (work)
+        SubmitThreadpoolWork(work);
+    return work != NULL;
+}
+
+void os_join_helper(struct os_helper *helper) {
+    PTP_WORK work = (PTP_WORK)helper->handle; /* NOLINT(performance-no-int-to-ptr) */
+    WaitForThreadpoolWorkCallbacks(work, TRUE);
+    CloseThreadpoolWork(work);
+}
+
 void os_yield(void) {
     SwitchToThread();
+}
+
+/* A semaphore is an object of the kernel, and under wine each use waits for a server. */
+void os_sleep_while_set(_Atomic int *flag) {
+    WaitOnAddress((void *)flag, &(int){1}, sizeof *flag, INFINITE);
+}
+
+void os_wake(_Atomic int *flag) {
+    WakeByAddressSingle((void *)flag);
 }
 
 bool os_random_bytes(void *bytes, size_t count) {
