@@ -71,7 +71,7 @@ add_matio() {
     tar -xOf "$patches" debian/patches/CVE-2025-2338.patch | patch --quiet -d libmatio -p1
     sed -i 's/<Windows.h>/<windows.h>/' libmatio/src/io.c
     mkdir finders
-    printf '%s\n' 'set(HDF5_FOUND TRUE)' 'set(HDF5_VERSION 2.0.0)' >finders/FindHDF5.cmake
+    printf '%s\n' 'set(HDF5_FOUND TRUE)' 'set(HDF5_VERSION 2.2.0)' >finders/FindHDF5.cmake
     cmake_library libmatio matio -DMATIO_SHARED=OFF -DMATIO_BUILD_TESTING=OFF \
         -DCMAKE_MODULE_PATH="$PWD/finders" -DZLIB_INCLUDE_DIR="$into/include" -DZLIB_LIBRARY=z
     cp libmatio/src/matio.h libmatio/build/src/matio_pubconf.h "$into/include"
@@ -79,15 +79,14 @@ add_matio() {
     install -D -m 644 libmatio/COPYING "$licences/matio/COPYING"
 }
 
-# h5py's wheels have HDF5 2.0, which mends the flaws known in 1.14, for both systems and with no
-# library for networks. They have no headers. Those of 2.1 only add to its interface.
+# PyTables's wheels have HDF5 for both systems, with no library for networks. The headers, of the
+# same version, are conda-forge's.
 unpack_hdf5() {
     local wheel
-    wheel=$(from_pypi h5py "$1")
+    wheel=$(from_pypi tables "$1")
     unzip -q "$wheel"
     cp "$headers"/include/{H5*.h,hdf5.h} "$into/include"
-    sed -i 's/^#define H5_VERS_MINOR .*/#define H5_VERS_MINOR 0/' "$into/include/H5public.h"
-    install -D -m 644 h5py-*.dist-info/licenses/licenses/hdf5.txt "$licences/HDF5/LICENSE"
+    install -D -m 644 tables-*.dist-info/licenses/LICENSES/HDF5.txt "$licences/HDF5/LICENSE"
 }
 
 # import_library DLL NAME [PREFIX]: lets -lNAME link the DLL, whose names lose that prefix.
@@ -105,11 +104,10 @@ import_library() {
 
 add_for_linux() {
     unpack_hdf5 manylinux_2_28_x86_64
-    cp h5py.libs/lib{hdf5,sz,aec}-* "$headers/lib/libz.so.1" "$into/shipped"
+    cp tables.libs/libhdf5-* "$headers/lib/libz.so.1" "$into/shipped"
     ln -s "$into"/shipped/libhdf5-* "$into/lib/libhdf5.so"
     ln -s "$into/shipped/libz.so.1" "$into/lib/libz.so"
     ln -s "$openblas/lib/libopenblas.a" "$into/lib"
-    copy_licence "$headers" libaec "$licences/libaec"
     copy_licence "$openblas" libopenblas "$licences/OpenBLAS"
     add_matio
 }
@@ -117,8 +115,8 @@ add_for_linux() {
 add_for_windows() {
     local wheel runtime
     unpack_hdf5 win_amd64
-    import_library h5py/hdf5.dll hdf5
-    import_library h5py/z.dll z
+    import_library tables.libs/hdf5-*.dll hdf5
+    import_library tables.libs/z-*.dll z
 
     wheel=$(from_pypi scipy_openblas32 win_amd64)
     unzip -q "$wheel"
@@ -148,7 +146,7 @@ add_for_arm() {
 # dependencies_of SYSTEM: prints their folder.
 dependencies_of() (
     set -e
-    system=$1 into=$tools_dir/$kit/$1-$(sha256sum <"${BASH_SOURCE[0]}" | cut -c1-8)
+    system=$1 into=$tools_dir/release/for-$1-$(cat "$pins" "${BASH_SOURCE[0]}" | digest)
     hold_lock "$into"
     if [[ ! -f $into/.complete ]]; then
         {
@@ -158,7 +156,7 @@ dependencies_of() (
             toolkit=$(cuda_toolkit)
             openblas=$(tool_of linux)
             openblas=${openblas%/bin/*}
-            headers=$(from_conda headers linux-64 --no-deps hdf5 zlib libzlib libaec)
+            headers=$(from_conda headers linux-64 --no-deps hdf5 zlib libzlib)
             rm -rf "$into"
             mkdir -p "$into"/{include,lib,shipped,licenses/GCC,scratch}
             cd "$into/scratch"

@@ -2,9 +2,12 @@
 # Fetches what goes into the downloads. inputs.sha256 names each file, and nothing else is accepted.
 
 pins=$root/packaging/inputs.sha256
-# Changing a pin starts afresh.
-kit=release-$(sha256sum <"$pins" | cut -c1-8)
 inputs=$tools_dir/inputs
+
+# A folder that is made once has this in its name, of all that decides its contents.
+digest() {
+    sha256sum | cut -c1-8
+}
 
 # pinned PATTERN: the one file whose path starts so.
 pinned() {
@@ -33,7 +36,8 @@ from_conda() {
         files+=("$file")
         specs+=("$(basename "$file" .conda | sed -E 's/-([^-]+)-([^-]+)$/=\1=\2/')")
     done
-    prefix=$(conda_prefix "$kit/$name" --platform "$platform" "${options[@]}" "${specs[@]}") || return
+    name=release/$name-$(digest <<<"${files[*]}")
+    prefix=$(conda_prefix "$name" --platform "$platform" "${options[@]}" "${specs[@]}") || return
     for file in "${files[@]}"; do
         check_sum "$(conda_fact "$prefix" "$1" sha256)" "$file"
         shift

@@ -20,8 +20,8 @@ MEGABYTES = {
     "manylinux_2_28_x86_64.whl": 50,
     "win_amd64.whl": 50,
 }
-EVERYWHERE = {"CUDA", "GCC", "HDF5", "ICLabel", "Jansson", "NOTICE", "OpenBLAS", "matio", "zlib"}
-ON_LINUX, ON_WINDOWS = EVERYWHERE | {"libaec"}, EVERYWHERE | {"mingw-w64", "vcruntime"}
+ON_LINUX = {"CUDA", "GCC", "HDF5", "ICLabel", "Jansson", "NOTICE", "OpenBLAS", "matio", "zlib"}
+ON_WINDOWS = ON_LINUX | {"mingw-w64", "vcruntime"}
 
 
 def output_of(*command, **how):
@@ -47,7 +47,7 @@ def test_each_has_the_manual_the_example_and_its_licences(
     for folder, licences in (
         (linux_folder, ON_LINUX),
         (windows_folder, ON_WINDOWS),
-        (plugin_folder, ON_LINUX | ON_WINDOWS),
+        (plugin_folder, ON_WINDOWS),
     ):
         assert {path.name for path in (folder / "licenses").iterdir()} == licences
         assert all(any((folder / "licenses" / name).iterdir()) for name in licences - {"NOTICE"})
@@ -74,7 +74,7 @@ def test_windows_needs_only_windows(windows_folder):
     programs = [*windows_folder.glob("*.dll"), windows_folder / "cudaica.exe"]
     needed = set(re.findall(r"DLL Name: (.+)", output_of("objdump", "-p", *programs).lower()))
     others = needed - {path.name for path in programs}
-    assert {name for name in others if not name.startswith("api-ms-win-crt-")} <= {
+    assert {name for name in others if not name.startswith("api-ms-win-")} <= {
         "advapi32.dll",
         "kernel32.dll",
         "shlwapi.dll",
