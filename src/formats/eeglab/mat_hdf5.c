@@ -22,6 +22,13 @@ static void release(hid_t id) {
         H5Idec_ref(id);
 }
 
+bool mat_hdf5_read_values(int64_t dataset, int64_t type, int64_t room, void *values) {
+    hid_t storage = H5Dget_create_plist(dataset);
+    bool is_inside = H5Pget_external_count(storage) == 0 && H5Pget_layout(storage) != H5D_VIRTUAL;
+    release(storage);
+    return is_inside && H5Dread(dataset, type, room, H5S_ALL, H5P_DEFAULT, values) >= 0;
+}
+
 static bool has_class(hid_t object, const char *name) {
     char found[16] = "";
     hid_t attribute = H5Aopen(object, "MATLAB_class", H5P_DEFAULT), text = H5Tcopy(H5T_C_S1);
@@ -86,7 +93,7 @@ static int read_array(hid_t dataset, bool with_arrays, matvar_t *variable) {
     if (!variable->data)
         return NO_MEMORY;
     variable->nbytes = count * H5Tget_size(type);
-    return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, variable->data) < 0 ? DAMAGED : 0;
+    return mat_hdf5_read_values(dataset, type, H5S_ALL, variable->data) ? 0 : DAMAGED;
 }
 
 static int read_link(hid_t group, const struct mat_field *field, bool with_arrays,
@@ -108,8 +115,7 @@ static int read_references(hid_t group, const struct mat_field *field, size_t co
         return NO_MEMORY;
     hid_t dataset = H5Dopen2(group, field->name, H5P_DEFAULT);
     hid_t room = H5Screate_simple(1, &(hsize_t){count}, NULL);
-    int error =
-        H5Dread(dataset, H5T_STD_REF_OBJ, room, H5S_ALL, H5P_DEFAULT, references) < 0 ? DAMAGED : 0;
+    int error = mat_hdf5_read_values(dataset, H5T_STD_REF_OBJ, room, references) ? 0 : DAMAGED;
     for (size_t i = 0; !error && i < count; i++)
         error = read_object(H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, &references[i]),
                             field->members, false, &results[i]);
@@ -166,6 +172,8 @@ static int read_object(hid_t object, const struct mat_field *members, bool with_
 
 /* Without a lock, which some cluster file systems refuse and which reading does not need. */
 int64_t mat_hdf5_open(const char *path) {
+    if (H5Lis_registered(H5L_TYPE_EXTERNAL) > 0)
+        H5Lunregister(H5L_TYPE_EXTERNAL); /* links into other files then lead nowhere */
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     H5Pset_file_locking(access, false, true);

@@ -22,4 +22,8 @@ int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_ar
 /* For reading. Returns an hid_t, which is negative on failure. */
 int64_t mat_hdf5_open(const char *path);
 
+/* H5Dread of a whole dataset, which fails if its values are in another file. MATLAB writes no such
+ * thing, and a stranger's set could use it to copy a private file into the cleaned one. */
+bool mat_hdf5_read_values(int64_t dataset, int64_t type, int64_t room, void *values);
+
 #endif

@@ -59,7 +59,7 @@ static void *read_all(struct walk *walk, hid_t dataset, hid_t type, size_t count
     void *values = going(walk) ? calloc(count + 1, H5Tget_size(type)) : NULL;
     walk->cx->arena.exhausted |= !values && !walk->damaged;
     hid_t room = H5Screate_simple(1, &(hsize_t){count}, NULL);
-    walk->damaged |= values && H5Dread(dataset, type, room, H5S_ALL, H5P_DEFAULT, values) < 0;
+    walk->damaged |= values && !mat_hdf5_read_values(dataset, type, room, values);
     H5Sclose(room);
     return values;
 }
