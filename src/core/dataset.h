@@ -30,12 +30,12 @@ struct roughness {
 };
 
 /* Time courses to be sorted and described, each divided by its unit first. */
-struct courses {
+struct time_courses {
     int64_t count;
     const double *weights; /* a row for each, to multiply a sample by; null for its own values */
     const double *units;   /* rough sizes, which bring any scale into float32's range */
     double gain;           /* of the tanh that the balance is for; 0 for no balance */
-    struct course_figures *figures;
+    struct distribution_figures *figures;
 };
 
 /* The score of u = weights * sample + bias, as in core/activations.h. */
@@ -67,7 +67,7 @@ struct dataset_ops {
     /* channels x channels sums of products. */
     enum status (*scatter)(struct dataset *self, double *sums);
     /* Of the centred channels, so before `transform`. Only if `can_sort`. */
-    enum status (*describe)(struct dataset *self, const struct courses *channels);
+    enum status (*describe)(struct dataset *self, const struct time_courses *channels);
     /* From now on it holds matrix * sample, in float32 if the precision is mixed. The matrix is
      * rows x channels, and must last. */
     enum status (*transform)(struct dataset *self, const double *matrix, int64_t rows);
@@ -111,7 +111,7 @@ struct trainer_ops {
                            int64_t count, double *values); /* count x width */
 
     /* For the measures of quality, and only if `can_sort`. The sums are of score(u_i) u_j. */
-    enum status (*describe)(struct trainer *self, const struct courses *components);
+    enum status (*describe)(struct trainer *self, const struct time_courses *components);
     enum status (*score_products)(struct trainer *self, const struct score_rule *rule,
                                   double *sums);
 

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* What the functions below find in one time course. */
-struct course_figures {
+struct distribution_figures {
     double entropy, kurtosis, balance;
 };
 

@@ -45,7 +45,7 @@ static double *chunk_of(const struct host_measures *host, int worker, int which)
 /* The time courses in hand. */
 struct group {
     const struct host_measures *host;
-    const struct courses *of;
+    const struct time_courses *of;
     int64_t first, held;
 };
 
@@ -71,28 +71,29 @@ static void gather_part(void *shared, int64_t part, int worker) {
     }
 }
 
-static void describe_course(void *shared, int64_t row, int worker) {
+static void describe_one(void *shared, int64_t row, int worker) {
     const struct group *group = shared;
-    const struct courses *courses = group->of;
+    const struct time_courses *time_courses = group->of;
     int64_t samples = group->host->data->samples, k = group->first + row;
     uint32_t *sorted = group->host->sorted + worker * samples;
-    struct course_figures *figures = &courses->figures[k];
+    struct distribution_figures *figures = &time_courses->figures[k];
     distribution_sort(group->host->group + row * samples, sorted, samples);
     figures->kurtosis = distribution_kurtosis(sorted, samples);
     figures->balance =
-        courses->gain ? distribution_balance(sorted, samples, courses->units[k] * courses->gain)
-                      : 0;
+        time_courses->gain
+            ? distribution_balance(sorted, samples, time_courses->units[k] * time_courses->gain)
+            : 0;
     distribution_undo_quantising(sorted, samples);
     figures->entropy = distribution_entropy(sorted, samples);
 }
 
-enum status host_describe(struct host_measures *host, const struct courses *courses) {
+enum status host_describe(struct host_measures *host, const struct time_courses *time_courses) {
     TRY(plan_once(host));
-    for (struct group group = {host, courses, .first = 0}; group.first < courses->count;
+    for (struct group group = {host, time_courses, .first = 0}; group.first < time_courses->count;
          group.first += group.held) {
-        group.held = smaller(host->group_room, courses->count - group.first);
+        group.held = smaller(host->group_room, time_courses->count - group.first);
         parallel_for(host->workers, host->parts, gather_part, &group);
-        parallel_for(host->sorters, group.held, describe_course, &group);
+        parallel_for(host->sorters, group.held, describe_one, &group);
     }
     return STATUS_OK;
 }

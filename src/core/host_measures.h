@@ -24,7 +24,7 @@ struct host_measures {
 double host_measures_bytes(int64_t channels, int64_t samples);
 
 /* As in struct trainer_ops. */
-enum status host_describe(struct host_measures *host, const struct courses *courses);
+enum status host_describe(struct host_measures *host, const struct time_courses *time_courses);
 enum status host_score_products(struct host_measures *host, const struct score_rule *rule,
                                 double *sums);
 

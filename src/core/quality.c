@@ -9,15 +9,15 @@ struct measuring {
     struct decomposition *result;
     struct trainer *trainer; /* null if the host makes the sums */
     struct host_measures host;
-    struct courses channels, components;
+    struct time_courses channels, components;
 };
 
 static enum status plan_channels(struct context *cx, const struct channel_statistics *statistics,
-                                 struct courses *channels) {
+                                 struct time_courses *channels) {
     int64_t c = statistics->count;
     double *units = context_doubles(cx, c);
-    *channels = (struct courses){c, .units = units,
-                                 .figures = context_alloc(cx, c, sizeof *channels->figures)};
+    *channels = (struct time_courses){c, .units = units,
+                                      .figures = context_alloc(cx, c, sizeof *channels->figures)};
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     for (int64_t i = 0; i < c; i++)
@@ -41,12 +41,12 @@ static enum status plan_components(struct context *cx, struct measuring *measuri
     const struct decomposition *result = measuring->result;
     int64_t c = result->channels, n = result->components;
     double *units = context_doubles(cx, n);
-    measuring->components = (struct courses){
+    measuring->components = (struct time_courses){
         .count = n,
         .weights = measuring->trainer ? ordered_weights(cx, result) : result->unmixing,
         .units = units,
         .gain = result->model.has_bias ? score_gain(result->model.extended) : 0,
-        .figures = context_alloc(cx, n, sizeof(struct course_figures)),
+        .figures = context_alloc(cx, n, sizeof(struct distribution_figures)),
     };
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
@@ -56,10 +56,10 @@ static enum status plan_components(struct context *cx, struct measuring *measuri
     return STATUS_OK;
 }
 
-static double total_entropy(const struct courses *courses) {
+static double total_entropy(const struct time_courses *time_courses) {
     double sum = 0;
-    for (int64_t k = 0; k < courses->count; k++)
-        sum += courses->figures[k].entropy + log2(courses->units[k]);
+    for (int64_t k = 0; k < time_courses->count; k++)
+        sum += time_courses->figures[k].entropy + log2(time_courses->units[k]);
     return sum;
 }
 
@@ -73,7 +73,7 @@ static bool scale_is_settled(const struct decomposition *result, int64_t compone
 
 static enum status find_gradient(struct context *cx, struct measuring *measuring, double *largest) {
     const struct decomposition *result = measuring->result;
-    const struct courses *components = &measuring->components;
+    const struct time_courses *components = &measuring->components;
     struct trainer *trainer = measuring->trainer;
     int64_t n = components->count;
     double *bias = context_doubles(cx, n), *sums = context_doubles(cx, n * n);
@@ -97,7 +97,7 @@ static enum status find_gradient(struct context *cx, struct measuring *measuring
 
 static enum status measure_components(struct context *cx, struct measuring *measuring) {
     const struct source_model *model = &measuring->result->model;
-    const struct courses *components = &measuring->components;
+    const struct time_courses *components = &measuring->components;
     struct quality *quality = &measuring->result->quality;
     struct trainer *trainer = measuring->trainer;
     quality->kurtosis = context_doubles(cx, components->count);
@@ -128,7 +128,7 @@ static enum status log2_determinant(struct context *cx, const double *matrix, in
 enum status quality_measure_channels(struct context *cx,
                                      const struct channel_statistics *statistics,
                                      struct dataset *dataset, double *entropy) {
-    struct courses channels;
+    struct time_courses channels;
     TRY(plan_channels(cx, statistics, &channels));
     TRY(dataset->ops->describe(dataset, &channels));
     *entropy = total_entropy(&channels);

@@ -63,10 +63,10 @@ static enum status scatter_components(struct trainer *self, double *sums) {
     return STATUS_OK;
 }
 
-/* With a context of its own, so that the room for sorting is soon freed. Of `courses` and `rule`,
- * one is null. */
+/* With a context of its own, so that the room for sorting is soon freed. Of `time_courses` and
+ * `rule`, one is null. */
 static enum status measure(struct context *cx, const struct cpu_samples *held,
-                           const struct courses *courses, const struct score_rule *rule,
+                           const struct time_courses *time_courses, const struct score_rule *rule,
                            double *sums) {
     struct context scratch = {.stop = cx->stop, .workers = cx->workers};
     const struct data sphered = {held->width,  held->count,         held->arithmetic->bytes,
@@ -75,14 +75,15 @@ static enum status measure(struct context *cx, const struct cpu_samples *held,
                                  held->source ? held->mean : context_doubles(&scratch, held->width),
                                  .components = held->width};
     enum status status =
-        courses ? host_describe(&host, courses) : host_score_products(&host, rule, sums);
+        time_courses ? host_describe(&host, time_courses) : host_score_products(&host, rule, sums);
     if (status != STATUS_OK)
         context_set_failure(cx, "%s", scratch.messages.failure);
     context_release(&scratch);
     return status;
 }
 
-static enum status describe_components(struct trainer *self, const struct courses *components) {
+static enum status describe_components(struct trainer *self,
+                                       const struct time_courses *components) {
     return measure(self->cx, &((struct cpu_trainer *)self)->held, components, NULL, NULL);
 }
 
@@ -144,7 +145,7 @@ static enum status scatter_channels(struct dataset *self, double *sums) {
     return STATUS_OK;
 }
 
-static enum status describe_channels(struct dataset *self, const struct courses *channels) {
+static enum status describe_channels(struct dataset *self, const struct time_courses *channels) {
     const struct cpu_dataset *cpu = (struct cpu_dataset *)self;
     return measure(cpu->cx, &cpu->held, channels, NULL, NULL);
 }

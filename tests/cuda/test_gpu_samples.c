@@ -92,7 +92,7 @@ static enum status require_agreement(struct context *cx, const struct decomposit
     return STATUS_OK;
 }
 
-/* Sets the largest maxmemory under which at most half of the courses are sorted at once. */
+/* Sets the largest maxmemory under which at most half of the time courses are sorted at once. */
 static void leave_room_for_half(struct options *options, const struct data *data) {
     struct options unjudged = *options;
     unjudged.quality = false;

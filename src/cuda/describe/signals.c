@@ -171,7 +171,7 @@ enum status gpu_open_signals(struct trainer *self, const struct signal_plan *pla
         return FAIL_MEMORY(self->cx);
     opened->gpu = gpu;
     int64_t room =
-        gpu->memory.sorted_courses * self->samples * SORTED_VALUE_BYTES + UNPLANNED_BYTES;
+        gpu->memory.sorted_at_once * self->samples * SORTED_VALUE_BYTES + UNPLANNED_BYTES;
     int64_t group = smaller(MOST_GROUP, self->width);
     while (group > 1 && bytes_for(opened, plan, group) > room)
         group = divide_up(group, 2);

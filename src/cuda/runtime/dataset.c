@@ -45,8 +45,9 @@ static enum status project(struct trainer *self, const double *weights, int64_t 
     return gpu_project(&gpu->samples, weights, first, count, values);
 }
 
-static enum status describe_components(struct trainer *self, const struct courses *components) {
-    return gpu_describe_courses(&((struct gpu_trainer *)self)->samples, components);
+static enum status describe_components(struct trainer *self,
+                                       const struct time_courses *components) {
+    return gpu_describe_time_courses(&((struct gpu_trainer *)self)->samples, components);
 }
 
 static enum status score_products(struct trainer *self, const struct score_rule *rule,
@@ -119,13 +120,13 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
     };
     if (gpu->memory.streams && !dataset->streams) {
         /* The plan counted on room that the samples take. */
-        gpu->memory.sorted_courses = smaller(gpu->memory.sorted_courses, 1);
+        gpu->memory.sorted_at_once = smaller(gpu->memory.sorted_at_once, 1);
         gpu->memory.keeps_halves = false;
     }
     gpu->memory.streams = dataset->streams;
-    gpu->base.can_sort = gpu->memory.sorted_courses > 0;
+    gpu->base.can_sort = gpu->memory.sorted_at_once > 0;
     gpu->samples = (struct gpu_samples){&gpu->lane, held, dataset->streams, gpu->works_narrow,
-                                        .sorted_courses = gpu->memory.sorted_courses};
+                                        .sorted_at_once = gpu->memory.sorted_at_once};
     *trainer = &gpu->base;
     enum status status = lane_open(&gpu->lane, gpu->card);
     if (status == STATUS_OK)
@@ -151,8 +152,8 @@ static enum status scatter_channels(struct dataset *self, double *sums) {
     return gpu_scatter(&((struct gpu_dataset *)self)->samples, sums);
 }
 
-static enum status describe_channels(struct dataset *self, const struct courses *channels) {
-    return gpu_describe_courses(&((struct gpu_dataset *)self)->samples, channels);
+static enum status describe_channels(struct dataset *self, const struct time_courses *channels) {
+    return gpu_describe_time_courses(&((struct gpu_dataset *)self)->samples, channels);
 }
 
 static void let_go_of_store(struct gpu_dataset *gpu) {
@@ -245,10 +246,10 @@ static enum status start_dataset(struct gpu_dataset *gpu, const struct gpu_facts
         gpu->owns_store = true;
     }
     TRY(take_over_memory(gpu, shape));
-    int64_t sorted_courses = plan_memory(options, shape, gpu->free_bytes).sorted_courses;
-    gpu->base.can_sort = sorted_courses > 0;
+    int64_t sorted_at_once = plan_memory(options, shape, gpu->free_bytes).sorted_at_once;
+    gpu->base.can_sort = sorted_at_once > 0;
     gpu->samples = (struct gpu_samples){&gpu->lane, gpu->sphered, gpu->streams,
-                                        .sorted_courses = sorted_courses};
+                                        .sorted_at_once = sorted_at_once};
     return gpu_samples_start(&gpu->samples);
 }
 

@@ -30,7 +30,7 @@ int chunk_parts(int width, int64_t samples) {
 }
 
 /* A long recording's time courses are sorted half at a time, or in more groups if room is short. */
-static int64_t count_sorted_courses(const struct data *shape, int64_t room) {
+static int64_t count_sorted_at_once(const struct data *shape, int64_t room) {
     int64_t c = shape->channels, course_bytes = shape->samples * SORTED_VALUE_BYTES;
     int64_t wanted = c * course_bytes <= AMPLE_SORTING_BYTES ? c : divide_up(c, 2);
     return larger(1, smaller(wanted, room / course_bytes));
@@ -78,9 +78,9 @@ struct memory_plan plan_memory(const struct options *options, const struct data 
     plan.segment_bytes =
         larger(least_segment, smaller(most_segment, (room - resident - least_sorting) / 2));
     if (sorts)
-        plan.sorted_courses = count_sorted_courses(shape, room - resident - 2 * plan.segment_bytes);
+        plan.sorted_at_once = count_sorted_at_once(shape, room - resident - 2 * plan.segment_bytes);
     plan.sample_bytes = resident + fixed + 2 * plan.segment_bytes +
-                        plan.sorted_courses * shape->samples * SORTED_VALUE_BYTES;
+                        plan.sorted_at_once * shape->samples * SORTED_VALUE_BYTES;
     plan.total_bytes = plan.sample_bytes + others;
     return plan;
 }

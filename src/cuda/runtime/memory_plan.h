@@ -16,7 +16,7 @@ struct memory_plan {
     bool keeps_halves;     /* a copy of them, for Picard's rough sums */
     int64_t segment_bytes; /* of each of the feed's buffers */
     int64_t
-        sorted_courses; /* at once, for the measures of quality; 0 if there are too many samples */
+        sorted_at_once; /* at once, for the measures of quality; 0 if there are too many samples */
     int64_t sample_bytes; /* what maxmemory limits */
     int64_t total_bytes;
 };

@@ -17,12 +17,12 @@ struct device_score {
 };
 
 /* A group of time courses, as the keys of core/distribution.h. */
-struct device_courses {
+struct device_time_courses {
     int count, samples;
     uint32_t *keys, *spare_keys; /* count x samples */
     const double *scales;        /* one over each unit */
     double gain;
-    struct course_figures *figures;
+    struct distribution_figures *figures;
 };
 
 BEGIN_C_LINKAGE
@@ -54,10 +54,10 @@ cudaError_t launch_add_parts(const void *parts, bool narrow, int part_count, int
 cudaError_t launch_transform(struct sample_chunk chunk, const double *matrix,
                              struct device_samples to, bool rounds, cudaStream_t stream);
 
-/* Each column of the chunk goes into a course, from its sample `first` on. */
-cudaError_t launch_make_keys(struct sample_chunk chunk, struct device_courses courses,
+/* Each column of the chunk goes into a time course, from its sample `first` on. */
+cudaError_t launch_make_keys(struct sample_chunk chunk, struct device_time_courses time_courses,
                              int64_t first, cudaStream_t stream);
-cudaError_t launch_describe(struct device_courses courses, cudaStream_t stream);
+cudaError_t launch_describe(struct device_time_courses time_courses, cudaStream_t stream);
 
 END_C_LINKAGE
 

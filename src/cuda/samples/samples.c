@@ -8,7 +8,7 @@
 _Static_assert(sizeof(struct side_sums) == DOUBLES(SIDE_SUM_COUNT), "the kernel writes doubles");
 
 /* For each channel: its offset and two more numbers, or its offset, scale and figures. */
-enum { VECTORS = 2 + sizeof(struct course_figures) / sizeof(double) };
+enum { VECTORS = 2 + sizeof(struct distribution_figures) / sizeof(double) };
 
 #define FOR_EACH_CHUNK(samples, first)                                                             \
     for (int64_t first = 0; (first) < (samples)->held.count; (first) += (samples)->chunk_samples)
@@ -205,21 +205,21 @@ enum status gpu_project(struct gpu_samples *samples, const double *weights, int6
 }
 
 static enum status describe_group(struct gpu_samples *samples, const double *weights,
-                                  int64_t first_course, struct device_courses group) {
+                                  int64_t first_in_group, struct device_time_courses group) {
     struct gpu_lane *lane = samples->lane;
-    group.scales += first_course;
-    group.figures += first_course;
+    group.scales += first_in_group;
+    group.figures += first_in_group;
     if (weights)
-        TRY(gpu_send_matrix(samples, weights + first_course * samples->held.width, group.count));
+        TRY(gpu_send_matrix(samples, weights + first_in_group * samples->held.width, group.count));
     FOR_EACH_CHUNK(samples, first) {
         struct sample_chunk chunk;
         TRY(reach(samples, first, samples->chunk_samples, &chunk));
         if (weights) {
             TRY(multiply(samples, group.count, samples->works_narrow, &chunk));
         } else {
-            chunk.stored.values = real_at(chunk.stored.values, first_course, chunk.stored.narrow);
+            chunk.stored.values = real_at(chunk.stored.values, first_in_group, chunk.stored.narrow);
             chunk.stored.width = group.count;
-            chunk.offsets += first_course;
+            chunk.offsets += first_in_group;
         }
         CUDA_TRY(lane->cx, launch_make_keys(chunk, group, first, lane->stream));
     }
@@ -227,26 +227,29 @@ static enum status describe_group(struct gpu_samples *samples, const double *wei
     return STATUS_OK;
 }
 
-enum status gpu_describe_courses(struct gpu_samples *samples, const struct courses *courses) {
+enum status gpu_describe_time_courses(struct gpu_samples *samples,
+                                      const struct time_courses *time_courses) {
     struct gpu_lane *lane = samples->lane;
-    int64_t count = courses->count, length = samples->held.count;
-    int64_t at_once = divide_up(count, divide_up(count, samples->sorted_courses));
-    struct device_courses group = {.samples = (int)length,
-                                   .scales = vector(samples, 1),
-                                   .gain = courses->gain,
-                                   .figures = (struct course_figures *)vector(samples, 2)};
+    int64_t count = time_courses->count, length = samples->held.count;
+    int64_t at_once = divide_up(count, divide_up(count, samples->sorted_at_once));
+    struct device_time_courses group = {.samples = (int)length,
+                                        .scales = vector(samples, 1),
+                                        .gain = time_courses->gain,
+                                        .figures =
+                                            (struct distribution_figures *)vector(samples, 2)};
     double *scales = context_doubles(lane->cx, count);
     if (!scales)
         return FAIL_MEMORY(lane->cx);
     for (int64_t k = 0; k < count; k++)
-        scales[k] = 1 / courses->units[k];
+        scales[k] = 1 / time_courses->units[k];
     TRY(lane_copy(lane, vector(samples, 1), scales, DOUBLES(count)));
     TRY(device_alloc(lane, &group.keys, (size_t)(at_once * length) * SORTED_VALUE_BYTES));
     group.spare_keys = group.keys + at_once * length;
     for (int64_t first = 0; first < count; first += at_once) {
         group.count = (int)smaller(at_once, count - first);
-        TRY(describe_group(samples, courses->weights, first, group));
+        TRY(describe_group(samples, time_courses->weights, first, group));
     }
-    TRY(lane_copy(lane, courses->figures, group.figures, (size_t)count * sizeof *group.figures));
+    TRY(lane_copy(lane, time_courses->figures, group.figures,
+                  (size_t)count * sizeof *group.figures));
     return lane_finish(lane);
 }

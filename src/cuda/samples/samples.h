@@ -12,7 +12,7 @@ struct gpu_samples {
     struct device_samples held;
     bool streams;           /* they are pinned on the host */
     bool works_narrow;      /* sums that only order and judge components may be formed in float */
-    int64_t sorted_courses; /* how many may be sorted at once */
+    int64_t sorted_at_once; /* how many may be sorted at once */
 
     double *offsets; /* the mean, while it is still to be subtracted */
 
@@ -43,7 +43,8 @@ enum status gpu_side_sums(struct gpu_samples *samples, const double *weights,
                           struct side_sums *sums);
 enum status gpu_project(struct gpu_samples *samples, const double *weights, int64_t first,
                         int64_t count, double *values);
-enum status gpu_describe_courses(struct gpu_samples *samples, const struct courses *courses);
+enum status gpu_describe_time_courses(struct gpu_samples *samples,
+                                      const struct time_courses *time_courses);
 enum status gpu_score_products(struct gpu_samples *samples, const struct score_rule *rule,
                                double *sums);
 

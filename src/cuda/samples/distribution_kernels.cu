@@ -1,5 +1,5 @@
-/* Sorts time courses and describes them, as core/distribution.c does on the host. Each course has
- * one thread block, so no block waits for another. */
+/* Sorts time courses and describes them, as core/distribution.c does on the host. Each time course
+ * has one thread block, so no block waits for another. */
 #include "core/distribution.h"
 #include "cuda/samples/reading.cuh"
 #include "cuda/tensor/tanh.cuh"
@@ -12,7 +12,8 @@ constexpr int ROUND_KEYS = THREADS * KEYS_PER_THREAD;
 
 constexpr int TURNING_ROWS = 8;
 
-/* Turns a square of 32 samples of 32 courses, so that it is both read and written along rows. */
+/* Turns a square of 32 samples of 32 time courses, so that it is both read and written along rows.
+ */
 template <class Stored>
 __global__ void make_keys(sample_chunk chunk, const double *scales, uint32_t *keys, int samples) {
     __shared__ uint32_t square[32][33];
@@ -166,7 +167,7 @@ __device__ double sum_over_block(double value) {
     return sum_over_warp(of_warps[threadIdx.x % 32]);
 }
 
-struct sorted_course {
+struct sorted_values {
     const uint32_t *keys;
     int count;
 
@@ -198,7 +199,7 @@ struct sorted_course {
                                    t - first, end - first);
     }
 
-    __device__ sorted_course unquantised(uint32_t *room) const {
+    __device__ sorted_values unquantised(uint32_t *room) const {
         int ties = 0, spacing = int(distribution_spacing(count));
 #pragma unroll 8
         for (int t = 1 + threadIdx.x; t < count; t += THREADS)
@@ -250,35 +251,36 @@ struct sorted_course {
     }
 };
 
-__global__ void __launch_bounds__(THREADS, 1) describe(device_courses courses) {
-    int64_t start = int64_t(blockIdx.x) * courses.samples;
-    sorted_course course{courses.keys + start, courses.samples};
-    course_figures figures;
-    figures.kurtosis = course.kurtosis();
-    figures.balance = courses.gain ? course.balance(courses.gain / courses.scales[blockIdx.x]) : 0;
-    figures.entropy = course.unquantised(courses.spare_keys + start).entropy();
+__global__ void __launch_bounds__(THREADS, 1) describe(device_time_courses time_courses) {
+    int64_t start = int64_t(blockIdx.x) * time_courses.samples;
+    sorted_values sorted{time_courses.keys + start, time_courses.samples};
+    distribution_figures figures;
+    figures.kurtosis = sorted.kurtosis();
+    figures.balance =
+        time_courses.gain ? sorted.balance(time_courses.gain / time_courses.scales[blockIdx.x]) : 0;
+    figures.entropy = sorted.unquantised(time_courses.spare_keys + start).entropy();
     if (threadIdx.x == 0)
-        courses.figures[blockIdx.x] = figures;
+        time_courses.figures[blockIdx.x] = figures;
 }
 
 } // namespace
 
-cudaError_t launch_make_keys(sample_chunk chunk, device_courses courses, int64_t first,
+cudaError_t launch_make_keys(sample_chunk chunk, device_time_courses time_courses, int64_t first,
                              cudaStream_t stream) {
     dim3 grid(unsigned(divide_up(chunk.stored.count, 32)),
               unsigned(divide_up(chunk.stored.width, 32)));
     with_real(chunk.stored.narrow, [&](auto stored) {
         make_keys<decltype(stored)><<<grid, dim3(32, TURNING_ROWS), 0, stream>>>(
-            chunk, courses.scales, courses.keys + first, courses.samples);
+            chunk, time_courses.scales, time_courses.keys + first, time_courses.samples);
     });
     return cudaGetLastError();
 }
 
-cudaError_t launch_describe(device_courses courses, cudaStream_t stream) {
-    uint32_t *sides[] = {courses.keys, courses.spare_keys};
+cudaError_t launch_describe(device_time_courses time_courses, cudaStream_t stream) {
+    uint32_t *sides[] = {time_courses.keys, time_courses.spare_keys};
     for (int pass = 0; pass < 32 / DIGIT_BITS; pass++)
-        sort_by_digit<<<courses.count, THREADS, 0, stream>>>(sides[pass % 2], sides[1 - pass % 2],
-                                                             courses.samples, pass * DIGIT_BITS);
-    describe<<<courses.count, THREADS, 0, stream>>>(courses);
+        sort_by_digit<<<time_courses.count, THREADS, 0, stream>>>(
+            sides[pass % 2], sides[1 - pass % 2], time_courses.samples, pass * DIGIT_BITS);
+    describe<<<time_courses.count, THREADS, 0, stream>>>(time_courses);
     return cudaGetLastError();
 }
