@@ -91,3 +91,22 @@ def test_the_commands_labels_reach_read_results(command, shared, labelled, tmp_p
     assert [k + 1 for k in ica.suggested_] == ica.report_["suggested"]
     ica.save(tmp_path / "s-ica.fif")
     assert mne.preprocessing.read_ica(tmp_path / "s-ica.fif").labels_ == ica.labels_
+
+
+def test_names_stand_in_for_a_montage(shared, labelled):
+    raw = mne.io.read_raw(shared / "eegmmidb/S001R03.edf", preload=True).filter(1, None)
+    placed = raw.copy()
+    mne.datasets.eegbci.standardize(placed)
+    placed.set_montage("biosemi64", on_missing="ignore")
+    by_name, by_montage = (
+        cudaica.mne.ICA(10, tolerance=1e-3, device="cpu").fit(each) for each in (raw, placed)
+    )
+    assert by_name.suggested_ == by_montage.suggested_ and 0 in by_name.labels_["eog"]
+
+
+@pytest.mark.filterwarnings("ignore:.*of the alpha rhythm")
+def test_what_clean_removed_is_suggested(command, shared, tmp_path):
+    path = shared / "eegmmidb/S001R03.edf"
+    command("clean", path, "-o", tmp_path, "--pca", 10, "--tolerance", 1e-3, "--remove", "1,2,9")
+    ica = cudaica.mne.read_results(tmp_path / "S001R03", mne.io.read_raw(path))
+    assert ica.suggested_ == [0, 1, 8]

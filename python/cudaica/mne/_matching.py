@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import DataError
 
 
-def _core(label: str) -> str:
+def label_core(label: str) -> str:
     """In capitals, and without what only decorates it: 'EEG Cz-Ref' and 'Cz..' both give CZ."""
     return re.sub(r"^EEG[ _:.-] *|[. ]*([ _:-]REF)?$", "", label.strip(" ").upper())
 
@@ -20,7 +20,10 @@ def _numbers_hold(report: dict[str, Any], labels: list[str], names: list[str]) -
     for label, number in zip(labels, report["channels_used"]):
         name = names[number - 1]
         # MNE numbers the channels that share a label.
-        if label and _core(label) not in (_core(name), _core(re.sub(r"-\d+$", "", name))):
+        if label and label_core(label) not in (
+            label_core(name),
+            label_core(re.sub(r"-\d+$", "", name)),
+        ):
             return False
     return True
 
@@ -37,9 +40,9 @@ def find_channels(report: dict[str, Any], names: list[str]) -> list[int]:
             f"{report['input']['channels']} channels in their first order, and it has {len(names)}"
         )
     found = [names.index(label) if label in names else None for label in labels]
-    cores, indices = [_core(name) for name in names], []
+    cores, indices = [label_core(name) for name in names], []
     for label, index in zip(labels, found):
-        alike = [k for k, core in enumerate(cores) if core == _core(label) and k not in found]
+        alike = [k for k, core in enumerate(cores) if core == label_core(label) and k not in found]
         candidates = alike if index is None else [index]
         if not candidates:
             raise DataError(

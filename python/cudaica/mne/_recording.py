@@ -10,14 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._library import Floats
+from ._matching import label_core
 
 _BIDS_TYPES = {"mag": "MEGMAG", "grad": "MEGGRADPLANAR"}
+_NEWER_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
+
+
+def _places_by_name(names: list[str]) -> Floats:
+    """Those of the 10-05 system, for a recording without a montage; NaN for other names."""
+    has_sphere = "spherical_1005" in mne.channels.get_builtin_montages()
+    montage = mne.channels.make_standard_montage(
+        "spherical_1005" if has_sphere else "standard_1005"
+    )
+    known = {name.upper(): place for name, place in montage.get_positions()["ch_pos"].items()}
+    cores = (_NEWER_NAMES.get(core, core) for core in map(label_core, names))
+    return np.array([known.get(core, [np.nan] * 3) for core in cores], np.float64)
 
 
 def _directions(info: Any) -> Floats:
     """Of each EEG electrode, from the centre of the sphere that fits them all; NaN for the rest."""
     places = np.array([channel["loc"][:3] for channel in info["chs"]], np.float64)
     is_eeg = np.array(info.get_channel_types()) == "eeg"
+    if is_eeg.any() and not np.nan_to_num(places[is_eeg]).any():
+        places = _places_by_name(info["ch_names"])
     known = is_eeg & np.isfinite(places).all(axis=1) & places.any(axis=1)
     places[~known] = np.nan
     terms = np.column_stack([2 * places[known], np.ones(known.sum())])

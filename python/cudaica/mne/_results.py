@@ -58,7 +58,8 @@ def _new_ica(report: dict[str, Any], raw: Any, picks: list[int]) -> ICA:
     ica.current_fit = "epochs" if isinstance(raw, mne.BaseEpochs) else "raw"
     ica.n_samples_, ica.n_iter_, ica.reject_ = report["input"]["samples"], report["passes"], None
     ica.report_ = report
-    ica._show_report([number - 1 for number in report.get("suggested", [])])
+    chosen = report["cleaning"]["removed"] if "cleaning" in report else report.get("suggested", [])
+    ica._show_report([number - 1 for number in chosen])
     return ica
 
 
