@@ -68,11 +68,11 @@ void account_log(struct context *cx, const struct results *results, const struct
     const struct repair *repair = &cleaning->repair;
     note_channels(cx, cleaning, destination);
     context_log(cx,
-                "Removed %" PRId64 " of %" PRId64 " components from %" PRId64 " channels; %" PRId64
-                " other channels %s",
+                "Removed %" PRId64 " of %" PRId64 " components from %" PRId64
+                " channels; channels that %s: %" PRId64,
                 cleaning->removed_count, results->components, cleaning->channels,
-                export->input.channels - cleaning->channels,
-                repair->rebuilt_count || repair->average ? "were not decomposed" : "are unchanged");
+                repair->rebuilt_count || repair->average ? "were not decomposed" : "are unchanged",
+                export->input.channels - cleaning->channels);
     if (repair->rebuilt_count)
         context_log(cx, "Interpolated %s", list_rebuilt(cx, cleaning));
     bool both = destination->samples && destination->format != EXPORT_FLOATS;

@@ -4,7 +4,6 @@
 #include "formats/brainvision/brainvision_writer.h"
 #include "formats/eeglab/eeglab_set.h"
 
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -172,17 +171,6 @@ enum status destination_check_replacing(struct context *cx, const struct results
     return replacing_check(cx, destination->stamp, destination->path, files);
 }
 
-static enum status make_folders(struct context *cx, const char *path) {
-    for (size_t end = os_root_length(path) + 1; path + end < basename(path); end++) {
-        const char *folder =
-            os_is_separator(path[end]) ? context_format(cx, "%.*s", (int)end, path) : NULL;
-        if (folder && !os_exists(folder) && !os_make_folder(folder) && errno != EEXIST)
-            return FAIL(cx, STATUS_OUTPUT, "cannot make the folder %s for %s: %s", folder, path,
-                        strerror(errno));
-    }
-    return STATUS_OK;
-}
-
 static enum status write_all(struct context *cx, struct destination *destination,
                              const struct cleaning *cleaning, struct pieces *pieces,
                              const struct set_contents *contents, struct staged_file *files) {
@@ -190,7 +178,7 @@ static enum status write_all(struct context *cx, struct destination *destination
     const struct paths paths = list_files(destination, room);
     struct staged_file *main = &files[paths.count - 1];
     bool has_own_file = destination->samples && destination->format != EXPORT_FLOATS;
-    TRY(make_folders(cx, destination->path));
+    TRY(path_make_folders(cx, destination->path));
     for (int64_t f = paths.count - 1; f >= 0; f--) {
         TRY(staged_open(cx, &files[f], OUTPUT, paths.items[f]));
         staged_keep_private(&files[f], cleaning->recording->input.files);

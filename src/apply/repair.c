@@ -24,6 +24,14 @@ static bool is_placed(const struct sensor *sensor, bool is_bad) {
     return sensor->is_bad == is_bad && sensor->located && sensor_may_be_on_scalp(sensor);
 }
 
+bool repair_can_interpolate(const struct input *input, const int64_t *indices, int64_t count,
+                            const struct sensor *bad) {
+    int64_t good = 0;
+    for (int64_t k = 0; k < count; k++)
+        good += is_placed(&input->sensors[indices[k]], false);
+    return is_placed(bad, bad->is_bad) && good >= FEWEST_NEIGHBOURS;
+}
+
 static enum status plan_interpolation(struct context *cx, struct input *input,
                                       const int64_t *indices, int64_t count,
                                       struct repair *repair) {
@@ -38,11 +46,12 @@ static enum status plan_interpolation(struct context *cx, struct input *input,
             columns[good++] = k;
         }
     for (int64_t i = 0; i < input->channels; i++)
-        if (is_placed(&input->sensors[i], true)) {
+        if (input->sensors[i].is_bad &&
+            repair_can_interpolate(input, indices, count, &input->sensors[i])) {
             sensor_direction(&input->sensors[i], to + 3 * bad);
             repair->rebuilt[bad++] = i;
         }
-    if (bad == 0 || good < FEWEST_NEIGHBOURS)
+    if (bad == 0)
         return STATUS_OK;
     double *weights = context_doubles(cx, bad * good);
     repair->weights = context_doubles(cx, bad * count);

@@ -20,6 +20,10 @@ struct repair {
     bool *is_referenced; /* for each of the recording's channels */
 };
 
+/* Whether a bad channel would be interpolated from the `count` decomposed channels, `indices`. */
+bool repair_can_interpolate(const struct input *input, const int64_t *indices, int64_t count,
+                            const struct sensor *bad);
+
 /* `indices` are the recording's for the `count` decomposed channels. Changes the sensors' marks. */
 enum status repair_plan(struct context *cx, const struct repair_request *request,
                         struct input *input, const int64_t *indices, int64_t count,

@@ -6,7 +6,6 @@
 #include "job/keys.h"
 #include "job/script.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,23 +13,6 @@
 
 const char *const job_state_names[JOB_STATE_COUNT] = {"pending", "done", "skipped", "failed",
                                                       "interrupted"};
-
-/* Makes each folder that a slash follows. Other shards may be making them too. */
-static enum status make_folders(struct context *cx, const char *path) {
-    char *partial = context_format(cx, "%s", path);
-    if (!partial)
-        return FAIL_MEMORY(cx);
-    for (char *at = partial + os_root_length(partial); *at; at++) {
-        if (!os_is_separator(*at))
-            continue;
-        *at = '\0';
-        if (!os_make_folder(partial) && errno != EEXIST)
-            return FAIL(cx, STATUS_OUTPUT, "cannot make the folder %s: %s", partial,
-                        strerror(errno));
-        *at = '/';
-    }
-    return STATUS_OK;
-}
 
 /* The same for every spelling of the path. A link keeps its own name, as its outputs do. */
 static const char *whole_path(struct context *cx, const char *path) {
@@ -83,7 +65,7 @@ static enum status plan_job(const struct batch *batch, const char *set_folder, s
     entry->checkpoint_file = context_format(cx, "%s.checkpoint", stem);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(own_stem ? make_folders(cx, own_stem) : batch_refuse_folder(cx, entry->name));
+    TRY(own_stem ? path_make_folders(cx, own_stem) : batch_refuse_folder(cx, entry->name));
     *job = *batch->keys;
     job->in_batch = true;
     if (recording_describes_itself(files.items[0])) {
@@ -138,7 +120,7 @@ enum status batch_plan(struct context *cx, const struct batch_request *request,
     batch->listed = context_alloc(cx, count, sizeof *batch->listed);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(make_folders(cx, batch->records_folder));
+    TRY(path_make_folders(cx, batch->records_folder));
 
     for (; file; file = file->next) {
         struct batch_entry *entry = &batch->listed[batch->listed_count++];

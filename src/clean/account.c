@@ -3,27 +3,14 @@
 #include "clean/parts.h"
 
 #include "base/os/files.h"
-#include "base/text.h"
 #include "formats/text_file.h"
 #include "job/fingerprint.h"
+#include "report/json_values.h"
 #include "report/verdict.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MOST_PAGE_BYTES = 1 << 30 };
-
-static json_t *text(struct context *cx, const char *bytes) {
-    return json_string(text_as_utf8(cx, bytes));
-}
-
-static json_t *number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static void append(struct context *cx, json_t *array, json_t *value) {
-    cx->arena.exhausted |= json_array_append_new(array, value) != 0;
-}
 
 static json_t *list_texts(struct context *cx, struct paths texts, bool are_paths) {
     json_t *array = json_array();
@@ -95,8 +82,8 @@ static void amend_report(struct cleaning_task *cleaning, const char *table) {
         outcome->follows_table, "request", describe_request(cx, cleaning->session, table),
         "table_written", written);
     const char *verdict = verdict_name(is_doubtful ? VERDICT_DOUBTFUL : VERDICT_SOUND);
-    cx->arena.exhausted |= json_object_set_new(report, "cleaning", account) != 0 ||
-                           json_object_set_new(report, "verdict", json_string(verdict)) != 0;
+    put(cx, report, "cleaning", account);
+    put(cx, report, "verdict", json_string(verdict));
 }
 
 static enum status open_private(struct cleaning_task *cleaning, struct staged_file *file,
@@ -144,8 +131,8 @@ static const char *percentage(struct context *cx, const json_t *share) {
                                  : NULL;
 }
 
-static const char *count(struct context *cx, size_t number) {
-    return context_format(cx, "%d", (int)number);
+static const char *count(struct context *cx, size_t items) {
+    return context_format(cx, "%d", (int)items);
 }
 
 void account_fill_row(const json_t *report, struct batch_entry *entry) {

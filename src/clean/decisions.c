@@ -23,10 +23,11 @@ bool decisions_are_edited(struct context *cx, const struct session *session, con
     return !is_ours;
 }
 
+/* Rounded down, as on the page. */
 static const char *label_with_probability(const struct cleaning_task *cleaning, int64_t k,
                                           int label) {
     return context_format(cleaning->cx, "%s %.0f%%", label_names[label],
-                          100 * cleaning->results.probabilities[k * LABELS + label]);
+                          floor(100 * cleaning->results.probabilities[k * LABELS + label]));
 }
 
 /* Null without labels. */

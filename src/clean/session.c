@@ -7,7 +7,6 @@
 #include "base/linalg.h"
 #include "base/os/files.h"
 #include "base/parallel.h"
-#include "formats/positions/electrodes.h"
 #include "job/library.h"
 #include "job/reading.h"
 #include "report/verdict.h"
@@ -59,17 +58,27 @@ static enum status before_training(struct context *cx, const struct batch_entry 
     return STATUS_OK;
 }
 
-/* The runs as they were joined for training, with every channel. */
+/* The runs as they were joined for training, with the channels that were decomposed. */
 static enum status describe_runs(struct cleaning_task *cleaning, struct recording *recording) {
-    struct context quiet = {0}; /* the job has said all there is to say of them */
+    struct context *cx = cleaning->cx, quiet = {0}; /* the job has said all there is to say */
+    const struct results *results = &cleaning->results;
     struct job job = *cleaning->job;
     enum status status = job_describe_input(&quiet, &job, recording);
-    arena_adopt(&cleaning->cx->arena, &quiet.arena);
-    return status == STATUS_OK ? status : FAIL(cleaning->cx, status, "%s", quiet.messages.failure);
+    arena_adopt(&cx->arena, &quiet.arena);
+    if (status != STATUS_OK)
+        return FAIL(cx, status, "%s", quiet.messages.failure);
+    if (results->input.channels != recording->input.channels || !results->maps)
+        return results_fail_mixed(cx, results);
+    recording->channels = results->channels;
+    recording->used = context_alloc(cx, results->channels, sizeof *recording->used);
+    for (int64_t i = 0; recording->used && i < results->channels; i++)
+        recording->used[i] = results->numbers[i] - 1;
+    return recording->used ? STATUS_OK : FAIL_MEMORY(cx);
 }
 
-static void sort_bad_channels(struct cleaning_task *cleaning, const struct input *input) {
+static void sort_bad_channels(struct cleaning_task *cleaning, const struct recording *recording) {
     struct context *cx = cleaning->cx;
+    const struct input *input = &recording->input;
     const json_t *all = json_object_get(cleaning->report, "bad_channels");
     for (size_t k = 0; input->sensors && k < json_array_size(all); k++) {
         const json_t *bad = json_array_get(all, k);
@@ -79,7 +88,8 @@ static void sort_bad_channels(struct cleaning_task *cleaning, const struct input
             continue;
         const struct sensor *sensor = &input->sensors[number - 1];
         const char *reason = json_string_value(json_object_get(bad, "reason"));
-        bool can_interpolate = sensor->located && sensor_may_be_on_scalp(sensor);
+        bool can_interpolate =
+            repair_can_interpolate(input, recording->used, recording->channels, sensor);
         reason = reason ? reason : "bad";
         paths_add(cx, &cleaning->bad_labels, sensor->label);
         paths_add(cx, &cleaning->bad_reasons, reason);
@@ -154,21 +164,12 @@ static enum status measure_on(struct cleaning_task *cleaning, struct recording *
     return take_figures(cleaning, recording);
 }
 
-static enum status measure(struct cleaning_task *cleaning, struct recording recording) {
-    const struct results *results = &cleaning->results;
-    recording.channels = results->channels;
-    recording.used = context_alloc(cleaning->cx, results->channels, sizeof *recording.used);
-    if (!recording.used)
-        return FAIL_MEMORY(cleaning->cx);
-    if (results->input.channels != recording.input.channels || !results->maps)
-        return results_fail_mixed(cleaning->cx, results);
-    for (int64_t i = 0; i < results->channels; i++)
-        recording.used[i] = results->numbers[i] - 1;
+static enum status measure(struct cleaning_task *cleaning, struct recording *recording) {
     cudaica_data *data = NULL;
     cudaica_options *options = cudaica_options_new();
-    enum status status = job_library_data(cleaning->cx, &recording, &data);
+    enum status status = job_library_data(cleaning->cx, recording, &data);
     if (status == STATUS_OK)
-        status = measure_on(cleaning, &recording, data, options);
+        status = measure_on(cleaning, recording, data, options);
     cudaica_options_free(options);
     cudaica_data_free(data);
     return status;
@@ -271,8 +272,8 @@ static enum status clean(struct cleaning_task *cleaning) {
         context_note(cx, "%s has been edited, so it decides what is removed", outcome->table);
     TRY(outcome->follows_table ? decisions_read(cleaning) : decisions_follow_rule(cleaning));
     TRY(describe_runs(cleaning, &recording));
-    sort_bad_channels(cleaning, &recording.input);
-    TRY(measure(cleaning, recording));
+    sort_bad_channels(cleaning, &recording);
+    TRY(measure(cleaning, &recording));
     TRY(apply_to_runs(cleaning));
     context_log(cx, "Removed components: %s", list_removed(cleaning));
     return account_write(cleaning);

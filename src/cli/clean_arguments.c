@@ -1,5 +1,7 @@
 #include "cli/clean_arguments.h"
 
+#include "base/os/files.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -20,6 +22,12 @@ enum status clean_finish_arguments(struct context *cx, struct arguments *argumen
     take_operands_of_app(arguments);
     if (!arguments->stem)
         return FAIL(cx, STATUS_SCRIPT, "-o is missing: cudaica clean RUN...|BIDS-FOLDER -o FOLDER");
+    if (recording_describes_itself(arguments->stem) &&
+        os_facts_of(arguments->stem).kind != OS_FOLDER)
+        return FAIL(cx, STATUS_SCRIPT,
+                    "-o %s is the name of a recording, but 'cudaica clean' writes several files "
+                    "into a folder, as with -o cleaned",
+                    arguments->stem);
     if (arguments->job.script_file || arguments->apply.result)
         return FAIL(cx, STATUS_SCRIPT, "'cudaica clean' takes no %s",
                     arguments->apply.result ? "--result" : "-f");

@@ -2,6 +2,7 @@
 
 #include "base/os/files.h"
 
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -50,4 +51,15 @@ bool paths_are_one_file(const char *one, const char *other) {
     struct os_facts a = os_facts_of(one), b = os_facts_of(other);
     return a.kind != OS_MISSING && b.kind != OS_MISSING && a.volume == b.volume &&
            a.number == b.number;
+}
+
+enum status path_make_folders(struct context *cx, const char *path) {
+    for (size_t end = os_root_length(path) + 1; path + end < basename(path); end++) {
+        const char *folder =
+            os_is_separator(path[end]) ? context_format(cx, "%.*s", (int)end, path) : NULL;
+        if (folder && !os_exists(folder) && !os_make_folder(folder) && errno != EEXIST)
+            return FAIL(cx, STATUS_OUTPUT, "cannot make the folder %s for %s: %s", folder, path,
+                        strerror(errno));
+    }
+    return STATUS_OK;
 }

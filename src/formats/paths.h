@@ -24,6 +24,9 @@ const char *path_beside(struct context *cx, const char *path, const char *name);
 /* True also for a link whose target is missing, so that reading it can say so. */
 bool path_is_listed(const char *path);
 
+/* Makes each folder that leads to the file. Other processes may be making them too. */
+enum status path_make_folders(struct context *cx, const char *path);
+
 /* False if either is null or missing. */
 bool paths_are_one_file(const char *one, const char *other);
 

@@ -35,7 +35,7 @@ static void put_link(FILE *page, const char *before, int64_t component) {
 /* By their most probable labels, or else by their hints. Returns whether there are any. */
 static bool put_by_kind(FILE *page, const struct components *all) {
     bool any = false;
-    for (int kind = 0; kind < KINDS; kind++) {
+    for (int kind = 0; kind < LABELS; kind++) {
         int64_t listed = 0;
         for (int64_t k = 0; k < all->count; k++) {
             if (all->labels.values ? component_kind(all, k) != kind : !all->hints[k][kind])

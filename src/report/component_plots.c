@@ -1,6 +1,7 @@
 #include "report/component_plots.h"
 
 #include "base/counts.h"
+#include "report/html.h"
 #include "report/svg_path.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@
 /* A plot's own coordinates are whole numbers, which keeps the page small. */
 enum { ACROSS = 1200, DOWN = 200 };
 enum { SPECTRUM_PIXELS = 130, EXCERPT_PIXELS = 64, VARIANCE_PIXELS = 30, AXIS_PIXELS = 17 };
-enum { SPECTRUM_DB = 40, MOST_TICKS = 7, MOST_EDGES = 60, MARKS = 300 };
+enum { SPECTRUM_DB = 40, MOST_EDGES = 60, MARKS = 300 };
 #define LEAST_DEVIATIONS 6.0 /* that the excerpt's plot ranges, so that a quiet one looks quiet */
 #define LEAST_VARIANCE 3.0   /* at the top of its plot, so that a steady one looks steady */
 
@@ -20,17 +21,9 @@ static void begin_plot(FILE *page, const char *kind, const char *caption, int pi
             kind, caption, pixels + AXIS_PIXELS, caption, pixels, ACROSS, DOWN, ACROSS, DOWN);
 }
 
-/* The least of 1, 2, 5, 10, 20... times a power of ten that needs few enough ticks. */
-static double tick_step(double span) {
-    double step = pow(10, floor(log10(span / MOST_TICKS)));
-    for (int turn = 0; span > step * MOST_TICKS; turn++)
-        step *= turn % 3 == 1 ? 2.5 : 2;
-    return step;
-}
-
 /* The unit has the right end to itself. */
 static void end_plot(FILE *page, int pixels, double from, double to, const char *unit) {
-    double step = tick_step(to - from), first = ceil(from / step);
+    double step = html_tick_step(to - from), first = ceil(from / step);
     fputs("</svg>", page);
     for (int tick = 0; tick <= MOST_TICKS; tick++) {
         double value = (first + tick) * step, percent = 100 * (value - from) / (to - from);
@@ -98,7 +91,7 @@ void component_plots_define(FILE *page, const struct time_axis *axis) {
 
 void plot_spectrum(FILE *page, const struct components *components, const struct time_axis *axis,
                    int64_t component) {
-    const double *density = table_row(components->spectra, component);
+    const double *density = matrix_row(components->spectra, component);
     int bins = (int)components->spectra.columns;
     if (bins == 0)
         return;
@@ -121,13 +114,13 @@ void plot_spectrum(FILE *page, const struct components *components, const struct
 }
 
 static struct sample_range excerpt_span(const struct components *components, int64_t component) {
-    const double *samples = table_row(components->excerpt_samples, component);
+    const double *samples = matrix_row(components->excerpt_samples, component);
     return (struct sample_range){(int64_t)samples[0], (int64_t)samples[1]};
 }
 
 void plot_excerpt(FILE *page, const struct components *components, const struct time_axis *axis,
                   int64_t component) {
-    const double *values = table_row(components->excerpts, component);
+    const double *values = matrix_row(components->excerpts, component);
     const struct sample_range shown = excerpt_span(components, component);
     int points = (int)components->excerpts.columns;
     double low = INFINITY, high = -INFINITY;
@@ -150,7 +143,7 @@ void plot_excerpt(FILE *page, const struct components *components, const struct 
 
 void plot_variance(FILE *page, const struct components *components, const struct time_axis *axis,
                    int64_t component) {
-    const double *variances = table_row(components->variances, component);
+    const double *variances = matrix_row(components->variances, component);
     const struct sample_range whole = {0, axis->samples},
                               shown = excerpt_span(components, component);
     int parts = (int)components->variances.columns;

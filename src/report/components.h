@@ -2,36 +2,30 @@
 #ifndef CUDAICA_REPORT_COMPONENTS_H
 #define CUDAICA_REPORT_COMPONENTS_H
 
-#include "formats/recording.h"
 #include "report/fit.h"
+#include "results/results.h"
 
-/* What a component may be. The labels' probabilities are in this order, and all but the last are
- * hints too. */
-enum { KIND_BRAIN, KIND_MUSCLE, KIND_EYE, KIND_HEART, KIND_LINE, KIND_CHANNEL, KIND_OTHER, KINDS };
-
-extern const struct kind_name {
-    const char *key; /* users' programs read these */
-    const char *title;
-} kind_names[KINDS];
+/* A component's kind is one of label_names. All but the last are hints too. */
+extern const char *const kind_titles[LABELS];
 
 /* One of the result's arrays, with a row for each component. The values are null if it has none. */
-struct table {
+struct matrix {
     const double *values;
     int64_t rows, columns;
 };
 
-struct table table_named(const struct fit *result, const char *name);
+struct matrix matrix_named(const struct fit *result, const char *name);
 
-static inline const double *table_row(struct table table, int64_t component) {
-    return table.values + component * table.columns;
+static inline const double *matrix_row(struct matrix matrix, int64_t component) {
+    return matrix.values + component * matrix.columns;
 }
 
 struct components {
     int64_t count;
-    const char *(*hints)[KINDS]; /* a sentence for each hint given, else null */
-    struct table labels, dipole_positions, dipole_directions, residual_variances;
-    struct table spectra, variances, excerpts, excerpt_samples;
-    struct table correlations, reference_channels, strongest_channels;
+    const char *(*hints)[LABELS]; /* a sentence for each hint given, else null */
+    struct matrix labels, dipole_positions, dipole_directions, residual_variances;
+    struct matrix spectra, variances, excerpts, excerpt_samples;
+    struct matrix correlations, reference_channels, strongest_channels;
     double spectrum_step;
 };
 

@@ -45,7 +45,7 @@ static enum status put_overview(struct context *cx, FILE *page, const struct rep
         fputs("<br>", page);
         stability_put_index(page, result, k, "<small>", "</small><br>");
         labels_put_best(page, &report->components, k);
-        for (int kind = 0; kind < KINDS && !report->components.labels.values; kind++)
+        for (int kind = 0; kind < LABELS && !report->components.labels.values; kind++)
             if (report->components.hints[k][kind])
                 put_kind(page, kind);
         fputs("</figcaption></figure>\n", page);
@@ -58,7 +58,7 @@ static void put_facts(struct context *cx, FILE *page, const struct report *repor
     const struct fit *result = report->result;
     const struct input *input = &report->recording->input;
     const struct components *all = &report->components;
-    const double *correlations = table_row(all->correlations, k);
+    const double *correlations = matrix_row(all->correlations, k);
     fputs("<p class=\"note\">", page);
     stability_put_index(page, result, k, "", " · ");
     fprintf(page,
@@ -80,7 +80,7 @@ static void put_facts(struct context *cx, FILE *page, const struct report *repor
 
 /* A hint that agrees with the label is its reason. */
 static void put_hints(struct context *cx, FILE *page, const struct components *all, int64_t k) {
-    for (int kind = 0; kind < KINDS; kind++) {
+    for (int kind = 0; kind < LABELS; kind++) {
         if (!all->hints[k][kind])
             continue;
         bool agrees = all->labels.values && kind == component_kind(all, k);

@@ -22,6 +22,10 @@ void html_begin_scripted(struct context *cx, FILE *page, const char *title,
                          const struct html_script *script);
 void html_end(FILE *page);
 
+/* The least of 1, 2, 5, 10, 20... times a power of ten at which a span needs few enough ticks. */
+enum { MOST_TICKS = 7 };
+double html_tick_step(double span);
+
 /* A series, numbered from 1, on a logarithmic scale. Its texts are markup. */
 struct html_plot {
     const char *title, *counted;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum { WIDTH = 480, HEIGHT = 270, LEFT = 46, RIGHT = 464, TOP = 10, BOTTOM = 228 };
-enum { MOST_TICKS = 7, MOST_POINTS = 2000, MOST_DOTS = 128, MOST_DECADES = 20 };
+enum { MOST_POINTS = 2000, MOST_DOTS = 128, MOST_DECADES = 20 };
 
 struct frame {
     int64_t count;
@@ -34,12 +34,15 @@ static struct frame frame_for(const struct html_plot *plot) {
     return (struct frame){plot->count, low, high};
 }
 
-/* The least of 1, 2, 5, 10, 20... that needs few enough ticks. */
-static int64_t tick_step(int64_t span) {
-    int64_t step = 1;
+double html_tick_step(double span) {
+    double step = pow(10, floor(log10(span / MOST_TICKS)));
     for (int turn = 0; span > step * MOST_TICKS; turn++)
-        step = turn % 3 == 1 ? step * 5 / 2 : step * 2;
+        step *= turn % 3 == 1 ? 2.5 : 2;
     return step;
+}
+
+static int64_t tick_step(int64_t span) {
+    return llround(fmax(1, html_tick_step((double)span)));
 }
 
 static void draw_axes(FILE *page, const struct frame *frame, const char *counted) {

@@ -8,33 +8,32 @@
 #define ARROW_MM 45.0
 
 void put_kind(FILE *page, int kind) {
-    fprintf(page, "<span class=\"tag %s\">%s</span> ", kind_names[kind].key,
-            kind_names[kind].title);
+    fprintf(page, "<span class=\"tag %s\">%s</span> ", label_names[kind], kind_titles[kind]);
 }
 
 /* Rounded down, so that 90% is never shown for what falls short of a limit of 0.9. */
 static void put_probability(FILE *page, int kind, double probability) {
     if (isfinite(probability))
-        fprintf(page, "<span class=\"tag %s\">%s %.0f%%</span> ", kind_names[kind].key,
-                kind_names[kind].title, floor(100 * probability));
+        fprintf(page, "<span class=\"tag %s\">%s %.0f%%</span> ", label_names[kind],
+                kind_titles[kind], floor(100 * probability));
 }
 
 void labels_put_best(FILE *page, const struct components *components, int64_t component) {
     if (!components->labels.values)
         return;
     int kind = component_kind(components, component);
-    put_probability(page, kind, table_row(components->labels, component)[kind]);
+    put_probability(page, kind, matrix_row(components->labels, component)[kind]);
 }
 
 void labels_put_all(FILE *page, const struct components *components, int64_t component) {
     if (!components->labels.values)
         return;
-    const double *probabilities = table_row(components->labels, component);
-    bool is_shown[KINDS] = {0};
+    const double *probabilities = matrix_row(components->labels, component);
+    bool is_shown[LABELS] = {0};
     fputs("<p class=\"labels\">", page);
-    for (int turn = 0; turn < KINDS; turn++) {
+    for (int turn = 0; turn < LABELS; turn++) {
         int best = -1;
-        for (int kind = 0; kind < KINDS; kind++)
+        for (int kind = 0; kind < LABELS; kind++)
             if (!is_shown[kind] && (best < 0 || probabilities[kind] > probabilities[best]))
                 best = kind;
         is_shown[best] = true;
@@ -64,8 +63,8 @@ void dipole_draw(FILE *page, const struct components *components, int64_t compon
     const double *residuals = components->residual_variances.values;
     if (!residuals || !isfinite(residuals[component]))
         return;
-    const double *at = table_row(components->dipole_positions, component);
-    const double *towards = table_row(components->dipole_directions, component);
+    const double *at = matrix_row(components->dipole_positions, component);
+    const double *towards = matrix_row(components->dipole_directions, component);
     fprintf(page,
             "<figure class=\"dipole%s\"><svg viewBox=\"-110 -110 220 400\" role=\"img\" "
             "aria-label=\"Dipole of component %" PRId64 "\"><title>%.0f mm %s, %.0f mm %s, %.0f mm "

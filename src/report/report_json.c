@@ -1,34 +1,15 @@
 /* Users' programs read these fields. New ones may be added; none may change or go. */
 #include "report/report.h"
 
-#include "base/text.h"
+#include "report/json_values.h"
 #include "report/verdict.h"
 #include "results/results.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { SCHEMA_VERSION = 1 };
-
-/* Jansson takes a null value or container as a failure, so one check at the end is enough. */
-static void put(struct context *cx, json_t *object, const char *name, json_t *value) {
-    cx->arena.exhausted |= json_object_set_new(object, name, value) != 0;
-}
-
-static void append(struct context *cx, json_t *array, json_t *value) {
-    cx->arena.exhausted |= json_array_append_new(array, value) != 0;
-}
-
-static json_t *text(struct context *cx, const char *bytes) {
-    return bytes ? json_string(text_as_utf8(cx, bytes)) : json_null();
-}
-
-static json_t *number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 static json_t *numbers(struct context *cx, const double *values, int64_t count) {
     json_t *array = json_array();
@@ -170,8 +151,8 @@ static void put_components(struct context *cx, json_t *root, const struct fit *r
     put(cx, root, "signs", signs);
 }
 
-static json_t *row_of(struct context *cx, struct table table, int64_t component) {
-    return numbers(cx, table_row(table, component), table.columns);
+static json_t *row_of(struct context *cx, struct matrix matrix, int64_t component) {
+    return numbers(cx, matrix_row(matrix, component), matrix.columns);
 }
 
 static json_t *list_measures(struct context *cx, const struct fit *result) {
@@ -184,10 +165,10 @@ static json_t *list_measures(struct context *cx, const struct fit *result) {
     for (int64_t k = 0; k < result->components; k++)
         append(cx, array, json_object());
     for (int i = 0; i < COUNT && !cx->arena.exhausted; i++) {
-        struct table table = table_named(result, context_format(cx, "measures.%s", figures[i]));
-        for (int64_t k = 0; k < table.rows; k++)
+        struct matrix matrix = matrix_named(result, context_format(cx, "measures.%s", figures[i]));
+        for (int64_t k = 0; k < matrix.rows; k++)
             put(cx, json_array_get(array, (size_t)k), figures[i],
-                i < FIRST_LIST ? number(table.values[k]) : row_of(cx, table, k));
+                i < FIRST_LIST ? number(matrix.values[k]) : row_of(cx, matrix, k));
     }
     return array;
 }
@@ -216,9 +197,9 @@ static void put_choosing(struct context *cx, json_t *root, const struct report *
     json_t *hints = json_array(), *suggested = json_array(), *references = json_array();
     for (int64_t k = 0; k < all->count; k++) {
         json_t *reasons = json_object();
-        for (int kind = 0; kind < KINDS; kind++)
+        for (int kind = 0; kind < LABELS; kind++)
             if (all->hints[k][kind])
-                put(cx, reasons, kind_names[kind].key, text(cx, all->hints[k][kind]));
+                put(cx, reasons, label_names[kind], text(cx, all->hints[k][kind]));
         append(cx, hints, reasons);
         if (report->chosen[k])
             append(cx, suggested, json_integer(k + 1));

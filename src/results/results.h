@@ -20,7 +20,7 @@ struct stored_setting {
 };
 
 /* ICLabel's classes, in the order of a report's probabilities. */
-enum { LABELS = 7, LABEL_OF_EYES = 2 };
+enum { LABELS = 7, LABEL_OF_EYES = 2, LABEL_OF_OTHERS = 6 };
 extern const char *const label_names[LABELS];
 
 /* Matrices are row-major, and have their channels in the report's order. */

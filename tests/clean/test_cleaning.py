@@ -88,6 +88,21 @@ def test_blinks_that_are_left_make_it_doubtful(decomposed):
     ]
 
 
+def test_the_blinks_of_a_set_in_volts_are_measured(decomposed, tmp_path):
+    runs = write_runs(tmp_path, 1e-6 * DATA)
+    clean(tmp_path, *runs, *NOTHING, "--pca", 8).succeeded().warned("of the blinks")
+    assert report_of(tmp_path)["cleaning"]["blinks"] == report_of(decomposed)["cleaning"]["blinks"]
+
+
+def test_a_bad_channel_with_too_few_neighbours_is_marked(tmp_path):
+    data = DATA[[0, 5, 13, 17]] * np.array([[1], [0], [1], [1]])
+    labels = chanlocs(labels=["TP9", "AF7", "AF8", "TP10"])
+    write_set(tmp_path / "s.set", data, srate=RATE, chanlocs=labels)
+    clean(tmp_path, "s.set", *NOTHING).succeeded()
+    account = report_of(tmp_path, "out/s")["cleaning"]
+    assert (account["marked_bad"], account["interpolated"]) == (["AF7"], [])
+
+
 def test_a_rerun_changes_nothing(session):
     before = stamps(session)
     again(session).succeeded().warned("of the blinks")
@@ -256,6 +271,10 @@ def test_without_positions_a_bad_channel_is_marked(tmp_path, label_model):
 def test_mistakes_are_refused_at_once(tmp_path, options, phrase):
     clean(tmp_path, "run1.set", *options).failed(Exit.SCRIPT, phrase)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_name_of_a_set_is_no_folder(tmp_path):
+    clean(tmp_path, "run1.set", out="clean.set").failed(Exit.SCRIPT, "into a folder")
 
 
 def test_two_runs_of_one_name_are_refused(tmp_path):

@@ -3,6 +3,7 @@
 #include "base/counts.h"
 #include "core/activations.h"
 #include "core/describe/blinks.h"
+#include "core/describe/scalp.h"
 
 #include <cblas.h>
 #include <inttypes.h>
@@ -225,8 +226,28 @@ static void warn_of_figures(struct context *cx, const struct cleaning *cleaning)
                      100 * cleaning->alpha_left);
 }
 
-enum status cleaning_measure(struct context *cx, const struct data *data,
+/* By how much the channels vary in the middle segment. */
+static enum status settle_unit(struct context *cx, const struct segments *segments,
+                               struct data *data) {
+    const struct segment *middle = &segments->each[segments->count / 2];
+    int64_t c = data->channels, count = smaller(middle->count, (int64_t)data->sample_rate);
+    double *microvolts = context_doubles(cx, c), *first = context_doubles(cx, c), squares = 0;
+    if (cx->arena.exhausted)
+        return FAIL_MEMORY(cx);
+    TRY(data_check_reading(cx, fetch_centred(data, microvolts, middle->first, 1, first)));
+    TRY(data_check_reading(cx, fetch_centred(data, first, middle->first, count, segments->rows)));
+    for (int64_t k = 0; k < count * c; k++)
+        squares += pow(segments->rows[k] * channel_microvolts(data, k % c), 2);
+    double unit = unit_in_microvolts(sqrt(squares / (double)(count * c)));
+    for (int64_t i = 0; i < c; i++)
+        microvolts[i] = unit * channel_microvolts(data, i);
+    data->microvolts = microvolts;
+    return STATUS_OK;
+}
+
+enum status cleaning_measure(struct context *cx, const struct data *given,
                              struct cleaning *cleaning) {
+    struct data own = *given, *data = &own;
     struct segments segments;
     struct blinks blinks;
     bool is_back[SITES] = {0};
@@ -238,6 +259,7 @@ enum status cleaning_measure(struct context *cx, const struct data *data,
     TRY(segments_plan(cx, data, &segments));
     if (segments.count == 0)
         return STATUS_OK;
+    TRY(settle_unit(cx, &segments, data));
     choose_channels(data, cleaning, front, is_back);
     TRY(blinks_find(cx, &segments, front, &blinks));
     cleaning->blinks = blinks.count;

@@ -32,7 +32,7 @@ struct cleaning {
 
 /* Takes the first five members, passes over what is marked, and warns of figures past their limits.
  * Of a long recording it reads parts, spread evenly. */
-enum status cleaning_measure(struct context *cx, const struct data *data,
+enum status cleaning_measure(struct context *cx, const struct data *given,
                              struct cleaning *cleaning);
 
 #endif

@@ -4,10 +4,9 @@
 
 enum { VIEWS = 4 }; /* of a map: as it is, negated, mirrored, and both */
 #define SURE 0.9
-/* The size of scalp EEG, in microvolts. What is far smaller was stored in volts. */
+/* The size of scalp EEG, in microvolts. */
 #define LEAST_MICROVOLTS 0.2
 #define MOST_MICROVOLTS 2e4
-#define MOST_VOLTS 2e-3
 
 static void make_views(const float *image, float *views) {
     for (int view = 0; view < VIEWS; view++)
@@ -55,13 +54,12 @@ enum status labels_classify(struct trainer *trainer, const struct label_model *m
     return STATUS_OK;
 }
 
-/* Sets do not say their unit, and some programs write volts into them. */
 static const char *find_microvolts(struct context *cx, const struct scalp *scalp,
                                    const double *deviations, double *microvolts) {
     int n = (int)scalp->components;
     for (int k = 0; k < n; k++)
         microvolts[k] = scalp->sizes[k] * deviations[k];
-    double size = cblas_dnrm2(n, microvolts, 1), scale = size < MOST_VOLTS ? 1e6 : 1;
+    double size = cblas_dnrm2(n, microvolts, 1), scale = unit_in_microvolts(size);
     cblas_dscal(n, scale, microvolts, 1);
     if (scale * size >= LEAST_MICROVOLTS && scale * size <= MOST_MICROVOLTS)
         return NULL;

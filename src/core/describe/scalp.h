@@ -12,6 +12,12 @@ struct scalp {
     double *sizes; /* the microvolts that each map was divided by */
 };
 
+/* Sets do not say their unit, and some programs write volts into them. Given how much the channels
+ * vary, this is what makes microvolts of them. */
+static inline double unit_in_microvolts(double deviation) {
+    return deviation > 0 && deviation < 2e-3 ? 1e6 : 1;
+}
+
 /* The mixing matrix is channels x components. */
 enum status scalp_find(struct context *cx, const struct data *data, const double *mixing,
                        int64_t components, struct scalp *scalp);
