@@ -101,3 +101,24 @@ int blas_set_openmp_threads(int count) {
     set(count);
     return earlier;
 }
+
+/* OpenBLAS sums its norms on the x87. Linux lets that round to 64 bits, and Windows to 53, except
+ * on the first thread of a program from mingw. Returns the earlier control word. */
+static uint16_t set_x87_control(uint16_t control) {
+    uint16_t earlier = control;
+#ifdef __x86_64__
+    __asm__ volatile("fnstcw %0" : "=m"(earlier));
+    __asm__ volatile("fldcw %0" : : "m"(control));
+#endif
+    return earlier;
+}
+
+struct blas_thread_settings blas_prepare_thread(void) {
+    enum { X87_AS_ON_LINUX = 0x37F };
+    return (struct blas_thread_settings){blas_set_openmp_threads(1), set_x87_control(X87_AS_ON_LINUX)};
+}
+
+void blas_restore_thread(struct blas_thread_settings earlier) {
+    blas_set_openmp_threads(earlier.openmp_threads);
+    set_x87_control(earlier.x87_control);
+}

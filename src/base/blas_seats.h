@@ -28,4 +28,14 @@ void blas_seat_give_back(void);
  * Returns the earlier count. Does nothing unless OpenBLAS was built with OpenMP. */
 int blas_set_openmp_threads(int count);
 
+/* The settings that each thread has for itself, and that OpenBLAS heeds. */
+struct blas_thread_settings {
+    int openmp_threads;
+    uint16_t x87_control;
+};
+
+/* Makes this thread compute as every other does. Returns what to restore. */
+struct blas_thread_settings blas_prepare_thread(void);
+void blas_restore_thread(struct blas_thread_settings earlier);
+
 #endif

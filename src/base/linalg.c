@@ -10,7 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-static _Thread_local int depth, host_openmp_threads;
+static _Thread_local int depth;
+static _Thread_local struct blas_thread_settings hosts_settings;
 
 enum status linalg_enter(struct context *cx) {
     if (blas_seat_count() == 0)
@@ -19,7 +20,7 @@ enum status linalg_enter(struct context *cx) {
                     "work; raise the limit, or on a cluster run on a compute node",
                     (double)BLAS_BUFFER_BYTES / 1e6);
     if (depth++ == 0) {
-        host_openmp_threads = blas_set_openmp_threads(1);
+        hosts_settings = blas_prepare_thread();
         blas_seat_take();
     }
     return STATUS_OK;
@@ -28,7 +29,7 @@ enum status linalg_enter(struct context *cx) {
 void linalg_leave(void) {
     if (--depth == 0) {
         blas_seat_give_back();
-        blas_set_openmp_threads(host_openmp_threads);
+        blas_restore_thread(hosts_settings);
     }
 }
 

@@ -54,8 +54,9 @@ static void work_through(struct queue *queue) {
 }
 
 static void *help_queue(void *queue) {
-    blas_set_openmp_threads(1);
+    struct blas_thread_settings earlier = blas_prepare_thread();
     work_through(queue);
+    blas_restore_thread(earlier);
     return NULL;
 }
 
@@ -139,14 +140,16 @@ static void join_round(struct team *team, int worker) {
 
 static void *help_team(void *argument) {
     struct team *team = argument;
-    blas_set_openmp_threads(1);
+    struct blas_thread_settings earlier = blas_prepare_thread();
     int worker = ++team->next_worker;
     for (;;) {
         wait_until(team, worker, helper_is_wanted);
         if (team->queues[worker].dismissed)
-            return NULL;
+            break;
         join_round(team, worker);
     }
+    blas_restore_thread(earlier);
+    return NULL;
 }
 
 void team_start(struct team *team, int workers) {
