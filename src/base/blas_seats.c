@@ -115,7 +115,8 @@ static uint16_t set_x87_control(uint16_t control) {
 
 struct blas_thread_settings blas_prepare_thread(void) {
     enum { X87_AS_ON_LINUX = 0x37F };
-    return (struct blas_thread_settings){blas_set_openmp_threads(1), set_x87_control(X87_AS_ON_LINUX)};
+    return (struct blas_thread_settings){blas_set_openmp_threads(1),
+                                         set_x87_control(X87_AS_ON_LINUX)};
 }
 
 void blas_restore_thread(struct blas_thread_settings earlier) {

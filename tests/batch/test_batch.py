@@ -92,7 +92,6 @@ def test_bad_recordings_fail_alone(tmp_path):
     [
         ({"WeightsOutFile": "a.wts"}, "a.sc and z.sc would both write a.wts"),
         ({"BiasFile": "./sub/../b.sph"}, "b.sc and z.sc would both write"),
-        ({"SphereFile": "link"}, "c.sc and z.sc would both write link"),
         ({"ActivationsFile": "a.fdt"}, "z.sc would overwrite a.fdt, which a.sc reads"),
         ({"BiasFile": "b.sc"}, "z.sc would overwrite b.sc"),
         ({"WeightsInFile": "a.wts"}, "a.sc would overwrite a.wts, which z.sc reads"),
@@ -104,8 +103,15 @@ def test_clashing_jobs_are_refused_before_any_starts(tmp_path, keys, phrase, opt
     study = Study(tmp_path)
     study.add("z", **keys)
     (tmp_path / "sub").mkdir()
-    (tmp_path / "link").symlink_to("c.sph")
     study.batch(*options).failed(Exit.OUTPUT, phrase, "nothing was started")
+    assert not study.results()
+
+
+def test_so_is_one_that_clashes_through_a_link(tmp_path):
+    study = Study(tmp_path)
+    study.add("z", SphereFile="link")
+    (tmp_path / "link").symlink_to("c.sph")
+    study.batch().failed(Exit.OUTPUT, "c.sc and z.sc would both write link", "nothing was started")
     assert not study.results()
 
 

@@ -8,6 +8,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -89,12 +91,60 @@ def test_a_script_of_cudaica_wins_wrapper(make_job):
     )
 
 
+def compiled(name, factory):
+    compiler = os.environ.get("CUDAICA_MINGW") or pytest.skip("CUDAICA_MINGW names no compiler")
+    program = factory.mktemp(name) / f"{name}.exe"
+    subprocess.run([compiler, Path(__file__).with_name(f"{name}.c"), "-o", program], check=True)
+    return program
+
+
 @pytest.fixture(scope="module")
 def system(tmp_path_factory):
-    compiler = os.environ.get("CUDAICA_MINGW") or pytest.skip("CUDAICA_MINGW names no compiler")
-    program = tmp_path_factory.mktemp("system") / "system.exe"
-    subprocess.run([compiler, Path(__file__).with_name("system.c"), "-o", program], check=True)
-    return program
+    return compiled("system", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def held(tmp_path_factory):
+    """Within `with held(path)`, another Windows program has the file open."""
+    program = compiled("hold", tmp_path_factory)
+
+    @contextmanager
+    def hold(path):
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        with subprocess.Popen([wine(), program, as_on_windows(path)], **pipes) as holder:
+            assert holder.stdout.readline().strip() == b"held"
+            yield
+
+    return hold
+
+
+@pytest.mark.parametrize("name", ["out.wts", "out.sph"])
+def test_a_result_that_is_opened_during_training_keeps_all_the_earlier_ones(job, held, name):
+    job.run(maxsteps=2).succeeded()
+    earlier = job.files()
+    (job.folder / "job.sc").write_text(job.script(**ENDLESS | {"maxsteps": 3000, "pca": 3}))
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    run = subprocess.Popen(command_line("-f", "job.sc"), cwd=job.folder, **pipes)
+    assert any(line.startswith(b"pass ") for line in run.stdout)
+    with held(job.folder / name):  # meanwhile the run waits, with its pipe full
+        errors = run.communicate(timeout=60)[1]
+    assert run.returncode == Exit.OUTPUT and b"Another program has it open" in errors
+    assert job.files() == earlier
+
+
+def test_a_run_waits_for_its_turn_at_the_results(job, held):
+    job.run(maxsteps=2).succeeded()
+    earlier = (job.folder / "out.wts").read_bytes()
+    (job.folder / "job.sc").write_text(job.script(maxsteps=2, pca=3))
+    with held(job.folder / f".cudaica-lock-{zlib.crc32(b'out.wts'):08x}"):
+        run = subprocess.Popen(command_line("-f", "job.sc"), cwd=job.folder, stdout=subprocess.PIPE)
+        assert any(line.startswith(b"pass 2") for line in run.stdout)
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.wait(2)
+        assert (job.folder / "out.wts").read_bytes() == earlier
+    run.communicate(timeout=60)
+    assert run.returncode == Exit.OK and (job.folder / "out.wts").read_bytes() != earlier
+    assert set(job.files()) == {"data.fdt", "out.wts", "out.sph"}
 
 
 def interrupt(job, **keys):
