@@ -103,12 +103,24 @@ static void note_failure(struct task *task, enum status status) {
     };
 }
 
-static void add_warning(struct batch_entry *entry, const char *text) {
-    struct batch_row *row = &entry->row;
-    row->message = row->message && *row->message
-                       ? context_format(&entry->cx, "%s | %s", row->message, text)
-                       : context_format(&entry->cx, "%s", text);
-    row->warnings++;
+static const char *join(struct batch_entry *entry, const char *first, const char *second) {
+    first = first ? first : "";
+    second = second ? second : "";
+    return context_format(&entry->cx, "%s%s%s", first, *first && *second ? " | " : "", second);
+}
+
+/* Puts the context's notes, or else its warnings, in front of the row's message. */
+static int prefix_messages(struct batch_entry *entry, const struct context *cx, bool notes) {
+    const char *texts = NULL;
+    int count = 0;
+    for (const struct warning *said = cx->messages.warnings; said; said = said->next)
+        if (said->is_note == notes) {
+            texts = join(entry, texts, said->text);
+            count++;
+        }
+    entry->row.message = join(entry, texts, entry->row.message);
+    entry->row.warnings += count;
+    return count;
 }
 
 static void note_result(void *user, struct context *cx, const struct fit *result) {
@@ -127,8 +139,8 @@ static void note_result(void *user, struct context *cx, const struct fit *result
         .verdict = verdict_name(verdict_of(cx, result)),
     };
     task->entry->row = row;
-    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next)
-        add_warning(task->entry, warning->text);
+    prefix_messages(task->entry, cx, true);
+    prefix_messages(task->entry, cx, false);
 }
 
 /* After some errors, such as an illegal address, CUDA fails every call until the process ends, and
@@ -279,16 +291,13 @@ static void run_sequel(struct task *task, const struct batch_sequel *sequel) {
         note_failure(task, status);
         if (before.verdict && strcmp(before.verdict, verdict_name(VERDICT_POOR)) == 0) {
             row->verdict = before.verdict;
-            add_warning(entry, before.message ? before.message : "");
+            row->message = join(entry, row->message, before.message);
         }
         return;
     }
     row->seconds += monotonic_seconds() - began;
-    for (const struct warning *warning = cx->messages.warnings; warning; warning = warning->next)
-        if (!warning->is_note) {
-            add_warning(entry, warning->text);
-            row->verdict = verdict_name(VERDICT_DOUBTFUL);
-        }
+    if (prefix_messages(entry, cx, false))
+        row->verdict = verdict_name(VERDICT_DOUBTFUL);
 }
 
 static void attend_to(struct crew *crew, struct batch_entry *entry) {

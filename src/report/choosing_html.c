@@ -74,12 +74,27 @@ static void put_suggested(struct context *cx, FILE *page, const struct report *r
           page);
 }
 
+/* EEGLAB's rule can miss the very blinks. */
+static void put_likely_eyes(FILE *page, const struct report *report) {
+    const struct components *all = &report->components;
+    int64_t listed = 0;
+    for (int64_t k = 0; k < all->count; k++)
+        if (!report->chosen[k] && component_kind(all, k) == LABEL_OF_EYES &&
+            all->hints[k][LABEL_OF_EYES])
+            put_link(page,
+                     listed++ ? ", "
+                              : "<p><b>Probably eyes too</b>, though ICLabel is less sure: IC ",
+                     k);
+    fputs(listed ? ".</p>\n" : "", page);
+}
+
 static void put_findings(struct context *cx, FILE *page, const struct report *report) {
     const struct components *all = &report->components;
     if (all->labels.values) {
         fputs("<p>ICLabel's most probable label for each component:</p>\n", page);
         put_by_kind(page, all);
         put_suggested(cx, page, report);
+        put_likely_eyes(page, report);
         return;
     }
     fprintf(page, "<p>There are no ICLabel labels%s: ",

@@ -70,7 +70,9 @@ static void put_changes(struct context *cx, FILE *page, const struct cleaning_ou
             outcome->average_reference ? "the average" : "their own",
             outcome->follows_table ? "Your edits of" : "The rule. To choose otherwise, edit");
     html_text(cx, page, outcome->table);
-    fprintf(page, "</code>, which counts from 0%s</td></tr>\n</table><p></p>\n",
+    fprintf(page,
+            "</code>, which counts from 0%s. Ticks on this page do not change these runs"
+            "</td></tr>\n</table><p></p>\n",
             outcome->follows_table ? "" : ", and run the same command");
 }
 

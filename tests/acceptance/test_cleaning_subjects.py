@@ -45,6 +45,8 @@ def test_blinks_go_and_alpha_stays(tmp_path, label_model, subject):
     assert (account["blink_left"], account["alpha_left"]) == pytest.approx((blink, alpha), abs=0.03)
     assert len(account["interpolated"]) <= 6
     assert subject != "S004" or "Ft8." in account["interpolated"]
+    page = (tmp_path / f"{runs[0].stem}-joined.html").read_text("utf-8")
+    assert subject != "S004" or 'is less sure: IC <a href="#ic1">' in page
 
 
 @pytest.mark.parametrize("form", ["set", "brainvision"])

@@ -139,6 +139,7 @@ def test_lost_alpha_makes_it_doubtful(session):
     again(session).succeeded().warned("of the alpha rhythm")
     (row,) = summary(session)
     assert row["verdict"] == "doubtful" and float(row["alpha_left"]) < 50
+    assert row["message"].startswith("only ")
     assert row["removed_components"] == "2" and float(row["blink_left"]) < 10
 
 
