@@ -222,13 +222,14 @@ enum status results_bind(struct context *cx, struct results *results, struct sel
     TRY(find_same_samples(cx, results, selection, &is_same));
     bool is_whole =
         is_same && selection->recording->samples == results->input.frames * results->input.epochs;
-    if (is_whole && results->checksum && results->maps)
+    bool is_settled = is_same && results->checksum && results->maps; /* but for a dead channel */
+    if (is_whole && is_settled)
         return STATUS_OK;
 
     bool is_trained_on = is_whole && results->run_count == 1 && !results->was_prepared;
     struct survey survey;
-    TRY(selection_survey(cx, selection, results->unmixing, results->components, is_trained_on,
-                         &survey));
+    TRY(selection_survey(cx, selection, is_settled ? NULL : results->unmixing, results->components,
+                         is_trained_on, &survey));
     if (is_trained_on && !results->checksum)
         TRY(check_kurtosis(cx, results, &survey));
     if (!is_whole)

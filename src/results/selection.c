@@ -113,13 +113,16 @@ static void add_window(const struct sums *sums, int count, struct survey *survey
         find_means(sums->rows, count, c, sums->origin);
     survey->samples += count;
     subtract_means(sums->rows, count, c, sums->origin);
-    add_products(sums->rows, count, c, 1, survey->covariance);
-    add_components(sums, count, survey);
+    if (sums->unmixing) {
+        add_products(sums->rows, count, c, 1, survey->covariance);
+        add_components(sums, count, survey);
+    }
     find_means(sums->rows, count, c, sums->means);
     cblas_daxpy(c, count, sums->means, 1, sums->totals, 1);
     subtract_means(sums->rows, count, c, sums->means);
-    for (int at = 0; at < count * c; at++)
-        survey->local_variances[at % c] += sums->rows[at] * sums->rows[at];
+    for (const double *row = sums->rows; row < sums->rows + (int64_t)count * c; row += c)
+        for (int i = 0; i < c; i++)
+            survey->local_variances[i] += row[i] * row[i];
 }
 
 static void centre_sums(const struct sums *sums, struct survey *survey) {
@@ -171,6 +174,7 @@ enum status selection_survey(struct context *cx, const struct selection *selecti
         return FAIL(cx, STATUS_DATA,
                     "%s has no stretch in which the decomposed channels are finite",
                     selection->path);
-    centre_sums(&sums, survey);
+    if (unmixing)
+        centre_sums(&sums, survey);
     return STATUS_OK;
 }

@@ -38,7 +38,8 @@ struct survey {
     double *local_covariance; /* of the components; windows count alike, so bursts do not matter */
 };
 
-/* Unless `whole`, a long recording gives only some windows, spread evenly. */
+/* Unless `whole`, a long recording gives only some windows, spread evenly. Without `unmixing` it
+ * finds only the local variances. */
 enum status selection_survey(struct context *cx, const struct selection *selection,
                              const double *unmixing, int64_t components, bool whole,
                              struct survey *survey);

@@ -12,7 +12,7 @@ enum status set_describe(struct context *cx, const char *path, struct recording 
 /* Every channel of a set that holds its own samples, in memory that the caller frees. */
 enum status set_read_samples(struct context *cx, const struct recording *recording, void **values);
 
-/* matio and HDF5 keep global state, so one set is open at a time in a process. */
+/* matio and HDF5 keep global state, so one set is read at a time in a process. */
 void set_lock_matio(void);
 void set_unlock_matio(void);
 

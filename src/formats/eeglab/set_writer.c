@@ -184,8 +184,8 @@ static enum status save(struct context *cx, matvar_t *set, const struct set_cont
     return STATUS_OK;
 }
 
-static enum status fill_and_save(struct context *cx, const struct set_contents *contents,
-                                 matvar_t *set, struct staged_file *file) {
+static enum status fill(struct context *cx, const struct set_contents *contents, matvar_t *set,
+                        const struct staged_file *file) {
     const char *name = basename(file->path);
     name = context_format(cx, "%.*s", (int)(strrchr(name, '.') - name), name);
     if (!name)
@@ -202,14 +202,20 @@ static enum status fill_and_save(struct context *cx, const struct set_contents *
     add_history(cx, contents, set);
     put_decomposition(cx, contents, set);
     put_samples(cx, contents, file->path, set);
-    return cx->arena.exhausted ? FAIL_MEMORY(cx) : save(cx, set, contents, file);
+    return cx->arena.exhausted ? FAIL_MEMORY(cx) : STATUS_OK;
 }
 
+/* Saving takes thousands of system calls, as matio seeks back after each value. It needs no lock:
+ * a level 5 file involves no HDF5, and all its state is its own. */
 enum status set_write(struct context *cx, const struct set_contents *contents,
                       struct staged_file *file) {
     set_lock_matio();
     matvar_t *set = mat_new_struct(cx, 1);
-    enum status status = set ? fill_and_save(cx, contents, set, file) : FAIL_MEMORY(cx);
+    enum status status = set ? fill(cx, contents, set, file) : FAIL_MEMORY(cx);
+    set_unlock_matio();
+    if (status == STATUS_OK)
+        status = save(cx, set, contents, file);
+    set_lock_matio();
     Mat_VarFree(set);
     set_unlock_matio();
     return status;
