@@ -83,11 +83,12 @@ use_packaging() {
 start_wine() {
     local ucrt
     ucrt=$(from_conda ucrt win-64 --no-deps ucrt)
-    export WINEPREFIX=$build_dir/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
+    export WINEPREFIX=$build_dir/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winedbg.exe=' LC_ALL=C.UTF-8
     mkdir -p "$WINEPREFIX"
     trap 'wineserver --kill' EXIT
     wineserver --persistent
     wineboot --init >/dev/null 2>&1
+    wine winecfg -v win10
     cp --remove-destination "$ucrt/ucrtbase.dll" "$WINEPREFIX/drive_c/windows/system32"
     WINEDLLOVERRIDES+=';ucrtbase=n,b'
 }

@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from downloads import AWKWARD
-from support import Exit, assert_close, command_line, cudaica, known_mixture, shared_file
+from support import Exit, Run, assert_close, command_line, cudaica, known_mixture, shared_file
 from support.octave import Octave, literal
+from support.studies import Study
 from support.wine import as_on_windows, wine
 
 pytestmark = pytest.mark.usefixtures("windows")
@@ -103,6 +104,20 @@ def system(tmp_path_factory):
     return compiled("system", tmp_path_factory)
 
 
+@pytest.fixture
+def cmd(system, windows_folder):
+    """Runs a line in cmd, with cudaica on its PATH. `how` is as system.c takes it."""
+
+    def run(line, folder, *how):
+        environment = os.environ | {"WINEPATH": as_on_windows(windows_folder), "LINE": line}
+        done = subprocess.run(
+            [wine(), system, *how], cwd=folder, env=environment, capture_output=True, check=False
+        )
+        return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    return run
+
+
 @pytest.fixture(scope="module")
 def held(tmp_path_factory):
     """Within `with held(path)`, another Windows program has the file open."""
@@ -180,25 +195,49 @@ def test_a_console_shows_the_bar(job):
     assert re.search(rb"\[[#.]{20}\]", shown)
 
 
-def test_a_script_that_cmd_redirects_is_not_overwritten(job, windows_folder, system):
+def test_a_script_that_cmd_redirects_is_not_overwritten(job, cmd):
     script = job.script(BiasFile="job.sc")
     (job.folder / "job.sc").write_text(script)
-    variables = {"WINEPATH": as_on_windows(windows_folder), "LINE": "cudaica -d cpu <job.sc"}
-    done = subprocess.run([wine(), system], cwd=job.folder, env=os.environ | variables, check=False)
-    assert done.returncode == Exit.OUTPUT and (job.folder / "job.sc").read_text() == script
+    cmd("cudaica -d cpu <job.sc", job.folder).failed(Exit.OUTPUT, "the script")
+    assert (job.folder / "job.sc").read_text() == script
 
 
-def test_the_pages_command_runs_in_cmd(tmp_path, recording, windows_folder, system):
+def test_a_piped_script_that_is_not_read_earns_a_warning(job, cmd):
+    options = " ".join(f"--{key} {value}" for key, value in job.keys.items())
+    run = cmd(f"cudaica -d cpu {options}", job.folder, "piped", "pca 3\n")
+    run.succeeded().warned("standard input holds a script")
+
+
+def test_a_batch_without_streams_keeps_its_messages_out_of_its_results(tmp_path, cmd):
+    study = Study(tmp_path, "abcdefgh", samples=200, maxsteps=1, typo=1)
+    sound = study.results_alone()
+    cmd("cudaica -d cpu batch *.sc", tmp_path, "closed").succeeded()
+    assert study.results() == sound
+
+
+def test_the_pages_command_runs_in_cmd(tmp_path, recording, cmd):
     shutil.copy(recording, tmp_path / "a&b $c %OS%.edf")
     cudaica("a&b $c %OS%.edf", "-o", "my result", cwd=tmp_path).succeeded()
     report = json.loads((tmp_path / "my result.json").read_text())
-    line = report["apply_command"]
-    environment = os.environ | {
-        "WINEPATH": as_on_windows(windows_folder),
-        "LINE": line + " --force",
-    }
-    subprocess.run([wine(), system], cwd=tmp_path, env=environment, check=True)
+    cmd(report["apply_command"] + " --force", tmp_path).succeeded()
     assert (tmp_path / "my result_clean.set").is_file()
+
+
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [("Users/Zoe B/raw", "~/raw/t.edf"), ("data/zoe/raw", "../data/$USER/raw/t.edf")],
+)
+def test_results_do_not_name_the_user(tmp_path, recording, cmd, data, shown):
+    for name in "Users/Zoe B", data, "ica":
+        (tmp_path / name).mkdir(parents=True, exist_ok=True)
+    path = as_on_windows(Path(shutil.copy(recording, tmp_path / data / "t.edf")))
+    as_zoe = f"set USERNAME=zoe&& set USERPROFILE={as_on_windows(tmp_path / 'Users/Zoe B')}&& "
+    cmd(f'{as_zoe}cudaica -d cpu "{path}" -o t', tmp_path / "ica").succeeded()
+    text = (tmp_path / "ica/t.json").read_text()
+    assert json.loads(text)["input"]["file"] == shown and "zoe" not in text.lower()
+    (tmp_path / "page.bat").write_text(json.loads(text)["apply_command"] + " --force\n")
+    cmd(rf"{as_zoe}..\page.bat", tmp_path / "ica").succeeded()
+    assert (tmp_path / "ica/t_clean.set").is_file()
 
 
 def pretend(octave, **bodies):

@@ -134,7 +134,8 @@ class Started:
             self.text += line.decode()
 
     def end_with(self, signal_number: int) -> Run:
-        self.process.send_signal(signal.SIGINT if ON_WINDOWS else signal_number)
+        is_ctrl_c = ON_WINDOWS and signal_number != signal.SIGKILL  # its one way of asking
+        self.process.send_signal(signal.SIGINT if is_ctrl_c else signal_number)
         self.text += self.log.read().decode()
         return Run(self.process.wait(), self.text, self.text)
 

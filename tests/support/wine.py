@@ -30,7 +30,7 @@ def as_on_windows(path: Path) -> str:
 # What a test may use and Windows lacks, by the words that show it in the test's text.
 LACKING = {
     r"RLIMIT_|ulimit": "Windows has no resource limits",
-    r"SIG(KILL|USR|HUP|ALRM|STOP|CONT)|-signal\.SIG": "Windows has no signals but Ctrl-C",
+    r"SIG(HUP|ALRM|STOP|CONT)|-signal\.SIG(?!KILL)": "Windows has no signals but Ctrl-C",
     r"/dev/full": "Windows has no device that is always full",
     r"mkfifo": "Windows has no pipes among its files",
     r"symlink|(annex|other) link": "Windows does not take Linux's symbolic links for links",
@@ -39,7 +39,9 @@ LACKING = {
     r"SLURM_|cudaica-slurm|slurm\(": "Slurm does not run on Windows",
     r"on_a_terminal|openpty": "Windows's console redraws its text, so a terminal gets other bytes",
     r'javascript:|names_stay_text\[[^]]*["<\\]': "Windows allows no such file name",
-    r"stdin=script": "Windows cannot identify a file that Linux opened; test_windows.py uses cmd",
+    r"kept_whole\[quoted": "Windows drops the spaces that end a file's name",
+    r"stdin=script|cat lab.sc \||2>&-": "Windows has its own streams; test_windows.py makes those",
+    r'"USER": "zoe"': "Windows names the user in other variables; test_windows.py sets those",
     r"flock": "Windows has no flock",
 }
 

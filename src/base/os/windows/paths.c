@@ -61,13 +61,22 @@ static bool widen(const char *text, wchar_t wide[PATH_MAX]) {
            MultiByteToWideChar(CP_ACP, 0, text, -1, wide, PATH_MAX) || win32_failed();
 }
 
+/* Windows itself would only call such a name invalid, or the file missing. */
+static bool has_overlong_name(const wchar_t *path) {
+    enum { LONGEST_NAME = 255 };
+    for (size_t length; *path; path += length + (path[length] != '\0'))
+        if ((length = wcscspn(path, L"\\")) > LONGEST_NAME)
+            return true;
+    return false;
+}
+
 bool win32_path(const char *path, wchar_t wide[PATH_MAX]) {
     enum { ROOM = PATH_MAX - sizeof VERBATIM_SHARE / sizeof(wchar_t) };
     wchar_t given[PATH_MAX], full[ROOM];
     if (!widen(strcmp(path, "/dev/null") == 0 ? "\\\\.\\NUL" : path, given))
         return false;
     DWORD length = GetFullPathNameW(given, ROOM, full, NULL);
-    if (length == 0 || length >= ROOM) {
+    if (length == 0 || length >= ROOM || has_overlong_name(full)) {
         errno = length ? ENAMETOOLONG : ENOENT;
         return false;
     }
