@@ -72,6 +72,14 @@ def test_planted_channels_are_found(tmp_path, subject):
 
 
 @pytest.mark.parametrize("subject", SUBJECTS)
+def test_noise_of_25_microvolts_on_one_channel_is_found(tmp_path, subject):
+    report, labels = planted(
+        tmp_path, subject, lambda x: add_noise(x, RATE, (0, 120), 25, 50), "--dropchannels", "bad"
+    )
+    assert bad_channels(report)[labels[50]] == ("noisy", True) and len(report["bad_channels"]) <= 6
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
 @pytest.mark.parametrize(
     "spoil",
     [lambda x: add_pops(x, RATE, 20, 1000), lambda x: add_steps(x, RATE, 30, 300)],

@@ -40,11 +40,21 @@ def reasons(report):
     return {gap["reason"] for gap in report["left_out"]}
 
 
+def add_recurring_noise(x, rate, size):
+    for second in range(0, 58, 2):
+        add_noise(x, rate, (second + 0.5, second + 1.1), size, seed=second)
+    return x
+
+
 FAULTS = {
     "pop": (lambda x, rate: add_pops(x, rate, 15, 500), 0.2),
     "step": (lambda x, rate: add_steps(x, rate, 15, 200), 0.1),
     "burst": (lambda x, rate: add_noise(x, rate, (10, 34), 100), 0.41),
     "burst of movements": (lambda x, rate: add_swings(x, rate, 10, 200), 0.15),
+    "burst of faint movements": (lambda x, rate: add_swings(x, rate, 10, 20), 0.08),
+    "burst of many faint movements": (lambda x, rate: add_swings(x, rate, 25, 30), 0.25),
+    "burst of slow movements": (lambda x, rate: add_swings(x, rate, 10, 40, seconds=0.7), 0.15),
+    "burst of faint noise every 2 s": (lambda x, rate: add_recurring_noise(x, rate, 10), 0.5),
     "burst on two channels": (lambda x, rate: add_noise(x, rate, (5, 10), 200, slice(1, 3)), 0.1),
 }
 
@@ -98,12 +108,31 @@ def test_where_all_channels_pop_none_is_blamed_and_the_loss_is_warned_of(tmp_pat
     assert report["bad_channels"] == [] and "is spoiled" in warnings_of(report)[0]
 
 
+@pytest.mark.parametrize(("count", "size"), [(30, 500), (30, 100), (120, 500)])
 @pytest.mark.parametrize(("channels", "rate"), [(8, 500), (16, 250)])
-def test_a_channel_that_pops_in_every_block_is_named(tmp_path, channels, rate):
+def test_a_channel_that_pops_in_every_block_is_named(tmp_path, channels, rate, count, size):
     maps, sources = waxing_mixture(channels, rate)
-    write_bdf(tmp_path / "a.bdf", add_pops(maps @ sources, rate, 30, 500, [3]), rate)
+    write_bdf(tmp_path / "a.bdf", add_pops(maps @ sources, rate, count, size, [3]), rate)
     report = report_on(tmp_path, "a.bdf", *UNTRAINED)
     assert bad_channels(report) == {"F4": ("pops", True)} and share_left_out(report) < 0.01
+
+
+@pytest.mark.parametrize("channels", [8, 16])
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda x: add_noise(x, RATE, (0, 60), 25, 3), lambda x: add_pops(x, RATE, 400, 300, [3])],
+    ids=["hiss", "pops that run together"],
+)
+def test_a_channel_with_much_of_its_own_is_noisy(tmp_path, channels, spoil):
+    x = spoil(np.matmul(*waxing_mixture(channels, RATE)))
+    report = screened(tmp_path, x, *UNTRAINED, "--dropchannels", "bad")
+    assert bad_channels(report) == {"F4": ("noisy", True)} and report["left_out"] == []
+
+
+def test_a_channel_that_falls_silent_is_dead(tmp_path):
+    x = mixed()
+    x[3, 30 * RATE :] = np.random.default_rng(0).normal(scale=0.2, size=30 * RATE)
+    assert bad_channels(screened(tmp_path, x, *UNTRAINED)) == {"F4": ("dead", True)}
 
 
 def test_a_silent_start_does_not_make_a_burst_of_the_rest(tmp_path):
@@ -122,6 +151,8 @@ FIELD = np.array([1, 0.9, 0.4, 0.4, 0.1, 0.1, 0, 0])
 SOURCES_THAT_ARE_LOUD = {
     "nothing": lambda x: x,
     "blinks": lambda x: add_swings(x, RATE, 12, 300, FIELD),
+    "faint blinks": lambda x: add_swings(x, RATE, 12, 40, FIELD),
+    "slow blinks": lambda x: add_swings(x, RATE, 12, 150, FIELD, seconds=1.2),
     "two blinks": lambda x: add_swings(x, RATE, 2, 300, FIELD),
     "one blink": lambda x: add_swings(x, RATE, 1, 300, FIELD),
     "blinks on one channel": lambda x: add_swings(x, RATE, 12, 300, np.eye(8)[0]),

@@ -64,10 +64,10 @@ def add_steps(x, rate, count, size, seed=1):
     return x
 
 
-def add_swings(x, rate, count, size, field=None, seed=1):
-    """Smooth bumps of a third of a second: blinks if they share a map, and else movements."""
+def add_swings(x, rate, count, size, field=None, seed=1, seconds=1 / 3):
+    """Smooth bumps: blinks if they share a map, and else movements."""
     random = np.random.default_rng(seed)
-    bump = size * np.hanning(rate // 3)
+    bump = size * np.hanning(int(rate * seconds))
     for first in starts(x, rate, count, random):
         own = random.normal(size=len(x)) if field is None else field
         x[:, first : first + len(bump)] += np.outer(own, bump)

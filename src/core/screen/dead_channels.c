@@ -147,17 +147,17 @@ bool choose_channels(struct survey *survey) {
     for (int64_t i = 0; i < survey->channels; i++) {
         struct channel_profile *profile = &survey->profiles[i];
         profile->is_left_out = can_spare && should_go(survey, i);
-        bool is_watched =
-            !profile->is_left_out && profile->lost_share <= 0.5 && isnormal(profile->power);
+        /* If a popping channel stays, its pops are one source, as an ECG's beats are. */
+        bool is_watched = !profile->is_left_out && profile->fault != CUDAICA_CHANNEL_POPS &&
+                          profile->lost_share <= 0.5 && isnormal(profile->power);
         survey->scale[i] = is_watched ? 1 / sqrt(profile->power) : 0;
         survey->watched += is_watched;
     }
     return survey->watched != watched;
 }
 
-void find_troubled_channels(struct survey *survey) {
+bool find_troubled_channels(struct survey *survey) {
     double *shares = memset(survey->numbers, 0, (size_t)survey->channels * sizeof *shares);
-    int64_t kept = 0;
     for (const struct finding *one = survey->findings;
          one < survey->findings + survey->finding_count; one++)
         if (one->channel >= 0 && one->kind != FOUND_STUCK) {
@@ -176,12 +176,5 @@ void find_troubled_channels(struct survey *survey) {
             survey->profiles[i].fault = CUDAICA_CHANNEL_POPS;
             survey->profiles[i].lost_share = shares[i];
         }
-    choose_channels(survey);
-    /* If such a channel stays, its pops are one source, as an ECG's beats are. */
-    for (int64_t k = 0; k < survey->finding_count; k++) {
-        int64_t i = survey->findings[k].channel;
-        if (i < 0 || survey->profiles[i].fault != CUDAICA_CHANNEL_POPS)
-            survey->findings[kept++] = survey->findings[k];
-    }
-    survey->finding_count = kept;
+    return choose_channels(survey);
 }

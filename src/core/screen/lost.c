@@ -7,10 +7,6 @@ enum {
     LOST = MARK_NOT_FINITE | MARK_UNIFORM | MARK_HELD | MARK_AT_LIMIT,
 };
 
-static int64_t span_end(const struct sample_span *span) {
-    return span->first + span->count;
-}
-
 /* Takes the windows that it touches, from `window` or the one before on. The jump into it or out of
  * it shows how far it lies from the samples. */
 static enum status add_lost(struct survey *survey, int64_t window, struct finding finding) {
@@ -54,7 +50,7 @@ static enum status follow_marks(struct survey *survey, const bool *wanted, int64
     const uint8_t *marks = survey->marks;
     for (int64_t window = 0, row = 0; window < survey->windows.count; window++) {
         const struct sample_span span = survey->windows.each[window];
-        for (row = larger(row, span.first); row < span_end(&span); row++) {
+        for (row = larger(row, span.first); row < span_end(span); row++) {
             if (!(marks[row] & LOST))
                 continue;
             enum finding_kind kind = kind_of(marks[row]);
@@ -85,9 +81,9 @@ static enum status find_stuck(struct survey *survey) {
         int64_t start = k, channel = survey->window_sums[k].stuck;
         while (k + 1 < count && spans[k + 1].continues && is_stuck(survey, k + 1))
             channel = survey->window_sums[++k].stuck == channel ? channel : -1;
-        int64_t first = spans[start].first, end = span_end(&spans[k]);
+        int64_t first = spans[start].first, end = span_end(spans[k]);
         int64_t earliest = spans[start].continues ? spans[start - 1].first : first;
-        int64_t latest = k + 1 < count && spans[k + 1].continues ? span_end(&spans[k + 1]) : end;
+        int64_t latest = k + 1 < count && spans[k + 1].continues ? span_end(spans[k + 1]) : end;
         while (first > earliest && survey->marks[first] & MARK_REPEATS)
             first--;
         while (end < latest && survey->marks[end] & MARK_REPEATS)

@@ -102,8 +102,7 @@ static void weigh(const struct survey *survey, enum finding_kind from, enum find
     }
     if (!group->worst)
         return;
-    group->is_harmful = energy > HARMFUL_ALONE * directions ||
-                        group->worst->energy > HARMFUL_ALONE ||
+    group->is_harmful = group->worst->energy > HARMFUL_ALONE ||
                         directions * log1p(energy / directions) >
                             fmax(log(HARMFUL_ALONE), HARMFUL_TOGETHER * (double)survey->watched);
     memset(group->channels, 0, sizeof group->channels);

@@ -9,7 +9,8 @@ enum {
     MOST_BLOCKS = 1024,
     SHORTEST_WINDOW = 16,
     WINDOWS_A_SECOND = 8,
-    LEAST_WINDOWS = 128
+    LEAST_WINDOWS = 128,
+    LEAST_ROWS_A_CHANNEL = 6,
 };
 
 static int64_t rows_in(const struct survey *survey, double seconds, int64_t least, int64_t most) {
@@ -59,12 +60,21 @@ static enum status find_faults(struct survey *survey) {
                    &survey->windows));
     TRY(find_yardstick(survey));
     TRY(find_stray_channels(survey));
-    if (choose_channels(survey))
-        TRY(find_yardstick(survey));
-    TRY(sum_windows(survey));
-    TRY(find_lost_samples(survey));
-    TRY(find_loud_samples(survey));
-    find_troubled_channels(survey);
+    int64_t of_runs = survey->finding_count;
+    /* Once a channel goes, all is judged anew without it. */
+    bool has_changed = choose_channels(survey);
+    do {
+        survey->finding_count = of_runs;
+        if (has_changed)
+            TRY(find_yardstick(survey));
+        TRY(sum_windows(survey));
+        TRY(find_lost_samples(survey));
+        /* With fewer samples, any window holds a direction of its own. */
+        if (survey->watched < 2 || survey->quiet.rows < LEAST_ROWS_A_CHANNEL * survey->watched + 64)
+            break;
+        TRY(find_noise(survey));
+        TRY(find_lone_events(survey));
+    } while ((has_changed = find_troubled_channels(survey)));
     return STATUS_OK;
 }
 

@@ -1,5 +1,5 @@
 /* Channels that do not record what the others do. Electrodes on one head share most of their
- * signal, so the measure is a channel's best correlation with any other, in quiet windows. */
+ * signal, so the measure is how well the others predict a channel, in quiet windows. */
 #include "core/screen/survey.h"
 
 #include "base/linalg.h"
@@ -10,15 +10,15 @@
 
 #define DENSE 0.8     /* the median channel's best correlation, where neighbours mean something */
 #define UNRELATED 0.4 /* as in the PREP pipeline (Bigdely-Shamlo et al., 2015) */
-#define LOOSE 0.8     /* at all frequencies, for a channel that is noisy by itself */
 enum {
+    PARTNERS = 12, /* that a channel is predicted from */
     LEAST_CHANNELS = 8,
     LEAST_FOR_SPLINES = 16,
     /* Powers, as multiples of the median channel's. */
     LOUD = 100,
     DEAFENING = 400,
     OTHER_UNIT = 500000, /* as millivolts are to microvolts, or more */
-    NOISY = 16,          /* of what no other channel shares */
+    NOISY = 20,          /* of what its partners do not share */
 };
 
 /* BioSemi writes its eight spare inputs, whether or not they are used. */
@@ -30,13 +30,32 @@ static bool is_judged(const struct survey *survey, int64_t i) {
     return survey->scale[i] && !survey->profiles[i].fault && channel_is_of_brain(survey->rows, i);
 }
 
-static double best_correlation(const struct survey *survey, const double *covariance, int64_t i) {
+/* The variance of a channel that is left after a regression on the best few others, which are
+ * taken one by one. `room` is for PARTNERS + 2 rows. */
+static double unexplained(const struct survey *survey, const double *covariance, int64_t i,
+                          int partners, double *room) {
     int64_t c = survey->channels;
-    double best = 0;
+    double *shared = room, *left = room + c, *taken = room + 2 * c;
     for (int64_t j = 0; j < c; j++)
-        if (j != i && survey->scale[j] && !channel_is_spare(survey->rows, j))
-            best = fmax(best, pow(covariance[i * c + j], 2) / covariance[j * c + j]);
-    return sqrt(best / covariance[i * c + i]);
+        shared[j] = covariance[i * c + j], left[j] = covariance[j * c + j];
+    for (int done = 0; done < partners; done++) {
+        int64_t best = -1;
+        double most = 0, *row = taken + done * c;
+        for (int64_t j = 0; j < c; j++)
+            if (j != i && survey->scale[j] && left[j] > 1e-9 * covariance[j * c + j] &&
+                shared[j] * shared[j] > most * left[j] && !channel_is_spare(survey->rows, j))
+                most = shared[j] * shared[j] / left[j], best = j;
+        if (best < 0)
+            break;
+        memcpy(row, covariance + best * c, (size_t)c * sizeof *row);
+        for (const double *earlier = taken; earlier < row; earlier += c)
+            cblas_daxpy((int)c, -earlier[best], earlier, 1, row, 1);
+        cblas_dscal((int)c, 1 / sqrt(left[best]), row, 1);
+        cblas_daxpy((int)c, -row[i], row, 1, shared, 1);
+        for (int64_t j = 0; j < c; j++)
+            left[j] -= row[j] * row[j];
+    }
+    return fmax(left[i], 0);
 }
 
 static double median_of_judged(const struct survey *survey, const double *values, const char *type,
@@ -52,7 +71,7 @@ static double median_of_judged(const struct survey *survey, const double *values
 static cudaica_channel_fault judge(const struct survey *survey, int64_t i, const double *best,
                                    const double *power, const double *own_power) {
     const char *type = channel_type(survey->rows, i);
-    double size = power[i] / median_of_judged(survey, power, type, 4);
+    double usual_power = median_of_judged(survey, power, type, 4), size = power[i] / usual_power;
     if (channel_is_spare(survey->rows, i) &&
         (best[i] < UNRELATED ||
          survey->profiles[i].power > DEAFENING * survey->profiles[i].peers_power))
@@ -62,13 +81,15 @@ static cudaica_channel_fault judge(const struct survey *survey, int64_t i, const
     if (size > LOUD ? best[i] < UNRELATED : size < 1.0 / DEAFENING && best[i] < UNRELATED / 2)
         return size > 1 ? CUDAICA_CHANNEL_UNCONNECTED : CUDAICA_CHANNEL_FLAT;
     /* Intracranial contacts and gradiometers may each see a source of their own. */
-    if ((*type && strcasecmp(type, "EEG") != 0) ||
-        (best[i] >= UNRELATED && best_correlation(survey, survey->covariance, i) >= LOOSE) ||
-        !(median_of_judged(survey, best, type, LEAST_CHANNELS) > DENSE))
+    if (*type && strcasecmp(type, "EEG") != 0)
         return 0;
-    if (own_power[i] > NOISY * median_of_judged(survey, own_power, type, LEAST_CHANNELS))
+    /* In data of a low rank, the median channel has next to nothing of its own. */
+    double usual_own = median_of_judged(survey, own_power, type, LEAST_CHANNELS);
+    if (own_power[i] > fmax(NOISY * usual_own, usual_power / 3) &&
+        usual_own < (1 - DENSE * DENSE) * usual_power)
         return CUDAICA_CHANNEL_NOISY;
-    return best[i] < UNRELATED ? CUDAICA_CHANNEL_UNLIKE : 0;
+    bool is_dense = median_of_judged(survey, best, type, LEAST_CHANNELS) > DENSE;
+    return is_dense && best[i] < UNRELATED ? CUDAICA_CHANNEL_UNLIKE : 0;
 }
 
 /* An electrode that is inverted, or plugged in another's place, follows some channel well but not
@@ -114,15 +135,16 @@ enum status find_stray_channels(struct survey *survey) {
         survey->quiet.rows < 1000)
         return STATUS_OK;
     double *slow, *best = context_doubles(cx, c), *own_power = context_doubles(cx, c),
-                  *power = context_doubles(cx, c);
+                  *power = context_doubles(cx, c), *room = context_doubles(cx, (PARTNERS + 2) * c);
     cudaica_channel_fault *faults = context_alloc(cx, c, sizeof *faults);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
     TRY(survey_covariance(survey, &survey->quiet, fmax(MAINS_SECONDS, 2 / survey->rate), &slow));
     for (int64_t i = 0; i < c; i++) {
-        best[i] = best_correlation(survey, slow, i);
+        best[i] = sqrt(1 - unexplained(survey, slow, i, 1, room) / slow[i * c + i]);
         power[i] = survey->covariance[i * c + i];
-        own_power[i] = power[i] * (1 - pow(best_correlation(survey, survey->covariance, i), 2));
+        own_power[i] = unexplained(survey, survey->covariance, i,
+                                   (int)smaller(PARTNERS, survey->watched - 3), room);
     }
     for (int64_t i = 0; i < c; i++) {
         faults[i] = is_judged(survey, i) ? judge(survey, i, best, power, own_power) : 0;

@@ -86,6 +86,26 @@ bool survey_factor(const struct survey *survey, double *matrix, double *variance
     return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)c, matrix, (int)c) == 0;
 }
 
+bool window_is_joined(const struct survey *survey, int64_t window) {
+    return window < survey->windows.count && survey->windows.each[window].continues &&
+           !survey->is_taken[window] && !survey->is_taken[window - 1];
+}
+
+float window_broad_energy(const struct survey *survey, int64_t window) {
+    int64_t peeled = larger(1, smaller(PEELED_DIRECTIONS, survey->watched / 3));
+    return survey->is_taken[window] ? 0 : survey->window_sums[window].left[peeled] / survey->usual;
+}
+
+struct finding survey_measure(const struct survey *survey, int64_t first, int64_t last) {
+    const struct sample_span *spans = survey->windows.each;
+    const struct window_sums *sums = survey->window_sums;
+    struct finding finding = {FOUND_BURST, spans[first].first + sums[first].from,
+                              spans[last].first + sums[last].to + 1, -1, .directions = 1};
+    for (int64_t k = first; k <= last; k++)
+        finding.energy += (double)sums[k].left[0] * spans[k].count / (double)survey->windows.rows;
+    return finding;
+}
+
 enum status survey_add(struct survey *survey, struct finding finding) {
     if (survey->finding_count == survey->finding_room) {
         struct finding *more =

@@ -10,6 +10,14 @@
 #define MARGIN_SECONDS 0.05
 #define TROUBLED_SHARE 0.1 /* a channel that would cost this much of the time goes itself */
 
+/* Multiples of a sound sample's energy. */
+enum {
+    BURST =
+        16, /* beyond the loudest few directions; a clenched jaw has 10, and ICA should see it */
+    BURST_EDGE = 3,
+    FAINT = 5, /* in one sample */
+};
+
 struct span_list {
     struct sample_span *each;
     int64_t count, rows;
@@ -75,6 +83,10 @@ struct survey {
     int64_t finding_count, finding_room;
 };
 
+static inline int64_t span_end(struct sample_span span) {
+    return span.first + span.count;
+}
+
 /* ---- survey.c ---- */
 
 int64_t survey_run_of(const struct survey *survey, int64_t row);
@@ -94,6 +106,15 @@ enum status survey_covariance(const struct survey *survey, const struct span_lis
 /* Scales a covariance by the yardstick, notes its diagonal, and turns its lower triangle into the
  * Cholesky factor. Fails on values too extreme to square, which are refused later. */
 bool survey_factor(const struct survey *survey, double *matrix, double *variances);
+
+/* Whether the window goes on from the one before, and neither touches a finding. */
+bool window_is_joined(const struct survey *survey, int64_t window);
+
+/* Beyond its loudest few directions, as a multiple of the usual; 0 if it touches a finding. */
+float window_broad_energy(const struct survey *survey, int64_t window);
+
+/* The windows from `first` to `last`, less their quiet ends, as a burst in one direction. */
+struct finding survey_measure(const struct survey *survey, int64_t first, int64_t last);
 enum status survey_add(struct survey *survey, struct finding finding);
 
 /* Reorders the values. Gives 0 if there are none. */
@@ -106,9 +127,9 @@ enum status find_odd_runs(struct survey *survey, bool *found);
 enum status find_yardstick(struct survey *survey);
 enum status find_stray_channels(struct survey *survey);
 enum status find_lost_samples(struct survey *survey);
-enum status find_loud_samples(struct survey *survey);
-enum status find_hiss(struct survey *survey); /* between the bursts and the other loud samples */
-void find_troubled_channels(struct survey *survey);
+enum status find_noise(struct survey *survey);
+enum status find_lone_events(struct survey *survey);
+bool find_troubled_channels(struct survey *survey); /* returns as choose_channels */
 enum status find_remedy(struct survey *survey, bool has_jumps, enum remedy *remedy);
 
 /* Decides which bad channels go, and stops watching those. Returns whether that changed. */

@@ -9,12 +9,10 @@
 #define STILL 1e-6      /* of a block's power, in a window */
 enum {
     LEAST_TRIED = 512,
-    FOR_A_MEDIAN = 128,
     ROWS_A_CHANNEL = 48,
-    ROUNDS = 2,
     GAUSSIAN_PEAK = 3, /* a window's loudest sample, over the mean */
     QUIET_SPREAD = 4,  /* sound windows differ this much in whitened energy */
-    FIRST_SPREAD = 3,  /* before whitening, so strict that a frequent fault cannot hide itself */
+    FIRST_SPREAD = 2,  /* before whitening, so strict that a frequent fault cannot hide itself */
 };
 
 static void add_to_probes(struct survey *survey, int64_t direction, int64_t channel,
@@ -48,57 +46,64 @@ static enum status whiten_by(struct survey *survey, const struct span_list *span
     return STATUS_OK;
 }
 
+/* Some windows, and how loud each is; 0 for one that lost samples. */
 struct trial {
     struct span_list spans;
     struct window_sums *sums;
-    double *levels; /* of those that lost no samples */
+    double *levels, *sorted;
     int64_t usable;
 };
 
-static bool is_usable(const struct window_sums *sums) {
-    return sums->stuck < 0 && sums->left[0] > 0;
+static double level_quantile(struct trial *trial, double share) {
+    trial->usable = 0;
+    for (int64_t k = 0; k < trial->spans.count; k++)
+        if (trial->levels[k] > 0)
+            trial->sorted[trial->usable++] = trial->levels[k];
+    return quantile_of(trial->sorted, trial->usable, share);
 }
 
-static enum status measure(const struct survey *survey, struct trial *trial) {
+/* Before there is a whitening, a window is as loud as its most unusual channel. A sum over the
+ * channels would let one channel's frequent pops into the whitening, which would then hide them. */
+static enum status measure_by_channel(const struct survey *survey, struct trial *trial) {
+    int64_t c = survey->channels, count = trial->spans.count;
+    struct channel_sums *sums;
+    TRY(survey_sum_channels(survey, &trial->spans, &sums));
+    for (int64_t i = 0; i < c; i++) {
+        int64_t live = 0;
+        for (int64_t k = 0; k < count && survey->scale[i]; k++)
+            if (sums[k * c + i].power * pow(survey->scale[i], 2) > STILL)
+                trial->sorted[live++] = sums[k * c + i].power;
+        double usual = quantile_of(trial->sorted, live, 0.25);
+        for (int64_t k = 0; k < count && live > 0; k++)
+            trial->levels[k] = fmax(trial->levels[k], sums[k * c + i].power / usual);
+    }
+    return STATUS_OK;
+}
+
+static enum status measure_whitened(const struct survey *survey, struct trial *trial) {
     const struct yardstick yardstick = {survey->scale, survey->least, survey->most, survey->probes};
     TRY(survey->summer->windows(survey->summer, survey->cx, trial->spans.each, trial->spans.count,
                                 &yardstick, INFINITY, trial->sums, NULL));
-    trial->usable = 0;
-    for (int64_t k = 0; k < trial->spans.count; k++)
-        if (is_usable(&trial->sums[k]))
-            trial->levels[trial->usable++] = trial->sums[k].left[0];
+    for (int64_t k = 0; k < trial->spans.count; k++) {
+        const struct window_sums *sums = &trial->sums[k];
+        trial->levels[k] =
+            sums->stuck < 0 ? fmaxf(sums->left[0], sums->jump / 2 / GAUSSIAN_PEAK) : 0;
+    }
     return STATUS_OK;
 }
 
-/* Takes the windows within a factor of `level` for the quiet ones. */
-static enum status settle_at(struct survey *survey, const struct trial *trial, double level,
+/* Takes the windows within a factor of the level at that quantile for the quiet ones. */
+static enum status settle_at(struct survey *survey, struct trial *trial, double share,
                              double spread, double *independence) {
     struct span_list *quiet = &survey->quiet;
+    double level = level_quantile(trial, share);
     quiet->count = quiet->rows = 0;
-    for (int64_t k = 0; k < trial->spans.count; k++) {
-        double ratio = trial->sums[k].left[0] / level;
-        if (is_usable(&trial->sums[k]) && ratio < spread && ratio > 1 / spread) {
+    for (int64_t k = 0; k < trial->spans.count; k++)
+        if (trial->levels[k] < level * spread && trial->levels[k] > level / spread) {
             quiet->each[quiet->count++] = trial->spans.each[k];
             quiet->rows += trial->spans.each[k].count - 1; /* one went into its mean */
         }
-    }
     return whiten_by(survey, quiet, independence);
-}
-
-/* Weighs each channel by its median window. Its scale is from blocks, which may all hold a pop. */
-static enum status start_probes(struct survey *survey, const struct trial *trial) {
-    int64_t c = survey->channels;
-    struct channel_sums *sums;
-    struct span_list few = trial->spans;
-    TRY(survey_thin(survey, FOR_A_MEDIAN, &few));
-    TRY(survey_sum_channels(survey, &few, &sums));
-    for (int64_t i = 0; i < c; i++) {
-        for (int64_t k = 0; k < few.count; k++)
-            trial->levels[k] = sums[k * c + i].power * pow(survey->scale[i], 2);
-        double usual = quantile_of(trial->levels, few.count, 0.5);
-        add_to_probes(survey, i, i, usual > STILL ? 1 / sqrt(usual) : 1);
-    }
-    return STATUS_OK;
 }
 
 enum status find_yardstick(struct survey *survey) {
@@ -109,32 +114,31 @@ enum status find_yardstick(struct survey *survey) {
                     &trial.spans));
     trial.sums = context_alloc(cx, trial.spans.count, sizeof *trial.sums);
     trial.levels = context_doubles(cx, trial.spans.count);
+    trial.sorted = context_doubles(cx, trial.spans.count);
     survey->quiet.each = context_alloc(cx, trial.spans.count, sizeof *survey->quiet.each);
     survey->probes = context_alloc(cx, c * PROBES, sizeof *survey->probes);
     if (cx->arena.exhausted)
         return FAIL_MEMORY(cx);
-    TRY(start_probes(survey, &trial));
-    double of_quiet = 0, of_most, low = 0;
-    for (int round = 1; round <= ROUNDS; round++) {
-        TRY(measure(survey, &trial));
-        low = quantile_of(trial.levels, trial.usable, QUIET_SHARE);
-        TRY(settle_at(survey, &trial, low, round < ROUNDS ? FIRST_SPREAD : QUIET_SPREAD,
-                      &of_quiet));
-    }
+    double of_quiet, of_most;
+    TRY(measure_by_channel(survey, &trial));
+    TRY(settle_at(survey, &trial, QUIET_SHARE, FIRST_SPREAD, &of_quiet));
+    TRY(measure_whitened(survey, &trial));
+    TRY(settle_at(survey, &trial, QUIET_SHARE, QUIET_SPREAD, &of_quiet));
     /* Where most windows are louder, they are noise only if their channels have less in common.
      * Otherwise the quiet ones are the exception, as before the cap was plugged in. */
     if (survey->quiet.count <= trial.usable / 2) {
-        TRY(settle_at(survey, &trial, quantile_of(trial.levels, trial.usable, 0.5), QUIET_SPREAD,
-                      &of_most));
+        TRY(settle_at(survey, &trial, 0.5, QUIET_SPREAD, &of_most));
         if (of_most > of_quiet + 0.2)
-            TRY(settle_at(survey, &trial, low, QUIET_SPREAD, &of_quiet));
+            TRY(settle_at(survey, &trial, QUIET_SHARE, QUIET_SPREAD, &of_quiet));
     }
     trial.spans = survey->quiet;
-    TRY(measure(survey, &trial));
-    survey->usual = (float)fmax(quantile_of(trial.levels, trial.usable, 0.5), 1);
-    for (int64_t k = 0; k < trial.spans.count; k++)
-        trial.levels[k] = trial.sums[k].peak / GAUSSIAN_PEAK;
+    TRY(measure_whitened(survey, &trial));
+    for (int64_t k = 0; k < trial.spans.count; k++) {
+        trial.levels[k] = trial.sums[k].left[0];
+        trial.sorted[k] = trial.sums[k].peak / GAUSSIAN_PEAK;
+    }
+    survey->usual = (float)fmax(quantile_of(trial.levels, trial.spans.count, 0.5), 1);
     survey->usual_peak =
-        fmaxf((float)quantile_of(trial.levels, trial.spans.count, 0.75), survey->usual);
+        fmaxf((float)quantile_of(trial.sorted, trial.spans.count, 0.75), survey->usual);
     return STATUS_OK;
 }
