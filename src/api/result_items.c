@@ -224,8 +224,8 @@ void result_put_prepared(cudaica_result *result, const struct prepared_samples *
     result_put_text(result, "preparation", prepared->account);
     double *rows = result_put_array(result, "left_out", NULL, gaps->count, 3);
     for (int64_t k = 0; rows && k < gaps->count; k++) {
-        rows[3 * k] = (double)gaps->each[k].first;
-        rows[3 * k + 1] = (double)gaps->each[k].end;
+        rows[3 * k] = (double)gaps->each[k].samples.first;
+        rows[3 * k + 1] = (double)gaps->each[k].samples.end;
         rows[3 * k + 2] = gaps->each[k].reason;
     }
 }

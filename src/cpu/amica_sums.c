@@ -24,8 +24,8 @@ struct cpu_amica {
 
 struct sweep {
     const struct cpu_trainer *cpu;
-    void (*use_strip)(const struct sweep *sweep, const struct workspace *work, struct span strip,
-                      int64_t part);
+    void (*use_strip)(const struct sweep *sweep, const struct workspace *work,
+                      struct sample_range strip, int64_t part);
     const struct derivative_pair *tables;
     const struct log_term *terms;
     int term_count;
@@ -72,10 +72,10 @@ static void sweep_part(void *shared, int64_t part, int worker) {
     const struct sweep *sweep = shared;
     const struct cpu_trainer *cpu = sweep->cpu;
     const struct workspace *work = &cpu->amica->workspaces[worker];
-    struct span samples = cpu_part(&cpu->held, part);
-    for (int64_t done = 0; done < samples.count && !context_must_stop(cpu->base.cx);
+    struct sample_range samples = cpu_part(&cpu->held, part);
+    for (int64_t done = 0; done < range_length(samples) && !context_must_stop(cpu->base.cx);
          done += DENSITY_ROWS) {
-        struct span strip = span_piece(samples, done, DENSITY_ROWS);
+        struct sample_range strip = range_piece(samples, done, DENSITY_ROWS);
         cpu_project_strip(cpu, &cpu->amica->weights, strip, work->samples, work->projected);
         sweep->use_strip(sweep, work, strip, part);
     }
@@ -90,10 +90,10 @@ static enum status sweep_all(struct sweep sweep, const double *weights) {
 
 /* Copies the projected samples that are not rejected to `values`, and returns how many. */
 static int64_t gather_kept(const struct cpu_trainer *cpu, const struct workspace *work,
-                           struct span strip) {
+                           struct sample_range strip) {
     const struct cpu_amica *amica = cpu->amica;
     int64_t n = cpu->base.width, pitch = cpu_extent(cpu, 1).pitch, kept = 0;
-    for (int64_t t = 0; t < strip.count; t++) {
+    for (int64_t t = 0; t < range_length(strip); t++) {
         if (amica->rejected && amica->rejected[strip.first + t])
             continue;
         const void *from = cpu_element(cpu, work->projected, t * pitch);
@@ -131,8 +131,8 @@ static WIDEST_VECTORS(void, count_component,
     }
 }
 
-static void count_strip(const struct sweep *sweep, const struct workspace *work, struct span strip,
-                        int64_t part) {
+static void count_strip(const struct sweep *sweep, const struct workspace *work,
+                        struct sample_range strip, int64_t part) {
     const struct cpu_trainer *cpu = sweep->cpu;
     int kept = (int)gather_kept(cpu, work, strip);
     (void)part;
@@ -186,8 +186,8 @@ static void add_outer_products(const struct cpu_amica *amica, const struct works
     arithmetic_in_float.add_to_doubles(amica->narrow, sums, work->product);
 }
 
-static void score_strip(const struct sweep *sweep, const struct workspace *work, struct span strip,
-                        int64_t part) {
+static void score_strip(const struct sweep *sweep, const struct workspace *work,
+                        struct sample_range strip, int64_t part) {
     const struct cpu_amica *amica = sweep->cpu->amica;
     int64_t kept = gather_kept(sweep->cpu, work, strip), pitch = amica->narrow.pitch;
     double *sums = amica->part_sums + 2 * part * matrix_values(amica);
@@ -262,18 +262,18 @@ static WIDEST_VECTORS(void, add_log_density,
 }
 
 static void sum_strip_log_densities(const struct sweep *sweep, const struct workspace *work,
-                                    struct span strip, int64_t part) {
+                                    struct sample_range strip, int64_t part) {
     const struct cpu_trainer *cpu = sweep->cpu;
     bool narrow = cpu->held.arithmetic == &arithmetic_in_float;
     int64_t pitch = cpu_extent(cpu, 1).pitch;
     double column[DENSITY_ROWS] = {0}, sums[DENSITY_ROWS] = {0};
     (void)part;
     for (int64_t i = 0; i < cpu->base.width; i++) {
-        for (int64_t t = 0, k = i; t < strip.count; t++, k += pitch)
+        for (int64_t t = 0, k = i; t < range_length(strip); t++, k += pitch)
             column[t] = narrow ? ((float *)work->projected)[k] : ((double *)work->projected)[k];
         add_log_density(sweep->terms + i * sweep->term_count, sweep->term_count, column, sums);
     }
-    memcpy(sweep->log_densities + strip.first, sums, (size_t)strip.count * sizeof *sums);
+    memcpy(sweep->log_densities + strip.first, sums, (size_t)range_length(strip) * sizeof *sums);
 }
 
 enum status cpu_log_densities(struct trainer *self, const double *weights,

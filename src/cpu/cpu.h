@@ -6,6 +6,7 @@
 #define CUDAICA_CPU_H
 
 #include "base/parallel.h"
+#include "base/sample_range.h"
 #include "core/dataset.h"
 #include "cpu/arithmetic.h"
 #include "solvers/infomax/rule.h"
@@ -43,24 +44,8 @@ struct cpu_trainer {
     struct cpu_amica *amica;
 };
 
-/* Samples or columns. */
-struct span {
-    int64_t first, count;
-};
-
-static inline struct span span_part(struct span whole, int64_t part, int64_t parts) {
-    int64_t begin = whole.count * part / parts, end = whole.count * (part + 1) / parts;
-    return (struct span){whole.first + begin, end - begin};
-}
-
-/* The piece that starts `done` into the whole; it is empty at the end. */
-static inline struct span span_piece(struct span whole, int64_t done, int64_t most) {
-    int64_t left = whole.count - done;
-    return (struct span){whole.first + done, left < most ? left : most};
-}
-
-static inline struct span cpu_part(const struct cpu_samples *held, int64_t part) {
-    return span_part((struct span){0, held->count}, part, held->parts);
+static inline struct sample_range cpu_part(const struct cpu_samples *held, int64_t part) {
+    return range_part((struct sample_range){0, held->count}, part, held->parts);
 }
 
 /* Like context_alloc, but starts on a cache line and shares none. */
@@ -92,7 +77,7 @@ void cpu_weights_set(const struct cpu_trainer *cpu, const struct cpu_weights *wo
 
 /* `scratch` and `projected` are working matrices with a row for each sample. */
 void cpu_project_strip(const struct cpu_trainer *cpu, const struct cpu_weights *weights,
-                       struct span strip, void *scratch, void *projected);
+                       struct sample_range strip, void *scratch, void *projected);
 
 int cpu_count_parts(int64_t samples, int64_t width);
 enum status cpu_scratch_alloc(struct context *cx, const struct cpu_samples *held,

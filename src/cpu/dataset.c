@@ -42,10 +42,10 @@ void cpu_weights_set(const struct cpu_trainer *cpu, const struct cpu_weights *wo
 }
 
 void cpu_project_strip(const struct cpu_trainer *cpu, const struct cpu_weights *weights,
-                       struct span strip, void *scratch, void *projected) {
+                       struct sample_range strip, void *scratch, void *projected) {
     const struct cpu_samples *held = &cpu->held;
-    struct extent extent = cpu_extent(cpu, strip.count);
-    for (int64_t t = 0; t < strip.count; t++)
+    struct extent extent = cpu_extent(cpu, range_length(strip));
+    for (int64_t t = 0; t < range_length(strip); t++)
         memcpy(cpu_element(cpu, scratch, t * extent.pitch), cpu_sample(held, strip.first + t),
                (size_t)held->width * held->arithmetic->bytes);
     held->arithmetic->multiply(&(struct product){extent, held->width, projected, scratch,

@@ -103,15 +103,16 @@ enum status cpu_plan_rough_density(struct trainer *self) {
 
 /* The tanhs are not made yet, so their room is free. Rough sums round the samples as they go, which
  * costs little beside the products, and no memory. */
-static void project(const struct precision *sums, const struct workspace *work, struct span strip) {
+static void project(const struct precision *sums, const struct workspace *work,
+                    struct sample_range strip) {
     const struct cpu_trainer *cpu = &sums->cpu;
     const struct arithmetic *arithmetic = cpu->held.arithmetic;
-    struct extent extent = cpu_extent(cpu, strip.count);
+    struct extent extent = cpu_extent(cpu, range_length(strip));
     if (arithmetic == sums->held->arithmetic) {
         cpu_project_strip(cpu, &sums->weights, strip, work->tanhs, work->values);
         return;
     }
-    for (int64_t t = 0; t < strip.count; t++)
+    for (int64_t t = 0; t < range_length(strip); t++)
         arithmetic->from_doubles(cpu_element(cpu, work->tanhs, t * extent.pitch),
                                  (const double *)cpu_sample(sums->held, strip.first + t),
                                  cpu->base.width);
@@ -129,24 +130,25 @@ static void add_outer_products(const struct cpu_trainer *cpu, const struct works
 }
 
 static void add_strip(const struct precision *precision, const struct workspace *work,
-                      struct span strip, struct span next, const struct part_sums *sums) {
+                      struct sample_range strip, struct sample_range next,
+                      const struct part_sums *sums) {
     const struct cpu_trainer *cpu = &precision->cpu;
     const struct arithmetic *arithmetic = cpu->held.arithmetic;
-    struct extent extent = cpu_extent(cpu, strip.count);
+    struct extent extent = cpu_extent(cpu, range_length(strip));
     int64_t n = cpu->base.width;
     const char *coming[DENSITY_ROWS]; /* taken from the end */
-    struct lookahead ahead = {coming, next.count,
+    struct lookahead ahead = {coming, range_length(next),
                               .sample_bytes = (size_t)n * precision->held->arithmetic->bytes};
-    for (int64_t t = 0; t < next.count; t++)
-        coming[next.count - 1 - t] = cpu_sample(precision->held, next.first + t);
+    for (int64_t t = 0; t < range_length(next); t++)
+        coming[range_length(next) - 1 - t] = cpu_sample(precision->held, next.first + t);
     project(precision, work, strip);
     arithmetic->find_density_terms(&(struct density_terms){
         extent, work->values, work->tanhs, work->slopes, work->squares, work->size_sums,
         work->slope_sums, work->tanh_products, work->short_sums, &ahead});
-    add_outer_products(cpu, work, work->tanhs, work->values, strip.count, sums->tanh_by_value,
-                       &ahead);
-    add_outer_products(cpu, work, work->slopes, work->squares, strip.count, sums->slope_by_square,
-                       &ahead);
+    add_outer_products(cpu, work, work->tanhs, work->values, range_length(strip),
+                       sums->tanh_by_value, &ahead);
+    add_outer_products(cpu, work, work->slopes, work->squares, range_length(strip),
+                       sums->slope_by_square, &ahead);
 
     /* log cosh v = |v| - log(1 + |tanh v|), so a strip needs one logarithm, of a product. */
     for (int64_t i = 0; i < n; i++) {
@@ -165,12 +167,13 @@ static void sum_part(void *shared, int64_t part, int worker) {
     memset(sums->slope_by_square, 0, n * pitch * sizeof(double));
     memset(sums->log_cosh, 0, n * sizeof(struct long_sum));
     memset(sums->slope, 0, n * sizeof(double));
-    struct span samples = cpu_part(&cpu->held, part);
-    for (int64_t done = 0; done < samples.count && !context_must_stop(cpu->base.cx);
+    struct sample_range samples = cpu_part(&cpu->held, part);
+    for (int64_t done = 0; done < range_length(samples) && !context_must_stop(cpu->base.cx);
          done += DENSITY_ROWS)
         add_strip(
-            precision, &precision->workspaces[worker], span_piece(samples, done, DENSITY_ROWS),
-            span_piece(samples, smaller(done + DENSITY_ROWS, samples.count), DENSITY_ROWS), sums);
+            precision, &precision->workspaces[worker], range_piece(samples, done, DENSITY_ROWS),
+            range_piece(samples, smaller(done + DENSITY_ROWS, range_length(samples)), DENSITY_ROWS),
+            sums);
 }
 
 static void add_up_row(const struct precision *precision, int64_t i,

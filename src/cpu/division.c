@@ -38,25 +38,26 @@ struct division divide_block(int64_t samples, int64_t components, int workers) {
     return division;
 }
 
-struct span task_samples(const struct division *division, struct span whole, int64_t task) {
+struct sample_range task_samples(const struct division *division, struct sample_range whole,
+                                 int64_t task) {
     if (division->tasks == division->parts)
-        return span_part(whole, task, division->parts);
-    return span_piece(span_part(whole, task / 2, division->parts),
-                      task % 2 * division->strip_samples, division->strip_samples);
+        return range_part(whole, task, division->parts);
+    return range_piece(range_part(whole, task / 2, division->parts),
+                       task % 2 * division->strip_samples, division->strip_samples);
 }
 
-struct span guess_next_strip(const struct division *division, struct span whole, int64_t task,
-                             struct span strip, int workers) {
-    struct span next = task_samples(division, whole, task);
-    int64_t done = strip.first + strip.count - next.first;
-    if (done == next.count) {
+struct sample_range guess_next_strip(const struct division *division, struct sample_range whole,
+                                     int64_t task, struct sample_range strip, int workers) {
+    struct sample_range next = task_samples(division, whole, task);
+    int64_t done = strip.end - next.first;
+    if (done == range_length(next)) {
         done = 0;
         task += workers;
         if (task >= division->tasks) {
-            whole.first += whole.count;
+            whole = (struct sample_range){whole.end, whole.end + range_length(whole)};
             task %= workers;
         }
         next = task_samples(division, whole, task);
     }
-    return span_piece(next, done, division->strip_samples);
+    return range_piece(next, done, division->strip_samples);
 }

@@ -20,11 +20,12 @@ int64_t most_strip_samples(int64_t components);
 struct division divide_samples(int64_t samples, int64_t components);
 struct division divide_block(int64_t samples, int64_t components, int workers);
 
-struct span task_samples(const struct division *division, struct span whole, int64_t task);
+struct sample_range task_samples(const struct division *division, struct sample_range whole,
+                                 int64_t task);
 
 /* The strip that a task's worker is likely to take after this one, perhaps of the next whole. A
  * wrong guess only costs time. */
-struct span guess_next_strip(const struct division *division, struct span whole, int64_t task,
-                             struct span strip, int workers);
+struct sample_range guess_next_strip(const struct division *division, struct sample_range whole,
+                                     int64_t task, struct sample_range strip, int workers);
 
 #endif

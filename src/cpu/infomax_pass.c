@@ -13,7 +13,7 @@
 /* Positions in a shuffled order. */
 struct strip {
     const struct shuffle *order;
-    struct span positions;
+    struct sample_range positions;
 };
 
 struct workspace {
@@ -49,7 +49,7 @@ struct cpu_infomax {
     double *tanh_sums;
 
     struct team team;
-    struct span positions; /* of the block, or of the pool's slice */
+    struct sample_range positions; /* of the block, or of the pool's slice */
     double rate;
     _Atomic bool blown_up;
 };
@@ -87,9 +87,10 @@ static void plan_parts(struct cpu_infomax *run) {
 static struct slice new_slice(const struct cpu_infomax *run, int number) {
     const struct cpu_trainer *cpu = run->cpu;
     int64_t n = run->plan.components, line = line_values(cpu);
-    struct span lines =
-        span_part((struct span){0, run->square.columns / line}, number, run->slice_count);
-    struct extent extent = cpu_extent_of(n, lines.count * line, cpu->held.arithmetic->bytes);
+    struct sample_range lines =
+        range_part((struct sample_range){0, run->square.columns / line}, number, run->slice_count);
+    struct extent extent =
+        cpu_extent_of(n, range_length(lines) * line, cpu->held.arithmetic->bytes);
     return (struct slice){lines.first * line, extent,
                           cpu_alloc(cpu->base.cx, n * extent.pitch, sizeof(double)),
                           cpu_alloc(cpu->base.cx, n * extent.pitch, sizeof(double))};
@@ -135,11 +136,11 @@ static void locate(const struct cpu_trainer *cpu, struct workspace *work, struct
                    struct rows_ahead *meanwhile) {
     const struct strip *known = &work->located;
     if (known->order == strip.order && known->positions.first == strip.positions.first &&
-        known->positions.count == strip.positions.count)
+        range_length(known->positions) == range_length(strip.positions))
         return;
     work->located = strip;
     int64_t position = strip.positions.first % strip.order->samples;
-    for (int64_t t = 0; t < strip.positions.count; t++) {
+    for (int64_t t = 0; t < range_length(strip.positions); t++) {
         work->addresses[t] = cpu_sample(&cpu->held, shuffle_sample(strip.order, position));
         position = position + 1 < strip.order->samples ? position + 1 : 0;
         for (int k = 0; k < 2 && meanwhile; k++)
@@ -161,16 +162,17 @@ static struct rows_ahead columns_of(const struct cpu_infomax *run, void *weights
 /* Forms U without the bias, while the next strip's samples start on their way. So do new weights,
  * most of which other cores wrote. */
 static void project(const struct cpu_infomax *run, struct workspace *work, struct strip strip,
-                    struct span next, bool weights_are_new) {
+                    struct sample_range next, bool weights_are_new) {
     const struct cpu_trainer *cpu = run->cpu;
-    struct extent extent = {strip.positions.count, run->square.columns, run->square.pitch};
+    struct extent extent = {range_length(strip.positions), run->square.columns, run->square.pitch};
     size_t bytes = (size_t)run->plan.components * cpu->held.arithmetic->bytes;
     struct rows_ahead weights = columns_of(run, run->working_weights, 0, extent.columns);
     locate(cpu, work, strip, NULL);
     for (int64_t t = 0; t < extent.rows; t++)
         memcpy(cpu_element(cpu, work->samples, t * extent.pitch), work->addresses[t], bytes);
     locate(cpu, work, (struct strip){strip.order, next}, weights_are_new ? &weights : NULL);
-    work->ahead = (struct lookahead){work->addresses, next.count, bytes, work->ahead.to_overwrite};
+    work->ahead =
+        (struct lookahead){work->addresses, range_length(next), bytes, work->ahead.to_overwrite};
     cpu->held.arithmetic->multiply(&(struct product){extent, run->plan.components, work->projected,
                                                      work->samples, run->working_weights,
                                                      .ahead = &work->ahead});
@@ -207,15 +209,16 @@ static void make_share(void *shared, int64_t task, int worker) {
     struct cpu_infomax *run = shared;
     struct workspace *work = &run->workspaces[worker];
     const struct division *block = &run->block;
-    struct span positions = task_samples(block, run->positions, task);
+    struct sample_range positions = task_samples(block, run->positions, task);
     if (task < run->slice_count) /* this worker will most likely move that slice */
         work->ahead.to_overwrite = columns_of(run, run->next_weights, run->slices[task].first,
                                               run->slices[task].extent.columns);
-    for (int64_t done = 0; done < positions.count; done += block->strip_samples) {
-        struct span strip = span_piece(positions, done, block->strip_samples);
-        struct span next = guess_next_strip(block, run->positions, task, strip, run->team.workers);
+    for (int64_t done = 0; done < range_length(positions); done += block->strip_samples) {
+        struct sample_range strip = range_piece(positions, done, block->strip_samples);
+        struct sample_range next =
+            guess_next_strip(block, run->positions, task, strip, run->team.workers);
         project(run, work, (struct strip){&run->order, strip}, next, done == 0 && task == worker);
-        add_strip(run, work, strip.count, run->shares[task], done > 0);
+        add_strip(run, work, range_length(strip), run->shares[task], done > 0);
     }
 }
 
@@ -253,7 +256,7 @@ static void update(struct cpu_infomax *run, int64_t block, struct infomax_state 
     const struct cpu_trainer *cpu = run->cpu;
     const struct infomax_plan *plan = &run->plan;
     int64_t n = plan->components;
-    run->positions = (struct span){block * plan->block, plan->block};
+    run->positions = (struct sample_range){block * plan->block, (block + 1) * plan->block};
     team_for(&run->team, run->block.tasks, make_share, run);
     team_for(&run->team, run->slice_count, move_slice, run);
     void *spent = run->working_weights;
@@ -271,15 +274,15 @@ static void sum_powers(void *shared, int64_t part, int worker) {
     struct cpu_infomax *run = shared;
     struct workspace *work = &run->workspaces[worker];
     struct extent extent = run->square;
-    struct span positions = task_samples(&run->pool, run->positions, part);
+    struct sample_range positions = task_samples(&run->pool, run->positions, part);
     double *squares = run->powers[part], *fourths = squares + extent.pitch;
     memset(squares, 0, (size_t)(2 * extent.pitch) * sizeof(double));
-    for (int64_t done = 0; done < positions.count; done += run->pool.strip_samples) {
-        struct span strip = span_piece(positions, done, run->pool.strip_samples);
-        struct span next =
+    for (int64_t done = 0; done < range_length(positions); done += run->pool.strip_samples) {
+        struct sample_range strip = range_piece(positions, done, run->pool.strip_samples);
+        struct sample_range next =
             guess_next_strip(&run->pool, run->positions, part, strip, run->team.workers);
         project(run, work, (struct strip){&run->pool_order, strip}, next, false);
-        extent.rows = strip.count;
+        extent.rows = range_length(strip);
         run->cpu->held.arithmetic->add_powers(extent, work->projected, squares, fourths,
                                               &work->ahead);
     }
@@ -288,7 +291,8 @@ static void sum_powers(void *shared, int64_t part, int worker) {
 static void estimate_signs(struct cpu_infomax *run, struct infomax_state *state) {
     const struct infomax_plan *plan = &run->plan;
     int64_t count = pool_slice_samples(plan->samples);
-    run->positions = (struct span){pool_slice_after(state->blocks, plan->extended) * count, count};
+    int64_t slice = pool_slice_after(state->blocks, plan->extended);
+    run->positions = (struct sample_range){slice * count, (slice + 1) * count};
     team_for(&run->team, run->pool.tasks, sum_powers, run);
     bool changed = false;
     for (int64_t i = 0; i < plan->components; i++) {

@@ -44,24 +44,25 @@ struct sweep {
 };
 
 /* A piece of the samples, times the matrix, in one of the worker's chunks. */
-static double *fetch(const struct sweep *sweep, struct span piece, int worker) {
+static double *fetch(const struct sweep *sweep, struct sample_range piece, int worker) {
     const struct cpu_samples *held = sweep->held;
     int64_t width = held->width;
     double *chunk = sweep->scratch->chunks + width * 2 * CHUNK_SAMPLES * worker;
     double *mapped = chunk + width * CHUNK_SAMPLES;
     if (held->source)
-        fetch_centred(held->source, held->mean, piece.first, piece.count, chunk);
+        fetch_centred(held->source, held->mean, piece.first, range_length(piece), chunk);
     else
-        for (int64_t t = 0; t < piece.count; t++)
+        for (int64_t t = 0; t < range_length(piece); t++)
             held->arithmetic->to_doubles(chunk + t * width, cpu_sample(held, piece.first + t),
                                          width);
     if (!sweep->matrix)
         return chunk;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)piece.count, sweep->rows, (int)width,
-                1, chunk, (int)width, sweep->matrix, (int)width, 0, mapped, sweep->rows);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)range_length(piece), sweep->rows,
+                (int)width, 1, chunk, (int)width, sweep->matrix, (int)width, 0, mapped,
+                sweep->rows);
     if (!held->source && held->arithmetic->bytes < sizeof(double)) {
-        held->arithmetic->from_doubles(chunk, mapped, piece.count * sweep->rows);
-        held->arithmetic->to_doubles(mapped, chunk, piece.count * sweep->rows);
+        held->arithmetic->from_doubles(chunk, mapped, range_length(piece) * sweep->rows);
+        held->arithmetic->to_doubles(mapped, chunk, range_length(piece) * sweep->rows);
     }
     return mapped;
 }
@@ -69,11 +70,12 @@ static double *fetch(const struct sweep *sweep, struct span piece, int worker) {
 static void sum_part(void *shared, int64_t part, int worker) {
     const struct sweep *sweep = shared;
     double *sums = sweep->scratch->part_sums + part * sweep->length;
-    struct span samples = cpu_part(sweep->held, part);
+    struct sample_range samples = cpu_part(sweep->held, part);
     memset(sums, 0, (size_t)sweep->length * sizeof *sums);
-    for (int64_t done = 0; done < samples.count; done += CHUNK_SAMPLES) {
-        struct span piece = span_piece(samples, done, CHUNK_SAMPLES);
-        sweep->add(fetch(sweep, piece, worker), (int)piece.count, (int)sweep->held->width, sums);
+    for (int64_t done = 0; done < range_length(samples); done += CHUNK_SAMPLES) {
+        struct sample_range piece = range_piece(samples, done, CHUNK_SAMPLES);
+        sweep->add(fetch(sweep, piece, worker), (int)range_length(piece), (int)sweep->held->width,
+                   sums);
     }
 }
 
@@ -133,11 +135,12 @@ enum status cpu_side_sums(struct trainer *self, const double *weights, struct si
 static void transform_part(void *shared, int64_t part, int worker) {
     const struct sweep *sweep = shared;
     const struct cpu_samples *held = sweep->held;
-    struct span samples = cpu_part(held, part);
-    for (int64_t done = 0; done < samples.count; done += CHUNK_SAMPLES) {
-        struct span piece = span_piece(samples, done, CHUNK_SAMPLES);
+    struct sample_range samples = cpu_part(held, part);
+    for (int64_t done = 0; done < range_length(samples); done += CHUNK_SAMPLES) {
+        struct sample_range piece = range_piece(samples, done, CHUNK_SAMPLES);
         held->arithmetic->from_doubles(held->values + (size_t)piece.first * held->sample_bytes,
-                                       fetch(sweep, piece, worker), piece.count * sweep->rows);
+                                       fetch(sweep, piece, worker),
+                                       range_length(piece) * sweep->rows);
     }
 }
 
@@ -158,11 +161,10 @@ enum status cpu_project(struct trainer *self, const double *weights, int64_t fir
     int64_t n = self->width;
     const struct sweep sweep = {&cpu->held, &cpu->scratch, weights, .rows = (int)n};
     for (int part = 0; part < cpu->held.parts; part++) {
-        struct span samples = cpu_part(&cpu->held, part);
-        for (int64_t done = 0; done < samples.count; done += CHUNK_SAMPLES) {
-            struct span piece = span_piece(samples, done, CHUNK_SAMPLES);
-            int64_t from = larger(first, piece.first),
-                    to = smaller(first + count, piece.first + piece.count);
+        struct sample_range samples = cpu_part(&cpu->held, part);
+        for (int64_t done = 0; done < range_length(samples); done += CHUNK_SAMPLES) {
+            struct sample_range piece = range_piece(samples, done, CHUNK_SAMPLES);
+            int64_t from = larger(first, piece.first), to = smaller(first + count, piece.end);
             if (from < to)
                 memcpy(values + (from - first) * n,
                        fetch(&sweep, piece, 0) + (from - piece.first) * n,

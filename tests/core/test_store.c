@@ -287,10 +287,10 @@ static enum status check_part(struct context *cx, const struct trial *trial, str
 }
 
 static enum status check_recipes(struct context *cx, const struct trial *trial) {
-    static struct gap gaps[] = {{0, 2, CUDAICA_MARKED},
-                                {290, 900, CUDAICA_BURST},
-                                {1201, 1202, CUDAICA_DROPOUT},
-                                {1490, 1510, CUDAICA_BURST}};
+    static struct gap gaps[] = {{{0, 2}, CUDAICA_MARKED},
+                                {{290, 900}, CUDAICA_BURST},
+                                {{1201, 1202}, CUDAICA_DROPOUT},
+                                {{1490, 1510}, CUDAICA_BURST}};
     for (int kind = 0; kind < 16; kind++) {
         struct recipe recipe = {kind % 3 ? &trial->pulled : &trial->array,
                                 {gaps, 4},

@@ -9,10 +9,11 @@
 static void add_gap(struct phrase *phrase, const struct data *recording, const struct gap *gap) {
     if (recording->sample_rate > 0)
         phrase_add(phrase, "%.10g-%.10g s",
-                   round(1000 * (double)gap->first / recording->sample_rate) / 1000,
-                   round(1000 * (double)gap->end / recording->sample_rate) / 1000);
+                   round(1000 * (double)gap->samples.first / recording->sample_rate) / 1000,
+                   round(1000 * (double)gap->samples.end / recording->sample_rate) / 1000);
     else
-        phrase_add(phrase, "samples %" PRId64 "-%" PRId64, gap->first + 1, gap->end);
+        phrase_add(phrase, "samples %" PRId64 "-%" PRId64, gap->samples.first + 1,
+                   gap->samples.end);
 }
 
 /* Each reason has a phrase of its own, so that a long list cuts off no other. */

@@ -126,8 +126,9 @@ enum status gaps_add_excluded(struct context *cx, struct gaps *gaps, const char 
                         "exclude reaches %.10g s, but the recording ends at %.10g s; it counts "
                         "seconds from 0, and 'end' stands for the last",
                         last, length);
-        excluded[k] = (struct gap){sample_at(recording, ranges[k].from),
-                                   sample_at(recording, ranges[k].to), CUDAICA_EXCLUDED};
+        excluded[k] =
+            (struct gap){{sample_at(recording, ranges[k].from), sample_at(recording, ranges[k].to)},
+                         CUDAICA_EXCLUDED};
     }
     return gaps_add(cx, gaps, excluded, count);
 }

@@ -7,8 +7,9 @@
 
 static int by_first(const void *left, const void *right) {
     const struct gap *a = left, *b = right;
-    return a->first != b->first ? (a->first > b->first) - (a->first < b->first)
-                                : (int)a->reason - (int)b->reason;
+    return a->samples.first != b->samples.first
+               ? (a->samples.first > b->samples.first) - (a->samples.first < b->samples.first)
+               : (int)a->reason - (int)b->reason;
 }
 
 enum status gaps_add(struct context *cx, struct gaps *gaps, const struct gap *more, int64_t count) {
@@ -21,12 +22,12 @@ enum status gaps_add(struct context *cx, struct gaps *gaps, const struct gap *mo
     qsort(all, (size_t)total, sizeof *all, by_first);
     for (int64_t k = 0; k < total; k++) {
         struct gap next = all[k], *last = kept ? &all[kept - 1] : NULL;
-        if (last && next.first < last->end)
-            next.first = last->end;
-        if (next.first >= next.end)
+        if (last && next.samples.first < last->samples.end)
+            next.samples.first = last->samples.end;
+        if (next.samples.first >= next.samples.end)
             continue;
-        if (last && next.first == last->end && next.reason == last->reason)
-            last->end = next.end;
+        if (last && next.samples.first == last->samples.end && next.reason == last->reason)
+            last->samples.end = next.samples.end;
         else
             all[kept++] = next;
     }
@@ -41,8 +42,8 @@ static int64_t multiples_below(int64_t end, int64_t step) {
 int64_t gaps_count_kept(const struct gaps *gaps, int64_t samples, int64_t step) {
     int64_t kept = multiples_below(samples, step);
     for (int64_t k = 0; k < gaps->count; k++)
-        kept -=
-            multiples_below(gaps->each[k].end, step) - multiples_below(gaps->each[k].first, step);
+        kept -= multiples_below(gaps->each[k].samples.end, step) -
+                multiples_below(gaps->each[k].samples.first, step);
     return kept;
 }
 
@@ -62,8 +63,9 @@ enum status gaps_cut_stretches(struct context *cx, const struct gaps *gaps,
         return FAIL_MEMORY(cx);
     int64_t count = 0, row = 0, run = 0, boundary = 0;
     for (int64_t k = 0; k <= gaps->count; k++) {
-        int64_t next_gap = k < gaps->count ? gaps->each[k].first : recording->samples;
-        for (int64_t first = k ? gaps->each[k - 1].end : 0, end; first < next_gap; first = end) {
+        int64_t next_gap = k < gaps->count ? gaps->each[k].samples.first : recording->samples;
+        for (int64_t first = k ? gaps->each[k - 1].samples.end : 0, end; first < next_gap;
+             first = end) {
             end = smaller(next_gap, (first / frames + 1) * frames);
             end = smaller(end, first_after(&recording->run_starts, &run, first));
             end = smaller(end, first_after(&recording->boundaries, &boundary, first));
@@ -87,6 +89,6 @@ enum status gaps_add_marked(struct context *cx, struct gaps *gaps, const struct 
     if (!marked)
         return FAIL_MEMORY(cx);
     for (int64_t k = 0; k < count; k++)
-        marked[k] = (struct gap){pairs[2 * k], pairs[2 * k + 1], CUDAICA_MARKED};
+        marked[k] = (struct gap){{pairs[2 * k], pairs[2 * k + 1]}, CUDAICA_MARKED};
     return gaps_add(cx, gaps, marked, count);
 }

@@ -164,7 +164,7 @@ bool find_troubled_channels(struct survey *survey) {
             /* Not for its first, or one pop would condemn a channel of a short recording. */
             double margins = shares[one->channel] > 0 ? 2 * MARGIN_SECONDS * survey->rate : 0;
             shares[one->channel] +=
-                ((double)(one->end - one->first) + margins) / (double)survey->windows.rows;
+                ((double)range_length(one->rows) + margins) / (double)survey->windows.rows;
         }
     double all = 0;
     for (int64_t i = 0; i < survey->channels; i++)

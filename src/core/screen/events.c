@@ -275,7 +275,7 @@ static bool has_kin(const struct survey *survey, const struct event *event,
 static bool is_natural(const struct survey *survey, const struct event *event,
                        struct finding finding) {
     const float *left = survey->window_sums[event->loudest].left;
-    double length = (double)(finding.end - finding.first);
+    double length = (double)range_length(finding.rows);
     if (window_broad_energy(survey, event->loudest) >
         fmaxf(BURST_EDGE, left[0] / survey->usual / 16))
         return true;
@@ -289,24 +289,24 @@ static bool is_natural(const struct survey *survey, const struct event *event,
 static void add_levels(const struct survey *survey, const struct event *event,
                        struct finding *finding) {
     double rows = (double)survey->windows.rows;
-    finding->energy += event->shift * (double)(finding->end - finding->first) / 4 / rows;
+    finding->energy += event->shift * (double)range_length(finding->rows) / 4 / rows;
     /* Sources have faint bursts of their own, but those leave the level alone. */
     if (!is_loud(survey, event) && finding->kind != FOUND_POP)
         finding->energy = 0;
     if (finding->kind == FOUND_STEP) {
         if (event->first == event->last || !is_loud(survey, event))
-            finding->first = event->jump_row, finding->end = event->jump_row + 1;
+            finding->rows.first = event->jump_row, finding->rows.end = event->jump_row + 1;
         /* A filter forgets a step within a second. Without one, the new level may stay. */
         bool stays = survey->options->highpass <= 0 && event->shift_stays && is_loud(survey, event);
-        int64_t to_an_end = smaller(finding->first, survey->rows->samples - finding->end);
+        int64_t to_an_end = smaller(finding->rows.first, survey->rows->samples - finding->rows.end);
         finding->energy += event->shift * (stays ? (double)to_an_end / 2 : survey->rate / 8) / rows;
     }
     for (enum place place = BEFORE; place <= AFTER && finding->kind != FOUND_STEP; place++) {
         struct sample_span span = span_at(survey, event, place);
         finding->energy += (double)event->raised[place] * span.count / rows;
         if (event->raised[place] > 0 && place != DURING) {
-            finding->first = smaller(finding->first, span.first);
-            finding->end = larger(finding->end, span_end(span));
+            finding->rows.first = smaller(finding->rows.first, span.first);
+            finding->rows.end = larger(finding->rows.end, span_end(span));
         }
     }
 }
@@ -314,8 +314,8 @@ static void add_levels(const struct survey *survey, const struct event *event,
 static struct finding finding_of(const struct survey *survey, const struct event *event) {
     struct finding finding = survey_measure(survey, event->first, event->last);
     if (is_abrupt(event)) {
-        finding.first = smaller(finding.first, event->jump_row);
-        finding.end = larger(finding.end, event->jump_row + 1);
+        finding.rows.first = smaller(finding.rows.first, event->jump_row);
+        finding.rows.end = larger(finding.rows.end, event->jump_row + 1);
         finding.channel = event->channel;
         finding.kind = event->shift > event->jump / 2 ? FOUND_STEP
                        : finding.channel >= 0         ? FOUND_POP
@@ -326,8 +326,9 @@ static struct finding finding_of(const struct survey *survey, const struct event
 
 static int by_energy(const void *left, const void *right) {
     const struct finding *a = left, *b = right;
-    return a->energy != b->energy ? (a->energy > b->energy) - (a->energy < b->energy)
-                                  : (a->first > b->first) - (a->first < b->first);
+    return a->energy != b->energy
+               ? (a->energy > b->energy) - (a->energy < b->energy)
+               : (a->rows.first > b->rows.first) - (a->rows.first < b->rows.first);
 }
 
 enum status find_lone_events(struct survey *survey) {

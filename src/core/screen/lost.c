@@ -11,12 +11,12 @@ enum {
  * it shows how far it lies from the samples. */
 static enum status add_lost(struct survey *survey, int64_t window, struct finding finding) {
     const struct span_list *windows = &survey->windows;
-    double share = (double)(finding.end - finding.first) / (double)windows->rows;
-    window -= window > 0 && windows->each[window].first > finding.first;
-    for (; window < windows->count && windows->each[window].first <= finding.end; window++) {
+    double share = (double)range_length(finding.rows) / (double)windows->rows;
+    window -= window > 0 && windows->each[window].first > finding.rows.first;
+    for (; window < windows->count && windows->each[window].first <= finding.rows.end; window++) {
         finding.energy =
             fmax(finding.energy, survey->window_sums[window].jump * share * (1 - share));
-        survey->is_taken[window] |= windows->each[window].first < finding.end;
+        survey->is_taken[window] |= windows->each[window].first < finding.rows.end;
     }
     return survey_add(survey, finding);
 }
@@ -63,7 +63,7 @@ static enum status follow_marks(struct survey *survey, const bool *wanted, int64
             rows[kind] += row + 1 - first;
             first -= kind == FOUND_HELD || kind == FOUND_CLIPPED; /* the sample that they repeat */
             if (wanted[kind])
-                TRY(add_lost(survey, window, (struct finding){kind, first, row + 1, -1, 0, 1}));
+                TRY(add_lost(survey, window, (struct finding){kind, {first, row + 1}, -1, 0, 1}));
         }
     }
     return STATUS_OK;
@@ -89,7 +89,8 @@ static enum status find_stuck(struct survey *survey) {
         while (end < latest && survey->marks[end] & MARK_REPEATS)
             end++;
         if (end - first >= STUCK_SAMPLES && end - first < survey->windows.rows)
-            TRY(add_lost(survey, start, (struct finding){FOUND_STUCK, first, end, channel, 0, 1}));
+            TRY(add_lost(survey, start,
+                         (struct finding){FOUND_STUCK, {first, end}, channel, 0, 1}));
     }
     return STATUS_OK;
 }

@@ -111,8 +111,8 @@ static void weigh(const struct survey *survey, enum finding_kind from, enum find
         if (one->kind < from || one->kind > to ||
             (from >= FOUND_BURST && one->energy < fmin(WORTH_NAMING, group->worst->energy / 16)))
             continue;
-        memset(survey->marks + one->first, 1, (size_t)(one->end - one->first));
-        group->rows += one->end - one->first;
+        memset(survey->marks + one->rows.first, 1, (size_t)range_length(one->rows));
+        group->rows += range_length(one->rows);
         if (one->channel >= 0)
             group->channels[one->channel] = true;
     }
@@ -121,9 +121,8 @@ static void weigh(const struct survey *survey, enum finding_kind from, enum find
 /* Of the worst finding's first rows. */
 static enum status sum_worst(const struct survey *survey, const struct group *group, int64_t most,
                              struct channel_sums **sums) {
-    struct sample_span span = {group->worst->first,
-                               (int32_t)smaller(group->worst->end - group->worst->first, most),
-                               false};
+    struct sample_span span = {group->worst->rows.first,
+                               (int32_t)smaller(range_length(group->worst->rows), most), false};
     return survey_sum_channels(survey, &(struct span_list){&span, .count = 1}, sums);
 }
 
@@ -194,8 +193,10 @@ static void warn_of_losses(const struct survey *survey) {
     int64_t lost = 0, reached = 0;
     for (int64_t k = 0; k < survey->finding_count; k++) {
         const struct finding *one = &survey->findings[k];
-        lost += one->kind == FOUND_ODD_RUN ? 0 : larger(one->end - larger(one->first, reached), 0);
-        reached = larger(reached, one->end);
+        lost += one->kind == FOUND_ODD_RUN
+                    ? 0
+                    : larger(one->rows.end - larger(one->rows.first, reached), 0);
+        reached = larger(reached, one->rows.end);
     }
     if ((double)lost > MUCH_LEFT_OUT * (double)survey->windows.rows)
         context_warn(survey->user,

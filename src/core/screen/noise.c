@@ -7,7 +7,7 @@ enum { LONG_GROUP = 16, SHORT_GROUP = 3 /* windows */ };
 enum { ROUNDS = 8, LEAST_WINDOWS = 32, LEAST_ROWS_A_CHANNEL = 12, MOST_OVER_LEAST = 8 };
 
 static enum status take(struct survey *survey, int64_t first, int64_t last, struct finding burst) {
-    burst.directions = smaller(burst.end - burst.first, survey->watched);
+    burst.directions = smaller(range_length(burst.rows), survey->watched);
     memset(survey->is_taken + first, true, (size_t)(last + 1 - first));
     return survey_add(survey, burst);
 }
@@ -141,9 +141,9 @@ static enum status find_hiss(struct survey *survey, int64_t group) {
         while (window_is_joined(survey, last + 1) &&
                is_noisy(survey, levels, divide, group, last + 1))
             last++;
-        struct finding hiss = {FOUND_BURST, spans[first].first, span_end(spans[last]),
-                               .channel = -1};
-        hiss.energy = growth * (double)((hiss.end - hiss.first) * survey->watched) /
+        struct finding hiss = {
+            FOUND_BURST, {spans[first].first, span_end(spans[last])}, .channel = -1};
+        hiss.energy = growth * (double)(range_length(hiss.rows) * survey->watched) /
                       (double)survey->windows.rows;
         TRY(take(survey, first, last, hiss));
     }

@@ -198,8 +198,9 @@ enum status find_odd_runs(struct survey *survey, bool *found) {
     for (int64_t k = 0; k < survey->rows->stretch_count; k++) {
         const struct kept_stretch stretch = survey->rows->stretches[k];
         if (survey->run_gain[survey_run_of(survey, stretch.row)] == 0)
-            TRY(survey_add(survey, (struct finding){FOUND_ODD_RUN, stretch.row,
-                                                    stretch.row + stretch.count, .channel = -1}));
+            TRY(survey_add(survey, (struct finding){FOUND_ODD_RUN,
+                                                    {stretch.row, stretch.row + stretch.count},
+                                                    .channel = -1}));
     }
     return STATUS_OK;
 }

@@ -80,8 +80,9 @@ static enum status find_faults(struct survey *survey) {
 
 static int by_place(const void *left, const void *right) {
     const struct finding *a = left, *b = right;
-    return a->first != b->first ? (a->first > b->first) - (a->first < b->first)
-                                : (int)a->kind - (int)b->kind;
+    return a->rows.first != b->rows.first
+               ? (a->rows.first > b->rows.first) - (a->rows.first < b->rows.first)
+               : (int)a->kind - (int)b->kind;
 }
 
 /* The findings are in order. Returns whether one may have left the channels at another level. */
@@ -103,19 +104,19 @@ static bool list_gaps(const struct survey *survey, struct screening *screening) 
     bool has_jumps = false;
     for (int64_t k = 0; k < survey->finding_count; k++) {
         const struct finding *finding = &survey->findings[k];
-        while (stretch->row + stretch->count <= finding->first)
+        while (stretch->row + stretch->count <= finding->rows.first)
             stretch++;
         cudaica_reason reason = reasons[finding->kind];
         int64_t reach = reason == CUDAICA_DROPOUT ? 0 : margin;
-        int64_t first = larger(finding->first - reach, stretch->row);
-        int64_t end = smaller(finding->end + reach, stretch->row + stretch->count);
+        int64_t first = larger(finding->rows.first - reach, stretch->row);
+        int64_t end = smaller(finding->rows.end + reach, stretch->row + stretch->count);
         /* The few samples between two faults are too short a stretch to filter. */
         if (reached > stretch->row && first - reached <= 2 * reach)
             first = reached;
         reached = larger(reached, end);
         screening->faults[screening->fault_count++] = (struct gap){
-            stretch->origin + (first - stretch->row) * step,
-            smaller(stretch->origin + (end - stretch->row) * step, data_recording(rows)->samples),
+            {stretch->origin + (first - stretch->row) * step,
+             smaller(stretch->origin + (end - stretch->row) * step, data_recording(rows)->samples)},
             reason};
         has_jumps |= reason == CUDAICA_STEP || reason == CUDAICA_BURST;
     }

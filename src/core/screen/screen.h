@@ -4,12 +4,13 @@
 #ifndef CUDAICA_CORE_SCREEN_H
 #define CUDAICA_CORE_SCREEN_H
 
+#include "base/sample_range.h"
 #include "core/channels.h"
 #include "core/options.h"
 #include "core/screen/sums.h"
 
 struct gap {
-    int64_t first, end; /* in the recording */
+    struct sample_range samples; /* in the recording */
     cudaica_reason reason;
 };
 

@@ -99,8 +99,11 @@ float window_broad_energy(const struct survey *survey, int64_t window) {
 struct finding survey_measure(const struct survey *survey, int64_t first, int64_t last) {
     const struct sample_span *spans = survey->windows.each;
     const struct window_sums *sums = survey->window_sums;
-    struct finding finding = {FOUND_BURST, spans[first].first + sums[first].from,
-                              spans[last].first + sums[last].to + 1, -1, .directions = 1};
+    struct finding finding = {
+        FOUND_BURST,
+        {spans[first].first + sums[first].from, spans[last].first + sums[last].to + 1},
+        -1,
+        .directions = 1};
     for (int64_t k = first; k <= last; k++)
         finding.energy += (double)sums[k].left[0] * spans[k].count / (double)survey->windows.rows;
     return finding;

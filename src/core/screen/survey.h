@@ -38,7 +38,7 @@ enum finding_kind {
 
 struct finding {
     enum finding_kind kind;
-    int64_t first, end;
+    struct sample_range rows;
     int64_t channel;    /* that is alone to blame, or -1 */
     double energy;      /* the variance that it adds, where each whitened direction has 1 */
     int64_t directions; /* over which that is spread */

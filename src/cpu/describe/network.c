@@ -46,8 +46,8 @@ static void copy_patch(const struct layer *layer, const float *input, int cell, 
                (size_t)((end - first) * planes) * sizeof *patch);
 }
 
-static struct span inputs_of(const struct work *work, int64_t task) {
-    return span_part((struct span){0, work->of.count}, task, INPUT_TASKS);
+static struct sample_range inputs_of(const struct work *work, int64_t task) {
+    return range_part((struct sample_range){0, work->of.count}, task, INPUT_TASKS);
 }
 
 /* The patches that the cells see, times the weights. */
@@ -74,8 +74,8 @@ static int64_t cells_at_once(const struct layer *layer) {
 static void convolve_plainly(void *shared, int64_t task, int worker) {
     const struct work *work = shared;
     const struct layer *layer = work->of.layer;
-    const struct span own = inputs_of(work, task);
-    int64_t cells = layer_cells(layer), end = (own.first + own.count) * cells;
+    const struct sample_range own = inputs_of(work, task);
+    int64_t cells = layer_cells(layer), end = own.end * cells;
     float *patches = work->scratch + worker * work->scratch_floats;
     for (int64_t first = own.first * cells; first < end; first += cells_at_once(layer)) {
         int64_t count = smaller(cells_at_once(layer), end - first);
@@ -88,9 +88,9 @@ static void convolve_plainly(void *shared, int64_t task, int worker) {
 
 static void transform_inputs(void *shared, int64_t task, int worker) {
     const struct work *work = shared;
-    const struct span own = inputs_of(work, task);
+    const struct sample_range own = inputs_of(work, task);
     (void)worker;
-    for (int64_t index = own.first; index < own.first + own.count; index++)
+    for (int64_t index = own.first; index < own.end; index++)
         winograd_transform(&work->of, work->inputs, index);
 }
 
@@ -126,15 +126,16 @@ static void run_layer(struct team *team, struct work *work) {
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each layer */
-static void run_up_to(struct chain *chain, int depth, struct span inputs, float *outputs) {
+static void run_up_to(struct chain *chain, int depth, struct sample_range inputs, float *outputs) {
     const struct stage *stage = &chain->stages[depth];
     struct work *work = &chain->work;
-    int64_t batches = 1 + (inputs.count - 1) / stage->batch;
+    int64_t batches = 1 + (range_length(inputs) - 1) / stage->batch;
     for (int64_t number = 0; number < batches && !context_must_stop(chain->cx); number++) {
-        const struct span batch = span_part(inputs, number, batches);
+        const struct sample_range batch = range_part(inputs, number, batches);
         if (depth > 0)
             run_up_to(chain, depth - 1, batch, stage->inputs);
-        work->of = (struct winograd){stage->layer, stage->weights, batch.count, work->of.points};
+        work->of =
+            (struct winograd){stage->layer, stage->weights, range_length(batch), work->of.points};
         work->slope = depth == NETWORK_LAYERS - 1 ? 1 : RECTIFIER_SLOPE;
         work->inputs =
             depth > 0 ? stage->inputs : chain->inputs + batch.first * layer_inputs(stage->layer);
@@ -173,7 +174,7 @@ enum status cpu_run_network(struct trainer *self, const struct network *network,
     bool has_memory = !own.arena.exhausted;
     if (has_memory) {
         team_start(&chain.team, own.workers);
-        run_up_to(&chain, NETWORK_LAYERS - 1, (struct span){0, count}, outputs);
+        run_up_to(&chain, NETWORK_LAYERS - 1, (struct sample_range){0, count}, outputs);
         team_stop(&chain.team);
     }
     context_release(&own);
