@@ -62,10 +62,11 @@ static void tell_of_fault(const struct survey *survey, cudaica_channel_fault fau
     else if (in_part && worst->lost_share > 0.5)
         context_warn(
             survey->user,
-            "%s; this will distort the components, so leave %s out with the key 'channels'",
+            "%s; this will distort the components, so mark %s as bad or use the key 'channels'",
             text.text, them);
     else
-        context_note(survey->user, "%s; to leave %s out, use the key 'channels'", text.text, them);
+        context_note(survey->user, "%s; to leave %s out, mark %s as bad or use the key 'channels'",
+                     text.text, them, them);
 }
 
 void tell_of_channels(const struct survey *survey) {
