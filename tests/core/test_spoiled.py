@@ -154,6 +154,7 @@ SOURCES_THAT_ARE_LOUD = {
     "faint blinks": lambda x: add_swings(x, RATE, 12, 40, FIELD),
     "slow blinks": lambda x: add_swings(x, RATE, 12, 150, FIELD, seconds=1.2),
     "two blinks": lambda x: add_swings(x, RATE, 2, 300, FIELD),
+    "two faint blinks": lambda x: add_swings(x, RATE, 2, 100, FIELD),
     "one blink": lambda x: add_swings(x, RATE, 1, 300, FIELD),
     "blinks on one channel": lambda x: add_swings(x, RATE, 12, 300, np.eye(8)[0]),
     "seizure": seizure,
@@ -262,6 +263,11 @@ def test_runs_may_differ_somewhat_in_size_and_in_step(tmp_path):
         join(tmp_path, lambda x: x, *UNTRAINED, step=2),
     ):
         assert (report["left_out"], warnings_of(report), report["rank"]) == ([], [], 8)
+
+
+def test_a_burst_in_one_run_gives_it_no_other_reference(tmp_path):
+    report = join(tmp_path, lambda x: add_noise(x, RATE, (2, 10), 100), *UNTRAINED)
+    assert reasons(report) == {"burst"} and warnings_of(report) == []
 
 
 def test_a_channel_that_is_dead_in_one_run_goes(tmp_path):

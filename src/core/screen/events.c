@@ -265,7 +265,8 @@ static bool has_kin(const struct survey *survey, const struct event *event,
         if (apart < reach)
             apart = fmax(apart, distance(event->map.plain, other->map.plain,
                                          event->plain_blur + other->plain_blur));
-        kin += apart < reach / 8 && is_loud(survey, other) ? KIN : apart < reach;
+        bool is_clear = other->blur < fmin(reach, 1.0 / EVENT);
+        kin += apart < reach / 8 && is_clear ? KIN : apart < reach;
     }
     return kin >= KIN;
 }
