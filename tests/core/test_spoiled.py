@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import cudaica
 from support.sets import chanlocs, write_set
+from support.sources import simulate
 from support.spoiling import (
     LABELS,
     add_noise,
@@ -168,6 +169,14 @@ def test_a_single_source_is_kept_however_loud(tmp_path, name):
     for reject in "auto", "off":
         report = screened(tmp_path, x, *UNTRAINED, "--reject", reject)
         assert (report["left_out"], report["bad_channels"], warnings_of(report)) == ([], [], [])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_saccades_blinks_and_beats_stay_however_still_their_sources_are_between(tmp_path, seed):
+    maps, sources, _ = simulate(seed=seed)
+    x = add_noise(maps @ sources, 250, (0, 60), 0.5)
+    report = report_on(tmp_path, write_bdf(tmp_path / "a.bdf", x, 250), *UNTRAINED)
+    assert share_left_out(report) < 0.02 and len(report["channels_used"]) == len(maps)
 
 
 def with_ninth(row):

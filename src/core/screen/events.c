@@ -22,6 +22,7 @@ enum {
     BATCH = 32,
 };
 #define SAME_MAP 0.85 /* a cosine */
+#define OWN_SHARE 0.4 /* of a plain map's energy, on one channel; a saccade has two such */
 #define ABRUPT 0.9    /* the jump's energy over the peak's; a blink at 128 Hz has up to 0.75 */
 #define HARMLESS 0.05 /* the variance that lone events may add, for each channel */
 
@@ -152,19 +153,20 @@ static double cosine(const float *a, const float *b) {
     return fabs(ab) / sqrt(aa * bb);
 }
 
-/* The channel whose own map it has, or -1. */
+/* The channel whose own change explains the map, or -1. */
 static int64_t only_channel(const struct survey *survey, const struct event *event) {
     const struct map *map = &event->map;
     const float *left = survey->window_sums[event->loudest].left;
     int64_t channel = -1, top = (int64_t)cblas_isamax(PROBES, map->plain, 1);
-    double best = SAME_MAP;
+    double least = (1 - SAME_MAP * SAME_MAP) * squared(map->whitened);
     if (left[1] > fmaxf(BURST_EDGE * survey->usual, left[0] / 16) ||
-        map->plain[top] * map->plain[top] < (squared(map->plain) - (float)survey->watched) / 2)
+        map->plain[top] * map->plain[top] < OWN_SHARE * squared(map->plain))
         return -1;
     for (int64_t i = top; i < survey->channels; i += PROBES) {
-        double likeness = cosine(map->whitened, survey->probes + i * PROBES);
-        if (survey->scale[i] && likeness > best)
-            best = likeness, channel = i;
+        struct map rest = *map;
+        cblas_saxpy(PROBES, -map->plain[top], survey->probes + i * PROBES, 1, rest.whitened, 1);
+        if (survey->scale[i] && squared(rest.whitened) < least)
+            least = squared(rest.whitened), channel = i;
     }
     return channel;
 }
@@ -188,13 +190,17 @@ static float rise(const struct survey *survey, const struct channel_sums *sums, 
 }
 
 /* Windows hide what is slow, such as the crest of a movement or the tail of a pop. It shows in
- * their means, where those stand out from the drift. `sums` are those of each place in turn. */
+ * their means, where those stand out from the drift and no far louder event is near. `sums` are
+ * those of each place in turn. */
 static void find_map(const struct survey *survey, const struct channel_sums *sums,
                      struct event *event) {
-    struct map map, other;
+    struct map map = {0}, other;
+    bool is_overshadowed = false;
+    for (int64_t k = window_at(survey, event, EARLIER); k <= window_at(survey, event, LATER); k++)
+        is_overshadowed |= height_of(survey, k) > EVENT * fmaxf(event->peak, event->jump / 2);
     float clearest = rise(survey, sums, TOP, BASE, BASE, &event->map) / RAISED;
     event->channel = is_abrupt(event) ? only_channel(survey, event) : -1;
-    float shift = rise(survey, sums, AFTER, BEFORE, BEFORE, &map);
+    float shift = is_overshadowed ? 0 : rise(survey, sums, AFTER, BEFORE, BEFORE, &map);
     if (shift > clearest * RAISED && !is_abrupt(event)) {
         clearest = shift / RAISED;
         event->map = map;
@@ -206,12 +212,9 @@ static void find_map(const struct survey *survey, const struct channel_sums *sum
     event->plain_blur = (float)survey->watched / squared(event->map.plain);
     float drift = rise(survey, sums, LATER, EARLIER, EARLIER, &other);
     event->shift = fminf(shift, 2 * drift);
-    for (enum place place = BEFORE; place <= AFTER; place++) {
+    for (enum place place = BEFORE; place <= AFTER && !is_overshadowed; place++) {
         float energy = rise(survey, sums, place, EARLIER, LATER, &map);
-        /* A loud window beside it is another event's, or at a break its own. */
-        if (energy <= RAISED * fmaxf(survey->usual, drift) ||
-            (place != DURING &&
-             height_of(survey, window_at(survey, event, place)) > EVENT * survey->usual_peak))
+        if (energy <= RAISED * fmaxf(survey->usual, drift))
             continue;
         event->raised[place] = energy;
         if (energy > clearest) {
@@ -241,12 +244,6 @@ static enum status find_maps(const struct survey *survey, struct event *events, 
     return STATUS_OK;
 }
 
-/* How far two maps lie apart, beyond what their blur explains. */
-static double distance(const float *a, const float *b, double blur) {
-    double likeness = cosine(a, b);
-    return likeness > SAME_MAP ? 1 - likeness - blur : 1;
-}
-
 /* Whitening makes all loud maps somewhat alike, and the background hides faint ones without it, so
  * both must agree. With few channels, maps are more often alike by chance. An electrode may pop
  * many times, so only smooth events that are no mere tails speak for an event on one channel. */
@@ -260,11 +257,15 @@ static bool has_kin(const struct survey *survey, const struct event *event,
             (event->channel >= 0 &&
              (other->jump > other->peak / 2 || other->peak < event->jump / 8)))
             continue;
-        double apart =
-            distance(event->map.whitened, other->map.whitened, event->blur + other->blur);
-        if (apart < reach)
-            apart = fmax(apart, distance(event->map.plain, other->map.plain,
-                                         event->plain_blur + other->plain_blur));
+        double likeness = cosine(event->map.whitened, other->map.whitened);
+        if (!(likeness > SAME_MAP))
+            continue;
+        /* The background may drown a saccade's plain map. */
+        double plainly = cosine(event->map.plain, other->map.plain);
+        if (!(plainly > SAME_MAP) && !(is_abrupt(event) && is_abrupt(other)))
+            continue;
+        double apart = fmax(1 - likeness - event->blur - other->blur,
+                            1 - plainly - event->plain_blur - other->plain_blur);
         bool is_clear = other->blur < fmin(reach, 1.0 / EVENT);
         kin += apart < reach / 8 && is_clear ? KIN : apart < reach;
     }

@@ -12,7 +12,7 @@ enum {
     ROWS_A_CHANNEL = 48,
     GAUSSIAN_PEAK = 3, /* a window's loudest sample, over the mean */
     QUIET_SPREAD = 4,  /* sound windows differ this much in whitened energy */
-    FIRST_SPREAD = 2,  /* before whitening, so strict that a frequent fault cannot hide itself */
+    FIRST_SPREAD = 3,  /* before whitening, so strict that a frequent fault cannot hide itself */
 };
 
 static void add_to_probes(struct survey *survey, int64_t direction, int64_t channel,
@@ -62,20 +62,30 @@ static double level_quantile(struct trial *trial, double share) {
     return quantile_of(trial->sorted, trial->usable, share);
 }
 
-/* Before there is a whitening, a window is as loud as its most unusual channel. A sum over the
- * channels would let one channel's frequent pops into the whitening, which would then hide them. */
+/* Before there is a whitening, a window is as loud as its channels are on average, or twice as
+ * loud as one is beyond the next. Frequent pops would otherwise get into the whitening, which would
+ * hide them. Saccades and beats must get in, or they would outweigh all else. */
 static enum status measure_by_channel(const struct survey *survey, struct trial *trial) {
     int64_t c = survey->channels, count = trial->spans.count;
+    double *usual = survey->numbers;
     struct channel_sums *sums;
     TRY(survey_sum_channels(survey, &trial->spans, &sums));
     for (int64_t i = 0; i < c; i++) {
         int64_t live = 0;
-        for (int64_t k = 0; k < count && survey->scale[i]; k++)
+        for (int64_t k = 0; k < count; k++)
             if (sums[k * c + i].power * pow(survey->scale[i], 2) > STILL)
                 trial->sorted[live++] = sums[k * c + i].power;
-        double usual = quantile_of(trial->sorted, live, 0.25);
-        for (int64_t k = 0; k < count && live > 0; k++)
-            trial->levels[k] = fmax(trial->levels[k], sums[k * c + i].power / usual);
+        usual[i] = quantile_of(trial->sorted, live, 0.25);
+    }
+    for (int64_t k = 0; k < count; k++) {
+        double sum = 0, most = 0, next = 0;
+        for (int64_t i = 0; i < c; i++) {
+            double ratio = usual[i] > 0 ? sums[k * c + i].power / usual[i] : 0;
+            sum += ratio;
+            next = fmax(next, fmin(most, ratio));
+            most = fmax(most, ratio);
+        }
+        trial->levels[k] = fmax(sum / (double)survey->watched, 2 * (most - next));
     }
     return STATUS_OK;
 }
