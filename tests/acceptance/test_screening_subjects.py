@@ -52,6 +52,11 @@ def test_a_sound_recording_raises_no_alarm(tmp_path, name):
     assert ("Ft8." in found) == (name == "S004")
 
 
+def test_a_channel_that_is_bad_most_of_the_time_is_found_in_each_run(tmp_path):
+    for run in files("S004"):
+        assert "Ft8." in bad_channels(report_on(tmp_path, run, "--maxsteps", 0))
+
+
 @pytest.mark.parametrize("subject", SUBJECTS)
 def test_planted_channels_are_found(tmp_path, subject):
     noisy, flat, inverted = {"S001": (9, 42, 50), "S002": (21, 10, 12), "S004": (63, 30, 17)}[

@@ -88,7 +88,7 @@ def test_cutting_the_named_edge_transient_ends_the_warning(screen, real32):
     ("name", "phrases"),
     [
         ("multi3", ["samples 1 to", "(0.000 to", "'nopoint'"]),
-        ("multi_epoched", ["(epoch 3)", "(epochs 10 to 11)", "'notrial'"]),
+        ("multi_epoched", ["(epochs 2 to 3)", "(epoch 5)", "'notrial'"]),
     ],
 )
 def test_a_set_with_millivolt_artefacts_gets_seconds_or_epochs(job, name, phrases):

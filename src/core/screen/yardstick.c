@@ -75,7 +75,7 @@ static enum status measure_by_channel(const struct survey *survey, struct trial 
         for (int64_t k = 0; k < count; k++)
             if (sums[k * c + i].power * pow(survey->scale[i], 2) > STILL)
                 trial->sorted[live++] = sums[k * c + i].power;
-        usual[i] = quantile_of(trial->sorted, live, 0.25);
+        usual[i] = quantile_of(trial->sorted, live, 0.5);
     }
     for (int64_t k = 0; k < count; k++) {
         double sum = 0, most = 0, next = 0;
