@@ -136,7 +136,8 @@ add_for_windows() {
 add_for_arm() {
     local libraries wheel
     libraries=$(from_conda libraries-arm linux-aarch64 --no-deps libopenblas libgfortran5 libzlib)
-    cp "$libraries"/lib/lib{openblas.so.0,gfortran.so.5,z.so.1} "$into/shipped"
+    cp "$libraries"/lib/lib{openblas.so.0,gfortran.so.5,z.so.1} "$("$tool-gcc" -print-file-name=libgcc_s.so.1)" \
+        "$into/shipped"
     ln -s "$into/shipped/libopenblas.so.0" "$into/lib/libopenblas.so"
     ln -s "$into/shipped/libz.so.1" "$into/lib/libz.so"
     wheel=$(from_pypi nvidia_cuda_runtime_cu12 manylinux2014_aarch64)
