@@ -55,9 +55,9 @@ stage_windows() {
     build_for_windows tests/batch/cudaica-on-{dying-card,simulated-cards}.exe \
         tests/formats/{show-recording,cudaica-without-matio,save-as-v73}.exe
     make_launchers
-    use_label_model
     start_wine
     (test_windows_wheel)
+    use_label_model
     CUDAICA=$build_dir/launchers/cudaica CUDAICA_TEST_SYSTEM=windows \
         run_pytest "${windows_tests[@]/#/$root/tests/}"
 }

@@ -12,14 +12,13 @@ build:
     env:
       CUDAICA_CUDA_ARCH: ${{ env.get("CUDAICA_CUDA_ARCH", default="all-major") }}
     content: |
+      unset PYTHON  # conda names one that is not installed
       autoreconf --install
       ./configure --prefix="$PREFIX" --with-matio --with-cuda="$BUILD_PREFIX" \
         --with-cuda-arch="$CUDAICA_CUDA_ARCH" --with-cuda-host-compiler="$CXX" LAPACKE_LIBS=-lopenblas
       make -j "$CPU_COUNT"
-      scripts/label-model .
+      env -u PIP_NO_INDEX scripts/label-model .  # it checks what it fetches
       make install
-  dynamic_linking:
-    overlinking_behavior: ignore
 
 requirements:
   build:
@@ -30,7 +29,10 @@ requirements:
     - automake
     - make
     - pkg-config
+    # To fetch and convert ICLabel's weights.
     - python
+    - pip
+    - onnx
     # The last release that compiles for cards before 7.5.
     - cuda-version 12.9.*
     - cuda-nvcc-impl
@@ -38,11 +40,13 @@ requirements:
     - libcublas-dev
     - libcurand-dev
   host:
-    - openblas * pthreads*
+    - openblas >=0.3.34 pthreads*
     - libmatio >=1.5.30
-    - hdf5
+    - hdf5 * nompi*
     - jansson
     - zlib
+  run:
+    - libopenblas >=0.3.34 pthreads*
   # Few jobs need cuBLAS, which is large. Those who do install libcublas beside this.
   run_constraints:
     - libcublas 12.*
