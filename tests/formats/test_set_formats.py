@@ -243,7 +243,7 @@ def test_set_cut_short_is_refused(path, version, whole, share):
     assert_refused(path, "cut short")
 
 
-@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("share", [0.25, 0.5, 0.9])  # matio 1.6 puts 17% before the samples
 @pytest.mark.parametrize("whole", [False, True])
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 def test_damage_to_compressed_samples_is_noticed(path, version, whole, share):

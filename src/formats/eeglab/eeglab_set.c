@@ -78,13 +78,7 @@ void set_unlock_matio(void) {
     pthread_mutex_unlock(&matio_lock);
 }
 
-#if MATIO_VERSION >= 1527
-typedef const char *matio_message;
-#else
-typedef char *matio_message;
-#endif
-
-static void discard_message(int level, matio_message message) {
+static void discard_message(int level, const char *message) {
     (void)level;
     (void)message;
 }
@@ -167,7 +161,8 @@ static enum status open_set(struct set *set) {
     bool is_hdf5, sound = true;
     set_lock_matio();
     TRY(raw_file_size(set->cx, "DataFile", set->path, &bytes));
-    Mat_LogInitFunc(PACKAGE_NAME, discard_message); /* silences HDF5 as well */
+    /* It silences HDF5 as well. The message is const only from matio 1.5.27 on, hence the cast. */
+    Mat_LogInitFunc(PACKAGE_NAME, (void *)discard_message);
     TRY(check_for_hdf5(set, bytes, &is_hdf5));
     if (is_hdf5)
         return open_hdf5(set);
