@@ -81,8 +81,11 @@ static enum status compare_on(struct context *cx, struct trainer *trainer) {
     return STATUS_OK;
 }
 
+static const int64_t widths[] = {257, 384};
+
 /* The samples are never read. */
-static enum status compare(struct context *cx, int64_t n) {
+static enum status compare(struct context *cx, size_t problem) {
+    const int64_t n = widths[problem];
     struct mixture mixture;
     struct options options;
     struct device_choice choice;
@@ -102,16 +105,5 @@ static enum status compare(struct context *cx, int64_t n) {
 }
 
 int main(void) {
-    const int64_t widths[] = {257, 384};
-    if (lacks_gpu())
-        return SKIPPED;
-    struct context cx = {0};
-    int failures = linalg_enter(&cx) != STATUS_OK;
-    for (size_t k = 0; k < sizeof widths / sizeof *widths; k++) {
-        bool failed = compare(&cx, widths[k]) != STATUS_OK;
-        printf("%d components: %s\n", (int)widths[k], failed ? cx.messages.failure : "agrees");
-        failures += failed;
-        context_release(&cx);
-    }
-    return failures > 0;
+    return check_on_gpu(sizeof widths / sizeof *widths, compare);
 }

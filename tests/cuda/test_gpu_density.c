@@ -1,6 +1,6 @@
 /* Picard's exact and rough sums on the GPU against their twin on the CPU, which tests/cpu holds to
  * plain loops.
- * `--brief` runs the small cases that suit compute-sanitizer, and a number runs that case alone. */
+ * `--brief` runs the small cases that suit compute-sanitizer. */
 #include "../support/gpu_test.h"
 #include "api/device.h"
 #include "api/mixture.h"
@@ -178,7 +178,8 @@ static enum status compare_rough(struct context *cx, const struct problem *probl
     return STATUS_OK;
 }
 
-static enum status compare(struct context *cx, const struct problem *problem) {
+static enum status compare(struct context *cx, size_t number) {
+    const struct problem *problem = &problems[number];
     struct mixture mixture;
     struct density_sums expected;
     TRY(mixture_make(cx, problem->channels, problem->samples, &mixture));
@@ -188,21 +189,6 @@ static enum status compare(struct context *cx, const struct problem *problem) {
 }
 
 int main(int argc, char **argv) {
-    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
-    size_t first = 0, end = brief ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems;
-    if (argc > 1 && !brief) {
-        first = strtoul(argv[1], NULL, 10) % end;
-        end = first + 1;
-    }
-    if (lacks_gpu())
-        return SKIPPED;
-    struct context cx = {0};
-    int failures = linalg_enter(&cx) != STATUS_OK;
-    for (size_t i = first; i < end; i++) {
-        bool failed = compare(&cx, &problems[i]) != STATUS_OK;
-        printf(" problem %zu: %s\n", i, failed ? cx.messages.failure : "agrees");
-        failures += failed;
-        context_release(&cx);
-    }
-    return failures > 0;
+    return check_on_gpu(is_brief(argc, argv) ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems,
+                        compare);
 }

@@ -167,7 +167,8 @@ static enum status find_figures(struct context *cx, const struct problem *proble
     return status;
 }
 
-static enum status check(struct context *cx, const struct problem *problem) {
+static enum status check(struct context *cx, size_t number) {
+    const struct problem *problem = &problems[number];
     struct figures expected, actual, in_twos;
     TRY(find_figures(cx, problem, "cpu", CUDAICA_MAX_CHANNELS, &expected));
     TRY(find_figures(cx, problem, "gpu", CUDAICA_MAX_CHANNELS, &actual));
@@ -193,16 +194,6 @@ static enum status check(struct context *cx, const struct problem *problem) {
 }
 
 int main(int argc, char **argv) {
-    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
-    if (lacks_gpu())
-        return SKIPPED;
-    struct context cx = {0};
-    int failures = linalg_enter(&cx) != STATUS_OK;
-    for (size_t i = 0; i < (brief ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems); i++) {
-        bool failed = check(&cx, &problems[i]) != STATUS_OK;
-        printf(" problem %zu: %s\n", i, failed ? cx.messages.failure : "agrees");
-        failures += failed;
-        context_release(&cx);
-    }
-    return failures > 0;
+    return check_on_gpu(is_brief(argc, argv) ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems,
+                        check);
 }

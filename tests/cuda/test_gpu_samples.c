@@ -132,8 +132,11 @@ static enum status check_path(struct context *cx, const struct mixture *mixture,
     return require_agreement(cx, &result, &other, 0, 0, "when streamed");
 }
 
+static int passes;
+
 /* In double, in mixed precision, and as a desktop card does that. */
-static enum status check(struct context *cx, const struct problem *problem, int passes) {
+static enum status check(struct context *cx, size_t number) {
+    const struct problem *problem = &problems[number];
     struct mixture mixture;
     struct options options;
     TRY(mixture_make(cx, problem->channels, problem->samples, &mixture));
@@ -151,16 +154,7 @@ static enum status check(struct context *cx, const struct problem *problem, int 
 }
 
 int main(int argc, char **argv) {
-    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
-    if (lacks_gpu())
-        return SKIPPED;
-    struct context cx = {0};
-    int failures = linalg_enter(&cx) != STATUS_OK;
-    for (size_t i = 0; i < (brief ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems); i++) {
-        bool failed = check(&cx, &problems[i], !brief) != STATUS_OK;
-        printf(" problem %zu: %s\n", i, failed ? cx.messages.failure : "agrees");
-        failures += failed;
-        context_release(&cx);
-    }
-    return failures > 0;
+    passes = !is_brief(argc, argv);
+    return check_on_gpu(is_brief(argc, argv) ? BRIEF_PROBLEMS : sizeof problems / sizeof *problems,
+                        check);
 }
