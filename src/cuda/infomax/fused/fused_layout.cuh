@@ -213,13 +213,4 @@ template <class Shape> struct team_member {
         all_teams::attend();
         return block < task.count && !estimates_before(block);
     }
-    /* The same without branches, for the team that starts an update. It costs registers. */
-    __device__ bool leads_on_to(int block) const {
-        bool exists = block < task.count;
-        bool may_be_due = block > first;
-        const bool *is_due = &shared().signs.is_due[block & 1];
-        all_teams::attend();
-        bool stops = may_be_due & *is_due;
-        return exists & !stops;
-    }
 };

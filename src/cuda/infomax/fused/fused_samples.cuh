@@ -50,7 +50,7 @@ template <class Shape> struct score_team {
         if (Shape::COPIES_AHEAD)
             load_samples();
         for (round_cursor at{me.first};; at.advance(me.rounds)) {
-            if (at.round == 0 && !me.leads_on_to(at.block))
+            if (at.round == 0 && !me.goes_on_to(at.block))
                 return at.block;
             cycles.lap(0);
             if (!Shape::COPIES_AHEAD)
