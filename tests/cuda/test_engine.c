@@ -12,6 +12,7 @@
 
 enum { SKIPPED = 77, FOLDED_LIMIT = 64, FUSED_LIMIT = 384 };
 
+static const char MULTIPROCESSOR_CAP[] = "CUDAICA_MOST_MULTIPROCESSORS";
 static const int64_t tested = TESTED_ENGINE;
 static bool runs_in_double = true;
 
@@ -76,18 +77,29 @@ static const struct trial {
     {128, 9000, "blocksize 9000\nlrate 1e-5", false},
     {32, 400000, "blocksize 400000\nlrate 1e-6\nextended 0", false},
     {64, 200000, "extended 2", false},
-    /* Long blocks: staged or gathered, with the sum over the samples split in up to eight parts */
+    /* Each shape of the kernel for long blocks, with each rule and option in both its forms */
+    {50, 2700, "blocksize 1259\nlrate 2e-5", true},
+    {33, 9000, "blocksize 1025\nlrate 2e-5\nextended 0\nmomentum 0.2", false},
+    {64, 9000, "blocksize 1280\nlrate 2e-5\nextended 3\nbias off", false},
+    {63, 9000, "blocksize 2560\nlrate 1e-5\nextended -7", false},
+    {65, 1300, "blocksize 513\nlrate 2e-5\nextended 0\nbias off", true},
     {128, 2300, "blocksize 1095\nlrate 2e-5", true},
     {72, 9000, "blocksize 1301\nlrate 2e-5\nmomentum 0.2", false},
-    {185, 9000, "blocksize 1103\nlrate 2e-5\nextended 2", false},
     {256, 9000, "blocksize 1095\nlrate 2e-5", false},
+    {233, 2400, "blocksize 1152\nlrate 2e-5\nextended 2\nmomentum 0.1", true},
+    /* Long blocks in the wide kernel, with the sum over the samples split in up to eight parts */
+    {100, 9000, "blocksize 1601\nlrate 2e-5", false},
+    {185, 9000, "blocksize 1103\nlrate 2e-5\nextended 2", false},
+    {256, 9000, "blocksize 1201\nlrate 2e-5", false},
     {141, 2900, "blocksize 1403\nlrate 2e-5", true},
     {201, 2100, "precision mixed\nblocksize 1001\nlrate 2e-5", true},
-    {50, 2700, "blocksize 1259\nlrate 2e-5", true},
+    {20, 2700, "blocksize 1259\nlrate 2e-5", true},
     {120, 4100, "precision mixed\nblocksize 2001\nlrate 2e-5 # desktop", true},
     /* Streamed, many short launches run beside slow gathers, which is what brings out races */
     {128, 100000, "extended -1\nblocksize 408\nlrate 1e-5\nmaxsteps 6", false},
     {64, 100000, "extended -1\nblocksize 1000\nlrate 1e-5\nmaxsteps 6", false},
+    {64, 100000, "extended 5\nblocksize 1100\nlrate 1e-5\nmaxsteps 6", false},
+    {112, 100000, "extended 5\nblocksize 700\nlrate 1e-5\nmaxsteps 6", false},
     {144, 60000, "extended 2\nblocksize 300\nlrate 1e-5", false},
     /* Mixed precision; "desktop" takes the paths of a card that is slow in double */
     {19, 401, "precision mixed\nblocksize 99", true},
@@ -122,6 +134,10 @@ static const struct trial {
 
 static bool is_picard(const struct trial *trial) {
     return strstr(trial->settings, "picard") != NULL;
+}
+
+static double tolerance(const struct trial *trial) {
+    return strstr(trial->settings, "mixed") ? 1e-4 : 1e-9;
 }
 
 static enum status suit_card(struct context *cx, struct trial *trial) {
@@ -168,21 +184,33 @@ static enum status check_streamed(struct context *cx, const struct trial *trial,
     return STATUS_OK;
 }
 
-/* With a multiprocessor for each 8 components the kernel folds, as it does among other runs. */
-static enum status check_folded(struct context *cx, const struct trial *trial,
-                                const struct mixture *mixture, const struct decomposition *alone) {
-    const char *variable = "CUDAICA_MOST_MULTIPROCESSORS";
-    if (getenv(variable))
-        return STATUS_OK;
-    struct decomposition folded;
+static enum status run_on_part(struct context *cx, const struct trial *trial,
+                               const struct mixture *mixture, int multiprocessors,
+                               struct decomposition *result) {
     char count[16];
-    (void)snprintf(count, sizeof count, "%d", (trial->channels + 15) / 16 * 2);
-    setenv(variable, count, 1);
-    enum status status = run_with(cx, trial, mixture, "", 0, &folded);
-    unsetenv(variable);
-    TRY(status);
-    return decomposition_difference(alone, &folded) == 0 ? STATUS_OK
-                                                         : FAIL(cx, STATUS_GPU, "folding differs");
+    (void)snprintf(count, sizeof count, "%d", multiprocessors);
+    setenv(MULTIPROCESSOR_CAP, count, 1);
+    enum status status = run_with(cx, trial, mixture, "", 0, result);
+    unsetenv(MULTIPROCESSOR_CAP);
+    return status;
+}
+
+/* With a multiprocessor for each 8 components the kernel folds, as it does among other runs. With
+ * four it does not, and there are too few for the kernel for long blocks. */
+static enum status check_folded(struct context *cx, const struct trial *trial,
+                                const struct mixture *mixture,
+                                const struct decomposition *expected) {
+    if (getenv(MULTIPROCESSOR_CAP))
+        return STATUS_OK;
+    struct decomposition folded, unfolded;
+    int groups = (trial->channels + 15) / 16 * 2;
+    TRY(run_on_part(cx, trial, mixture, groups, &folded));
+    TRY(run_on_part(cx, trial, mixture, 4 * groups, &unfolded));
+    if (!(decomposition_difference(expected, &folded) <= tolerance(trial)))
+        return FAIL(cx, STATUS_GPU, "folded, it differs from the CPU");
+    return decomposition_difference(&unfolded, &folded) == 0
+               ? STATUS_OK
+               : FAIL(cx, STATUS_GPU, "folding differs");
 }
 
 static enum status run_trial(struct context *cx, struct trial *trial, double *difference) {
@@ -197,13 +225,13 @@ static enum status run_trial(struct context *cx, struct trial *trial, double *di
     const char *engine = tested == ENGINE_FUSED ? "fused" : "graph";
     if (strcmp(actual.engine, is_picard(trial) ? "cublas" : engine) != 0)
         return FAIL(cx, STATUS_GPU, "the %s engine ran", actual.engine);
-    if (!(*difference <= (strstr(trial->settings, "mixed") ? 1e-4 : 1e-9)))
+    if (!(*difference <= tolerance(trial)))
         return FAIL(cx, STATUS_GPU, "differs from the CPU");
     if (decomposition_difference(&actual, &again) != 0)
         return FAIL(cx, STATUS_GPU, "a rerun differs");
     TRY(check_streamed(cx, trial, &mixture, &actual));
     return tested == ENGINE_FUSED && trial->channels <= FOLDED_LIMIT
-               ? check_folded(cx, trial, &mixture, &actual)
+               ? check_folded(cx, trial, &mixture, &expected)
                : STATUS_OK;
 }
 
@@ -211,6 +239,7 @@ static enum status run_trial(struct context *cx, struct trial *trial, double *di
 static const struct trial blow_ups[] = {
     {5, 5000, "lrate 0.1\nmomentum 0.2\nannealstep 0.8", false},
     {70, 20000, "lrate 0.005\nmomentum 0.2\nannealstep 0.97\nmaxsteps 60", false},
+    {100, 60000, "blocksize 600\nlrate 0.002\nannealstep 0.97\nmaxsteps 60", false},
     {130, 30000, "lrate 0.003\nmomentum 0.2\nannealstep 0.97\nmaxsteps 60", false},
 };
 

@@ -1,7 +1,7 @@
 /* Shuffled blocks for the engines, one segment ahead of the training. */
 #include "cuda/runtime/trainer.h"
 
-enum { MOST_LISTED_ROWS = 1 << 18 }; /* keeps a launch short when blocks are large */
+enum { MOST_LISTED_ROWS = 1 << 20 }; /* keeps a launch short when blocks are large */
 
 enum status device_shuffle_alloc(struct gpu_trainer *gpu, struct shuffle *order) {
     *order = (struct shuffle){.samples = gpu->data.count, .side = shuffle_side(gpu->data.count)};

@@ -29,7 +29,7 @@ struct device_training {
     struct infomax_plan plan;
     int padded, pitch, padded_block, slice, padded_slice;
     bool narrow; /* the blocks, the pool and the products; never the state */
-    enum sample_order order;
+    enum sample_order block_order, pool_order;
     int spare_multiprocessors; /* that the engine leaves to the gather of its blocks, if any */
     struct training_header *header;
     double *bias, *kurtosis, *signs; /* padded */
@@ -129,14 +129,22 @@ cudaError_t launch_fused(enum fused_form form, const struct card_limits *limits,
 enum { WIDE_MOST_SEATS = 2 };
 enum { WIDE_LONG_BLOCK = 768 }; /* past this, bytes matter more than latency */
 cudaError_t wide_prepare(bool narrow, bool *can_run);
-/* In double: whether it stages this training's blocks in shared memory, and so can take lists of
- * samples. */
-cudaError_t wide_prepare_staging(const struct device_training *training, struct band_grid grid,
-                                 bool *stages);
 size_t wide_workspace_bytes(const struct device_training *training, struct band_grid grid);
 cudaError_t launch_wide(const struct device_training *training, struct band_grid grid,
-                        int thread_blocks, bool stages, struct segment_blocks segment,
-                        void *workspace, cudaStream_t stream);
+                        int thread_blocks, struct segment_blocks segment, void *workspace,
+                        cudaStream_t stream);
+
+/* How the kernel for long blocks would run a training in double; with no thread blocks if it
+ * cannot.
+ */
+struct long_fit {
+    int thread_blocks;
+    size_t workspace_bytes;
+};
+cudaError_t long_prepare(const struct device_training *training, const struct card_limits *limits,
+                         struct long_fit *fit);
+cudaError_t launch_long(const struct device_training *training, struct long_fit fit,
+                        struct segment_blocks segment, void *workspace, cudaStream_t stream);
 
 END_C_LINKAGE
 

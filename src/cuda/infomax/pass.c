@@ -4,7 +4,8 @@
 #include <string.h>
 
 /* In order of preference. Several may share a name, and the last takes any training. */
-static const struct engine *const engines[] = {&fused_engine, &wide_engine, &graph_engine};
+static const struct engine *const engines[] = {&long_engine, &fused_engine, &wide_engine,
+                                               &graph_engine};
 
 static enum status choose_engine(struct gpu_trainer *gpu) {
     const struct engine *engine = &graph_engine;
@@ -26,9 +27,10 @@ static enum status choose_engine(struct gpu_trainer *gpu) {
     gpu->engine_data = offer.findings;
     gpu->base.engine = gpu->engine->name;
     gpu->training.narrow = gpu->works_narrow && gpu->engine->can_work_narrow;
-    gpu->training.order = gpu->engine->order;
+    gpu->training.block_order = gpu->engine->block_order;
+    gpu->training.pool_order = gpu->engine->pool_order;
     gpu->lists_blocks = offer.takes_lists && !gpu->memory.streams;
-    gpu->lists_pool = gpu->lists_blocks && gpu->engine->order != IN_STEPS;
+    gpu->lists_pool = gpu->lists_blocks && gpu->engine->pool_order != IN_STEPS;
     return STATUS_OK;
 }
 

@@ -138,13 +138,15 @@ cudaError_t launch_draw_shuffle(shuffle order, uint64_t seed, uint64_t subsequen
 
 cudaError_t launch_gather(device_samples data, shuffle order, int64_t first, int length, int blocks,
                           void *gathered, const device_training *layout, cudaStream_t stream) {
-    bool is_beside = layout->spare_multiprocessors > 0 && gathered != layout->pool;
+    bool is_pool = gathered == layout->pool,
+         is_beside = layout->spare_multiprocessors > 0 && !is_pool;
     int blocks_at_once = is_beside ? layout->spare_multiprocessors : GATHER_BLOCKS;
     with_real(data.narrow, [&](auto source) {
         with_real(layout->narrow, [&](auto target) {
             gather<decltype(source)><<<blocks_at_once, GATHER_THREADS, 0, stream>>>(
                 data, order, first, length, int(whole_tiles(length)) * blocks,
-                static_cast<decltype(target) *>(gathered), layout->pitch, layout->order);
+                static_cast<decltype(target) *>(gathered), layout->pitch,
+                is_pool ? layout->pool_order : layout->block_order);
         });
     });
     return cudaGetLastError();

@@ -62,7 +62,7 @@ static int64_t device_bytes(const struct trainer *self) {
 static void close_trainer(struct trainer *self) {
     struct gpu_trainer *gpu = (struct gpu_trainer *)self;
     (void)cudaSetDevice(gpu->card);
-    if (gpu->engine)
+    if (gpu->engine && gpu->engine->stop)
         gpu->engine->stop(gpu);
     feed_stop(gpu);
     density_stop(gpu);
@@ -117,6 +117,7 @@ static enum status open_trainer(const struct dataset *self, struct context *cx,
                         dataset->free_bytes),
         .data = held,
         .requested_engine = options->engine,
+        .shares_card = options->workload.shares_card,
     };
     if (gpu->memory.streams && !dataset->streams) {
         /* The plan counted on room that the samples take. */

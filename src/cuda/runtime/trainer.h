@@ -26,15 +26,15 @@ struct engine {
     int64_t option;  /* the ENGINE_ value that asks for it */
     int most_blocks; /* per segment */
     bool can_work_narrow;
-    enum sample_order order; /* of the samples that are gathered for it */
+    enum sample_order block_order, pool_order; /* of the samples that are gathered for it */
     enum status (*offer)(struct gpu_trainer *gpu, struct offer *offer);
     enum status (*start)(struct gpu_trainer *gpu);
     /* Queues `count` blocks of a feed buffer, after `done` earlier ones, on the main stream. */
     enum status (*run)(struct gpu_trainer *gpu, int buffer, int count, int64_t done);
-    void (*stop)(struct gpu_trainer *gpu);
+    void (*stop)(struct gpu_trainer *gpu); /* may be null */
 };
 
-extern const struct engine graph_engine, fused_engine, wide_engine;
+extern const struct engine graph_engine, fused_engine, wide_engine, long_engine;
 
 /* A run of consecutive blocks of one pass. */
 struct segment {
@@ -72,6 +72,7 @@ struct gpu_trainer {
 
     /* For Infomax. */
     int64_t requested_engine;
+    bool shares_card; /* with other runs on the dataset */
     const struct engine *engine;
     void *engine_data;
     bool lists_blocks, lists_pool; /* else they are gathered */

@@ -53,13 +53,6 @@ __device__ inline void copy_in(void *to, const void *from) {
                  : "memory");
 }
 
-/* The same for the first `bytes`, with zeros in place of the rest. */
-__device__ inline void copy_in(void *to, const void *from, int bytes) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                 "l"(from), "r"(bytes)
-                 : "memory");
-}
-
 /* By the copy engine, from sm_90 on, for any multiple of 16 bytes. Unlike loads and small
  * copies, it does not hold up the accesses to shared memory that follow it. */
 __device__ inline void copy_in_bulk(void *to, const void *from, int bytes, phase_barrier &filled) {

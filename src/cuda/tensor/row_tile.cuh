@@ -61,11 +61,8 @@ template <class Real> struct tile_lane {
         return T_STEP == 2 && bit == 1 ? 1 : 4 * bit;
     }
 
-    /* Of two lanes so far apart, the lower gets the sum of their `first`, the other of their
-     * `second`. */
     __device__ Real split_sums(Real first, Real second, int distance) const {
-        bool is_upper = number & distance;
-        return (is_upper ? second : first) + from_lane_across(is_upper ? first : second, distance);
+        return ::split_sums(number, first, second, distance);
     }
 
     /* The lane's pair of a product that is the k-th 16 columns of a strip; `odd` picks the row. */

@@ -109,3 +109,11 @@ template <class Value> __device__ Value sum_over_lanes(Value value, int least, i
         value = value + from_lane_across(value, distance);
     return value;
 }
+
+/* Of two lanes so far apart, the lower gets the sum of their `first`, the other of their `second`.
+ */
+template <class Value>
+__device__ Value split_sums(int lane, Value first, Value second, int distance) {
+    bool is_upper = lane & distance;
+    return (is_upper ? second : first) + from_lane_across(is_upper ? first : second, distance);
+}

@@ -14,11 +14,6 @@ enum {
     FASTEST_MULTIPROCESSOR_TERMS = 4000000
 };
 
-struct wide_run {
-    bool stages;
-    void *workspace;
-};
-
 /* A launch needs all its multiprocessors at once, and would wait for a gather that had taken some.
  * One in 32 can gather as fast as the others train, but for long blocks of few components. */
 static int spare_multiprocessors(const struct gpu_trainer *gpu) {
@@ -64,12 +59,6 @@ static enum status make_offer(struct gpu_trainer *gpu, struct offer *offer) {
                   "with a multiprocessor for every 64 components"
                 : "cannot run here: in double precision it needs a data-centre GPU of "
                   "compute capability 8.0 or later, and code for that in the build";
-    struct wide_run *run = offer->findings = context_alloc(cx, 1, sizeof *run);
-    if (!run)
-        return FAIL_MEMORY(cx);
-    if (!offer->refusal && !gpu->works_narrow)
-        CUDA_TRY(cx, wide_prepare_staging(training, wide_grid(gpu, &thread_blocks), &run->stages));
-    offer->takes_lists = run->stages && !gpu->data.narrow;
     offer->is_fastest =
         (gpu->has_fast_doubles || gpu->works_narrow) && training->plan.block <= FASTEST_BLOCK &&
         block_values(training) <= FASTEST_BLOCK_VALUES &&
@@ -82,8 +71,7 @@ static enum status start(struct gpu_trainer *gpu) {
     struct band_grid grid = wide_grid(gpu, &thread_blocks);
     if (spare_multiprocessors(gpu) > 0)
         gpu->training.spare_multiprocessors = gpu->limits.multiprocessors - thread_blocks;
-    struct wide_run *run = gpu->engine_data;
-    return device_alloc(&gpu->lane, &run->workspace, wide_workspace_bytes(&gpu->training, grid));
+    return device_alloc(&gpu->lane, &gpu->engine_data, wide_workspace_bytes(&gpu->training, grid));
 }
 
 static enum status run(struct gpu_trainer *gpu, int buffer, int count, int64_t done) {
@@ -93,23 +81,14 @@ static enum status run(struct gpu_trainer *gpu, int buffer, int count, int64_t d
     int64_t estimate_terms = (int64_t)training->padded * training->padded * training->slice;
     int64_t most = larger(1, (int64_t)MOST_LAUNCH_TERMS * thread_blocks /
                                  (update_terms(training) + estimate_terms));
-    const struct wide_run *run = gpu->engine_data;
-    const void *fed = gpu->feed.buffers[buffer];
     for (int64_t first = 0; first < count; first += most) {
-        struct segment_blocks segment = {gpu->data.values, NULL, (int)smaller(most, count - first),
-                                         done + first};
-        if (gpu->lists_blocks)
-            segment.starts = (const int64_t *)fed + first * training->padded_block;
-        else
-            segment.samples = real_at(fed, first * block_values(training), training->narrow);
-        CUDA_TRY(gpu->base.cx, launch_wide(training, grid, thread_blocks, run->stages, segment,
-                                           run->workspace, gpu->lane.stream));
+        struct segment_blocks segment = {
+            real_at(gpu->feed.buffers[buffer], first * block_values(training), training->narrow),
+            NULL, (int)smaller(most, count - first), done + first};
+        CUDA_TRY(gpu->base.cx, launch_wide(training, grid, thread_blocks, segment, gpu->engine_data,
+                                           gpu->lane.stream));
     }
     return STATUS_OK;
-}
-
-static void stop(struct gpu_trainer *gpu) {
-    (void)gpu; /* the back end frees the workspace with the rest of its memory */
 }
 
 const struct engine wide_engine = {
@@ -117,9 +96,9 @@ const struct engine wide_engine = {
     .option = ENGINE_FUSED,
     .most_blocks = MOST_BLOCKS,
     .can_work_narrow = true,
-    .order = IN_STEPS,
+    .block_order = IN_STEPS,
+    .pool_order = IN_STEPS,
     .offer = make_offer,
     .start = start,
     .run = run,
-    .stop = stop,
 };

@@ -4,9 +4,8 @@
  * wide_layout.cuh has the split, wide_update.cuh an update and wide_signs.cuh an estimate.
  * wide_pieces.cuh and wide_product.cuh form a product, and wide_relay.cuh takes it to the next.
  * Up to 128 components, a large card updates by wide_tile_update.cuh instead. With long blocks,
- * wide_staged_update.cuh forms U, and wide_split.cuh shares out T. */
+ * wide_split.cuh shares out T. */
 #include "cuda/infomax/fused/wide_signs.cuh"
-#include "cuda/infomax/fused/wide_staged_update.cuh"
 #include "cuda/infomax/fused/wide_tile_update.cuh"
 #include "cuda/runtime/launch.cuh"
 #include "cuda/runtime/precision.cuh"
@@ -17,8 +16,9 @@ namespace {
 template <class Real> constexpr int LEAST_CODE = IS_FLOAT<Real> ? 60 : 80;
 
 template <class Updater, class Real>
-__device__ __forceinline__ void train(wide_thread<Real> &own, segment_blocks segment) {
-    Updater updater{own, segment};
+__device__ __forceinline__ void train(wide_thread<Real> &own, const wide_workspace<Real> &work,
+                                      segment_blocks segment) {
+    Updater updater{own, work, segment};
     wide_estimator<Real> estimator{own};
     own.take_seats();
     updater.load_state();
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(BAND_THREADS, 1)
                 segment_blocks segment) {
     if constexpr (COMPILED_CODE >= LEAST_CODE<Real>) {
         wide_thread<Real> own{training, work, grid};
-        train<Updater>(own, segment);
+        train<Updater>(own, work, segment);
     }
 }
 
@@ -73,16 +73,6 @@ cudaError_t wide_prepare(bool narrow, bool *can_run) {
     });
 }
 
-cudaError_t wide_prepare_staging(const device_training *training, band_grid grid, bool *stages) {
-    int panels = staged_panels(*training, grid);
-    *stages = false;
-    if (panels < LEAST_STAGED_PANELS || panels > MOST_STAGED_PANELS)
-        return cudaSuccess;
-    /* The same for every run, since they share the kernel's setting. */
-    return prepare_persistent(wide_blocks<double, staged_updater>, LEAST_CODE<double>,
-                              staged_shared_bytes(MOST_STAGED_PANELS), stages);
-}
-
 size_t wide_workspace_bytes(const device_training *training, band_grid grid) {
     return with_real(training->narrow, [&](auto real) {
         return wide_workspace<decltype(real)>(*training, grid, nullptr).bytes;
@@ -90,22 +80,19 @@ size_t wide_workspace_bytes(const device_training *training, band_grid grid) {
 }
 
 cudaError_t launch_wide(const device_training *training, band_grid grid, int thread_blocks,
-                        bool stages, segment_blocks segment, void *workspace, cudaStream_t stream) {
+                        segment_blocks segment, void *workspace, cudaStream_t stream) {
     return with_real(training->narrow, [&](auto real) {
         using Real = decltype(real);
         wide_workspace<Real> work(*training, grid, workspace);
         RETURN_IF_FAILED(cudaMemsetAsync(work.flags, 0, sizeof *work.flags, stream));
         void *arguments[] = {const_cast<device_training *>(training), &work, &grid, &segment};
-        auto launch = [&](auto *kernel, size_t shared_bytes) {
+        auto launch = [&](auto *kernel) {
             return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(kernel),
-                                               thread_blocks, BAND_THREADS, arguments, shared_bytes,
-                                               stream);
+                                               thread_blocks, BAND_THREADS, arguments,
+                                               sizeof(wide_shared<Real>), stream);
         };
-        if (stages)
-            return launch(wide_blocks<double, staged_updater>,
-                          staged_shared_bytes(staged_panels(*training, grid)));
         if (fits_tiles(*training, grid))
-            return launch(wide_blocks<double, tile_updater>, sizeof(wide_shared<double>));
-        return launch(wide_blocks<Real>, sizeof(wide_shared<Real>));
+            return launch(wide_blocks<double, tile_updater>);
+        return launch(wide_blocks<Real>);
     });
 }

@@ -15,35 +15,47 @@ struct wide_flags {
     int votes[BAND_MOST_COMPONENTS / BAND];
 };
 
-/* In global memory. Matrices are in the order of step_index; `side` is the components, padded to
- * bands. */
-template <class Real> struct wide_workspace {
+/* What sign estimates need in global memory. Matrices are in the order of step_index, and `side` is
+ * the components, padded to bands. */
+template <class Real> struct estimate_workspace {
     wide_flags *flags;
-    Real *weights, *factor, *transposed[2]; /* W, T and, by the block's parity, W': side x side */
-    Real *scores, *projected[2];            /* Z and, by parity, U: side x padded_block */
-    Real *tanh_parts[2];                    /* by the block's parity: ranks x side */
-    pair_of<Real> *power_parts;             /* projection_parts x side */
-    Real *factor_parts;                     /* if the sum is split: parts x side x side */
+    Real *weights;              /* side x side */
+    pair_of<Real> *power_parts; /* projection_parts x side */
+    uintptr_t start;
+    size_t side, bytes = 0;
+
+    estimate_workspace(band_grid grid, void *memory)
+        : start(uintptr_t(memory)), side(size_t(grid.bands) * BAND) {
+        place(flags, 1);
+        place(weights, side * side);
+        place(power_parts, side * projection_parts(grid));
+    }
+
+    template <class Value> void place(Value *&pointer, size_t count) {
+        constexpr int ALIGNMENT = SQUARE * SQUARE * sizeof(double);
+        pointer = reinterpret_cast<Value *>(start + bytes);
+        bytes += size_t(divide_up(count * sizeof(Value), ALIGNMENT)) * ALIGNMENT;
+    }
+};
+
+/* And what updates need. */
+template <class Real> struct wide_workspace : estimate_workspace<Real> {
+    Real *factor, *transposed[2]; /* T and, by the block's parity, W': side x side */
+    Real *scores, *projected[2];  /* Z and, by parity, U: side x padded_block */
+    Real *tanh_parts[2];          /* by the block's parity: ranks x side */
+    Real *factor_parts;           /* if the sum is split: parts x side x side */
     factor_split split;
-    size_t bytes = 0;
 
     wide_workspace(const device_training &training, band_grid grid, void *memory)
-        : split(training, grid) {
-        constexpr int ALIGNMENT = SQUARE * SQUARE * sizeof(double);
-        size_t side = size_t(grid.bands) * BAND;
-        auto place = [&](auto *&pointer, size_t count) {
-            pointer = reinterpret_cast<decltype(+pointer)>(uintptr_t(memory) + bytes);
-            bytes += size_t(divide_up(count * sizeof *pointer, ALIGNMENT)) * ALIGNMENT;
-        };
-        place(flags, 1);
-        for (Real **matrix : {&weights, &factor, &transposed[0], &transposed[1]})
-            place(*matrix, side * side);
+        : estimate_workspace<Real>(grid, memory), split(training, grid) {
+        const size_t side = this->side;
+        for (Real **matrix : {&factor, &transposed[0], &transposed[1]})
+            this->place(*matrix, side * side);
         for (Real **matrix : {&scores, &projected[0], &projected[1]})
-            place(*matrix, side * training.padded_block);
+            this->place(*matrix, side * training.padded_block);
         for (Real *&parts : tanh_parts)
-            place(parts, side * grid.ranks);
-        place(power_parts, side * projection_parts(grid));
-        place(factor_parts, split.parts > 1 ? side * side * split.parts : 0);
+            this->place(parts, side * grid.ranks);
+        this->place(factor_parts, split.parts > 1 ? side * side * split.parts : 0);
     }
 };
 
@@ -72,16 +84,16 @@ template <class Real> union warp_space {
     pair_of<Real> part[BAND_SQUARES][WIDE_PANELS<Real>][32]; /* of an inner sum */
 };
 
-template <class Real> struct alignas(16) wide_shared {
-    warp_space<Real> warps[BAND_WARPS];
-    wide_seat<Real> seats[WIDE_MOST_SEATS];
+template <class Real> struct wide_shared {
+    wide_seat<Real> seats[IS_FLOAT<Real> ? WIDE_MOST_SEATS : 1];
     sign_schedule schedule;
     const Real *due_slice;
     span fetched_of_block, fetched_of_slice;
+    alignas(128) warp_space<Real> warps[BAND_WARPS];
 };
 
 template <class Real> __device__ wide_shared<Real> &wide_shared_memory() {
-    extern __shared__ __align__(16) unsigned char shared_bytes[];
+    extern __shared__ __align__(128) unsigned char shared_bytes[];
     return *reinterpret_cast<wide_shared<Real> *>(shared_bytes);
 }
 
@@ -91,7 +103,7 @@ template <class Real> struct wide_thread {
     static constexpr int ROW_WARP = BAND_WARPS - 1, PREFETCH_WARP = BAND_WARPS - 2;
 
     const device_training &training;
-    const wide_workspace<Real> &work;
+    const estimate_workspace<Real> &work;
     const band_grid grid;
     wide_shared<Real> &shared = wide_shared_memory<Real>();
     const int warp = warp_number(), components = int(training.plan.components);
@@ -99,22 +111,7 @@ template <class Real> struct wide_thread {
     const int seats =
         !IS_FLOAT<Real> ? 1 : (grid.bands * grid.ranks - 1 - blockIdx.x) / gridDim.x + 1;
     grid_barrier barrier{&work.flags->arrivals};
-    cycle_counts<9> cycles;
-
-    __device__ void share_factor(wide_seat<Real> &seat) const {
-        const factor_split &split = work.split;
-        /* T takes the most reading, so spare ranks halve the band, unless they split the sum. */
-        bool halves = split.parts == 1 && !IS_FLOAT<Real> && grid.ranks >= BAND_TILES * steps;
-        int sharers = halves ? BAND_TILES : split.parts, share = seat.rank % sharers;
-        int groups = halves ? grid.ranks / BAND_TILES : split.groups, group = seat.rank / sharers;
-        span columns{0, steps * STEP_COLUMNS<Real> / SQUARE};
-        span tiles{seat.band * BAND_TILES, (seat.band + 1) * BAND_TILES};
-        seat.factor_columns = group < groups ? columns.part(group, groups) : span{};
-        seat.factor_tiles = halves ? tiles.part(share, BAND_TILES) : tiles;
-        seat.factor_part = halves ? 0 : share;
-        seat.factor_steps =
-            span{0, steps_in<Real>(int(training.plan.block))}.part(seat.factor_part, split.parts);
-    }
+    mutable cycle_counts<9> cycles;
 
     __device__ void take_seats() const {
         if (int(threadIdx.x) < seats) {
@@ -126,7 +123,6 @@ template <class Real> struct wide_thread {
             seat.samples = span{0, steps_in<Real>(int(training.plan.block)) * STEP_PANELS}.part(
                 seat.rank, grid.ranks);
             seat.columns = span{0, steps * STEP_PANELS}.part(seat.rank, grid.ranks);
-            share_factor(seat);
         }
         if (threadIdx.x == 0) {
             shared.fetched_of_block = fetched_part(training.padded_block, training.padded);

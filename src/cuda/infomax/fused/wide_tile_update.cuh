@@ -14,8 +14,9 @@ struct tile_updater : wide_updater<double> {
     const int warp = own.warp, lane = lane_number();
     double weight = 0, velocity = 0; /* a finisher's */
 
-    __device__ tile_updater(wide_thread<double> &thread, segment_blocks blocks)
-        : wide_updater{thread, blocks} {}
+    __device__ tile_updater(wide_thread<double> &thread, const wide_workspace<double> &workspace,
+                            segment_blocks blocks)
+        : wide_updater{thread, workspace, blocks} {}
 
     __device__ static double *values_of(relayed_view<double> matrix) {
         return reinterpret_cast<double *>(matrix.start);

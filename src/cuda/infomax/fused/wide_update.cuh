@@ -20,9 +20,9 @@ template <class Real> struct wide_updater {
     static constexpr int ESTIMATE_PANELS = WIDE_PANELS<Real>;
 
     wide_thread<Real> &own;
+    const wide_workspace<Real> &work;
     const segment_blocks segment;
     const device_training &training = own.training;
-    const wide_workspace<Real> &work = own.work;
     const int size = int(training.plan.block);
     const Real rate = Real(training.header->rate);
     wide_pieces<Real> pieces{own};
@@ -83,7 +83,25 @@ template <class Real> struct wide_updater {
         own.make_stale(matrix.start, int64_t(width) * own.side, matrix.tag);
     }
 
+    __device__ void share_factor(seat_type &seat) const {
+        const factor_split &split = work.split;
+        /* T takes the most reading, so spare ranks halve the band, unless they split the sum. */
+        bool halves =
+            split.parts == 1 && !IS_FLOAT<Real> && own.grid.ranks >= BAND_TILES * own.steps;
+        int sharers = halves ? BAND_TILES : split.parts, share = seat.rank % sharers;
+        int groups = halves ? own.grid.ranks / BAND_TILES : split.groups,
+            group = seat.rank / sharers;
+        span columns{0, own.steps * STEP_COLUMNS<Real> / SQUARE};
+        span tiles{seat.band * BAND_TILES, (seat.band + 1) * BAND_TILES};
+        seat.factor_columns = group < groups ? columns.part(group, groups) : span{};
+        seat.factor_tiles = halves ? tiles.part(share, BAND_TILES) : tiles;
+        seat.factor_part = halves ? 0 : share;
+        seat.factor_steps = span{0, steps_in<Real>(size)}.part(seat.factor_part, split.parts);
+    }
+
     __device__ void load_state() {
+        if (int(threadIdx.x) < own.seats)
+            share_factor(own.shared.seats[threadIdx.x]);
         number = int(segment.done % 4);
         make_stale(relayed(work.factor, -1), own.side);
         make_stale(relayed(work.transposed, -1), own.side);
