@@ -86,16 +86,16 @@ def early_passes(bench: Bench) -> None:
 
 
 def shapes(bench: Bench) -> None:
-    """Fixed signs, so that only the update counts. The tests verify these shapes."""
+    """Fixed signs, and too few passes for Infomax's check, so that only the update counts."""
     engines = [program for program in bench.engines if program.name != "cpu"]
     sizes = [(19, 101), (31, 101), (32, 100), (63, 241), (64, 240), (65, 241), (128, 408)]
     sizes += [(129, 409), (256, 577), (306, 577), (384, 577), (385, 577), (1100, 801)]
-    sizes += [(32, 6000), (128, 1500), (306, 1200)]
+    sizes += [(32, 6000), (64, 1259), (128, 1500), (256, 1095), (306, 1200)]
     print_heading("µs a block", "Channels", "Block", *(program.name for program in engines))
     for channels, block in sizes if engines else []:
-        recording = bench.recordings.noise(channels, 64 * block)
+        recording = bench.recordings.noise(channels, 128 * block)
         keys = {"extended": -1, "blocksize": block, "lrate": 1e-6, "stop": 0}
-        keys["maxsteps"] = 200 if channels < 1000 else 20
+        keys["maxsteps"] = 99 if channels < 1000 else 10
         times = (
             program.run(recording, keys).microseconds_per_block
             if program.takes(channels)
