@@ -9,26 +9,28 @@
 
 /* Little work, since the CPU must do it too. */
 enum { SAMPLES = 1500, PASSES = 2 };
-#define SETTINGS "lrate 1e-4\nblocksize 300\nextended 2\nlogisticfirst off\nmixtures 1"
+#define SETTINGS "lrate 1e-4\nextended 2\nlogisticfirst off\nmixtures 1"
 
 /* A shape for each kernel, or way of one. */
 static const struct path {
     const char *algorithm;
-    int components;
+    int components, block;
     int64_t engine;
     const char *jobs; /* that take it */
 } paths[] = {
-    {"infomax", 60, ENGINE_AUTO, "Infomax up to 64 components"},
-    {"infomax", 100, ENGINE_AUTO, "Infomax with 65 to 128 components"},
-    {"infomax", 135, ENGINE_AUTO, "Infomax with 129 to 384 components"},
-    {"infomax", 386, ENGINE_AUTO, "Infomax past 384 components"},
-    {"infomax", 60, ENGINE_GRAPH, "Infomax with very large blocks"},
-    {"picard", 60, ENGINE_AUTO, "Picard up to 64 components"},
-    {"picard", 135, ENGINE_AUTO, "Picard with 65 to 384 components"},
-    {"picard", 386, ENGINE_AUTO, "Picard past 384 components"},
-    {"amica", 60, ENGINE_AUTO, "AMICA up to 64 components"},
-    {"amica", 135, ENGINE_AUTO, "AMICA with 65 to 384 components"},
-    {"amica", 386, ENGINE_AUTO, "AMICA past 384 components"},
+    {"infomax", 60, 300, ENGINE_AUTO, "Infomax up to 64 components"},
+    {"infomax", 100, 300, ENGINE_AUTO, "Infomax with 65 to 128 components"},
+    {"infomax", 135, 300, ENGINE_AUTO, "Infomax with 129 to 384 components"},
+    {"infomax", 386, 300, ENGINE_AUTO, "Infomax past 384 components"},
+    {"infomax", 62, 1100, ENGINE_AUTO, "Infomax on long recordings, up to 64 components"},
+    {"infomax", 102, 600, ENGINE_AUTO, "Infomax on long recordings, with more components"},
+    {"infomax", 60, 300, ENGINE_GRAPH, "Infomax with very large blocks"},
+    {"picard", 60, 300, ENGINE_AUTO, "Picard up to 64 components"},
+    {"picard", 135, 300, ENGINE_AUTO, "Picard with 65 to 384 components"},
+    {"picard", 386, 300, ENGINE_AUTO, "Picard past 384 components"},
+    {"amica", 60, 300, ENGINE_AUTO, "AMICA up to 64 components"},
+    {"amica", 135, 300, ENGINE_AUTO, "AMICA with 65 to 384 components"},
+    {"amica", 386, 300, ENGINE_AUTO, "AMICA past 384 components"},
 };
 
 static const char *const precision_names[] = {
@@ -70,8 +72,9 @@ static double difference_between(const struct path *path, const struct decomposi
 static enum status decompose(struct context *cx, const struct path *path,
                              const struct mixture *mixture, int64_t precision, int device,
                              struct decomposition *result) {
-    const char *settings = context_format(cx, SETTINGS "\nalgorithm %s\nprecision %s\nmaxsteps %d",
-                                          path->algorithm, precision_names[precision], PASSES);
+    const char *settings =
+        context_format(cx, SETTINGS "\nalgorithm %s\nprecision %s\nmaxsteps %d\nblocksize %d",
+                       path->algorithm, precision_names[precision], PASSES, path->block);
     if (!settings)
         return FAIL_MEMORY(cx);
     return mixture_decompose(cx, mixture, settings, device,

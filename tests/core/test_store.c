@@ -331,7 +331,7 @@ int main(int argc, char **argv) {
     static const char *const places[] = {"device cpu", "device gpu", "device gpu\nprecision mixed",
                                          "device gpu\nmaxmemory 1",
                                          "device gpu\nprecision mixed\nmaxmemory 1"};
-    bool brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
+    bool brief = is_brief(argc, argv);
     size_t place_count = lacks_gpu() ? 1 : sizeof places / sizeof *places;
     struct context cx = {0};
     setvbuf(stdout, NULL, _IOLBF, 0);
