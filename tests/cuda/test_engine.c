@@ -87,6 +87,9 @@ static const struct trial {
     {72, 9000, "blocksize 1301\nlrate 2e-5\nmomentum 0.2", false},
     {256, 9000, "blocksize 1095\nlrate 2e-5", false},
     {233, 2400, "blocksize 1152\nlrate 2e-5\nextended 2\nmomentum 0.1", true},
+    /* Floats, which that kernel cannot take */
+    {62, 2300, "precision mixed\nblocksize 1100\nlrate 2e-5", false},
+    {102, 1500, "precision mixed\nblocksize 600\nlrate 2e-5", true},
     /* Long blocks in the wide kernel, with the sum over the samples split in up to eight parts */
     {100, 9000, "blocksize 1601\nlrate 2e-5", false},
     {185, 9000, "blocksize 1103\nlrate 2e-5\nextended 2", false},

@@ -22,7 +22,7 @@ static enum status make_offer(struct gpu_trainer *gpu, struct offer *offer) {
     struct long_run *run = offer->findings = context_alloc(gpu->base.cx, 1, sizeof *run);
     if (!run)
         return FAIL_MEMORY(gpu->base.cx);
-    if (!gpu->works_narrow && outruns_others(gpu))
+    if (!gpu->data.narrow && outruns_others(gpu)) /* it copies samples as they are */
         CUDA_TRY(gpu->base.cx, long_prepare(&gpu->training, &gpu->limits, &run->fit));
     if (run->fit.thread_blocks == 0)
         offer->refusal = "does not suit the blocks";
