@@ -3,6 +3,7 @@
 #include "cuda/runtime/precision.cuh"
 #include "cuda/tensor/row_tile.cuh"
 
+#include <algorithm>
 #include <cstring>
 #include <curand_kernel.h>
 
@@ -35,12 +36,13 @@ struct route {
     }
 };
 
-/* Half a warp takes 256 bytes of a sample. So reads suit the bus, and the two halves together
- * write whole cache lines in the order of step_index too. */
+/* Half a warp takes 256 bytes of a sample, in the wider of the two types. So reads suit the bus,
+ * and the two halves together write whole cache lines in the order of step_index too. */
 template <class From, class To> struct sample_copier {
-    static constexpr int RUN = 16 / sizeof(From), ROW_LANES = 16, SPAN = RUN * ROW_LANES;
+    static constexpr int RUN = 16 / std::max(sizeof(From), sizeof(To));
+    static constexpr int ROW_LANES = 16, SPAN = RUN * ROW_LANES;
     static constexpr int ROWS = 4, SPANS = 2; /* of a lane, in flight */
-    static constexpr int STORED_RUN = sizeof(To) > sizeof(From) ? RUN / 2 : RUN;
+    using run_bytes = std::conditional_t<RUN * sizeof(From) == sizeof(int4), int4, int2>;
 
     const device_samples &data;
     To *gathered;
@@ -48,17 +50,13 @@ template <class From, class To> struct sample_copier {
     bool in_steps;
 
     __device__ void store(const run_of<From, RUN> &values, To *row, int column) const {
+        run_of<To, RUN> run;
 #pragma unroll
-        for (int done = 0; done < RUN; done += STORED_RUN, column += STORED_RUN) {
-            run_of<To, STORED_RUN> run;
-#pragma unroll
-            for (int k = 0; k < STORED_RUN; k++)
-                run.values[k] = column + k < data.width ? To(values.values[done + k]) : 0;
-            int64_t place = in_steps
-                                ? step_index(0, column, padded_length, sizeof(To) == sizeof(float))
-                                : column;
-            *reinterpret_cast<decltype(run) *>(row + place) = run;
-        }
+        for (int k = 0; k < RUN; k++)
+            run.values[k] = column + k < data.width ? To(values.values[k]) : 0;
+        int64_t place =
+            in_steps ? step_index(0, column, padded_length, sizeof(To) == sizeof(float)) : column;
+        *reinterpret_cast<decltype(run) *>(row + place) = run;
     }
 
     /* The samples of 2 * ROWS lanes, from `first` on. */
@@ -80,7 +78,7 @@ template <class From, class To> struct sample_copier {
             };
             for_each_run([&](auto &run, route sample, int column) {
                 /* Past L1, which would lose the shuffle's table. */
-                int4 bytes = __ldcg(reinterpret_cast<const int4 *>(
+                run_bytes bytes = __ldcg(reinterpret_cast<const run_bytes *>(
                     static_cast<const From *>(data.values) + sample.source + column));
                 memcpy(&run, &bytes, sizeof run);
             });
