@@ -78,6 +78,10 @@ use_packaging() {
     source "$root/packaging/builds.sh"
 }
 
+# Without the preloader, about one start in 8000 fails in silence, as the heap lies where Windows
+# keeps its shared data.
+wine_packages=(wine=wine wineserver=wine64 /usr/lib/wine/wine64-preloader=wine64-preloader)
+
 # One server and one set of Windows's services, which otherwise start with every command. The C
 # library is Microsoft's own, since wine's lacks a function that HDF5 calls.
 start_wine() {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-packages+=(cmake=cmake patch=patch unzip=unzip zip=zip octave-cli=octave wine=wine wineserver=wine64)
+packages+=(cmake=cmake patch=patch unzip=unzip zip=zip octave-cli=octave "${wine_packages[@]}")
 
 stage_downloads() {
     local tool python outside=${TMPDIR:-/tmp}/cudaica-downloads-$$

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-packages+=(cmake=cmake patch=patch unzip=unzip zip=zip wine=wine wineserver=wine64)
+packages+=(cmake=cmake patch=patch unzip=unzip zip=zip "${wine_packages[@]}")
 
 # Those about paths, streams, signals and the libraries that read files: what can differ on Windows.
 windows_tests=(batch cli clean job results/test_keeping_files.py apply/test_{whole_recordings,writing_sets}.py
