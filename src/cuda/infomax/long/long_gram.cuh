@@ -35,8 +35,8 @@ template <class Shape> class gram_product {
 #pragma unroll
             for (int tile = 0; tile < TILES; tile++) {
                 double2 upper = step[2 * tile], lower = step[2 * tile + 1];
-                multiply_add(tiles[tile][panel], {{upper.x, lower.x, upper.y, lower.y}},
-                             {{right.x, right.y}});
+                left_tile left{{upper.x, lower.x, upper.y, lower.y}};
+                multiply_add(tiles[tile][panel], left, {{right.x, right.y}});
             }
             bias_products[panel] =
                 fma(step[BIAS].x, right.x, fma(step[BIAS].y, right.y, bias_products[panel]));
