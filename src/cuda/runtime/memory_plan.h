@@ -12,12 +12,11 @@ enum {
 
 /* No result depends on it. */
 struct memory_plan {
-    bool streams;          /* the samples stay on the host */
-    bool keeps_halves;     /* a copy of them, for Picard's rough sums */
-    int64_t segment_bytes; /* of each of the feed's buffers */
-    int64_t
-        sorted_at_once; /* at once, for the measures of quality; 0 if there are too many samples */
-    int64_t sample_bytes; /* what maxmemory limits */
+    bool streams;           /* the samples stay on the host */
+    bool keeps_halves;      /* a copy of them, for Picard's rough sums */
+    int64_t segment_bytes;  /* of each of the feed's buffers */
+    int64_t sorted_at_once; /* time courses, for the measures of quality; 0 if they are too long */
+    int64_t sample_bytes;   /* what maxmemory limits */
     int64_t total_bytes;
 };
 

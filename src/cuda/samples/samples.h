@@ -12,7 +12,7 @@ struct gpu_samples {
     struct device_samples held;
     bool streams;           /* they are pinned on the host */
     bool works_narrow;      /* sums that only order and judge components may be formed in float */
-    int64_t sorted_at_once; /* how many may be sorted at once */
+    int64_t sorted_at_once; /* time courses */
 
     double *offsets; /* the mean, while it is still to be subtracted */
 

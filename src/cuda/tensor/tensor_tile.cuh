@@ -117,3 +117,12 @@ __device__ Value split_sums(int lane, Value first, Value second, int distance) {
     bool is_upper = lane & distance;
     return (is_upper ? second : first) + from_lane_across(is_upper ? first : second, distance);
 }
+
+/* Of COUNT terms from `first` on, in pairs, so that the additions overlap. */
+template <int COUNT, class Term> __device__ auto tree_sum(Term term, int first = 0) {
+    if constexpr (COUNT == 1)
+        return term(first);
+    else
+        return tree_sum<COUNT / 2>(term, first) +
+               tree_sum<COUNT - COUNT / 2>(term, first + COUNT / 2);
+}

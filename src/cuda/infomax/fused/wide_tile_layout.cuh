@@ -64,8 +64,7 @@ struct tile_seat {
     }
 
     template <class Value> __device__ Value sum_of_parts(int panel, int place) const {
-        static_assert(BAND_WARPS == 8);
-        auto of = [&](int warp) { return reinterpret_cast<Value *>(left_by(warp, panel))[place]; };
-        return ((of(0) + of(1)) + (of(2) + of(3))) + ((of(4) + of(5)) + (of(6) + of(7)));
+        return tree_sum<BAND_WARPS>(
+            [&](int warp) { return reinterpret_cast<Value *>(left_by(warp, panel))[place]; });
     }
 };

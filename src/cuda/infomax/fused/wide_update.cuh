@@ -92,7 +92,7 @@ template <class Real> struct wide_updater {
         int groups = halves ? own.grid.ranks / BAND_TILES : split.groups,
             group = seat.rank / sharers;
         span columns{0, own.steps * STEP_COLUMNS<Real> / SQUARE};
-        span tiles{seat.band * BAND_TILES, (seat.band + 1) * BAND_TILES};
+        span tiles = tiles_of(seat);
         seat.factor_columns = group < groups ? columns.part(group, groups) : span{};
         seat.factor_tiles = halves ? tiles.part(share, BAND_TILES) : tiles;
         seat.factor_part = halves ? 0 : share;

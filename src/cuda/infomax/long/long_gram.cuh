@@ -9,16 +9,18 @@ template <class Shape> class gram_product {
     static constexpr int BATCH_STEPS = TILES == 1 ? Shape::WARP_STEPS : 1,
                          BATCHES = Shape::WARP_STEPS / BATCH_STEPS;
     static constexpr int FIRST_PLACE = long_shared<Shape>::GRAM_PARTS;
-    static constexpr int RIGHT = 2 * TILES, BIAS = RIGHT + TILES, STEP_PAIRS = BIAS + 1;
+    /* Where rows are moved, the first two warps have the most to score, and send nothing. */
+    static constexpr int FIRST_SENDERS = Shape::MOVES_ROWS ? 1 : 0, BIAS_WARP = 5;
+    static constexpr int RIGHT = 2 * TILES, BIAS = RIGHT + TILES, PAIRS_A_STEP = BIAS + 1;
 
     const long_seat<Shape> &seat;
-    double2 pairs[BATCH_STEPS * STEP_PAIRS] = {};
+    double2 pairs[BATCH_STEPS * PAIRS_A_STEP] = {};
     product_tile tiles[TILES][TILES] = {};
     double bias_products[TILES] = {};
 
     __device__ const double2 *place(int batch, int k) const {
-        int step = seat.warp * Shape::WARP_STEPS + batch * BATCH_STEPS + k / STEP_PAIRS;
-        k %= STEP_PAIRS;
+        int step = seat.warp * Shape::WARP_STEPS + batch * BATCH_STEPS + k / PAIRS_A_STEP;
+        k %= PAIRS_A_STEP;
         if (k == BIAS)
             return seat.work.biases[seat.tag()] + step * 4 + lane_t();
         int square = k < RIGHT ? 2 * seat.first_tile + k : seat.rank * TILES + k - RIGHT;
@@ -29,7 +31,7 @@ template <class Shape> class gram_product {
         await_pairs(pairs, seat.paired_tag(), [&](int k) { return place(batch, k); });
 #pragma unroll
         for (int k = 0; k < BATCH_STEPS * TILES; k++) {
-            const double2 *step = pairs + k / TILES * STEP_PAIRS;
+            const double2 *step = pairs + k / TILES * PAIRS_A_STEP;
             int panel = k % TILES;
             double2 right = step[RIGHT + panel];
 #pragma unroll
@@ -53,7 +55,7 @@ template <class Shape> class gram_product {
         if (BATCH > 0)
             add_batch(BATCH - 1);
 #pragma unroll
-        for (int k = 0; k < BATCH_STEPS * STEP_PAIRS; k++)
+        for (int k = 0; k < BATCH_STEPS * PAIRS_A_STEP; k++)
             pairs[k] = receive(place(BATCH, k));
     }
 
@@ -77,14 +79,14 @@ template <class Shape> class gram_product {
 
     /* Once the thread block has met. The matrix is symmetric, so it serves as its own transpose. */
     __device__ void send() const {
-        const int k = seat.warp / 2 - Shape::MOVES_ROWS, half = seat.warp % 2;
+        const int k = seat.warp / 2 - FIRST_SENDERS, half = seat.warp % 2;
         if (seat.has_columns && k >= 0 && k < TILES * TILES)
             send_tagged{seat.tag()}(
                 seat.work.gram[seat.place_in(seat.rank * TILES + k % TILES,
                                              2 * (seat.first_tile + k / TILES) + half)],
                 seat.sum_parts(FIRST_PLACE + k, half));
-        if (Shape::MOVES_ROWS && seat.has_columns && seat.first_tile == 0 && seat.warp == 5 &&
-            seat.lane < SQUARE)
+        if (Shape::MOVES_ROWS && seat.has_columns && seat.first_tile == 0 &&
+            seat.warp == BIAS_WARP && seat.lane < SQUARE)
             send_tagged{seat.tag()}(seat.work.bias_products[seat.rank * SQUARE + seat.lane],
                                     seat.bias_product(seat.lane));
     }

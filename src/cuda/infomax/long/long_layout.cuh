@@ -101,15 +101,6 @@ template <class Shape> struct long_shared {
 template <class Shape>
 constexpr int LONG_SHARED_BYTES = offsetof(wide_shared<double>, warps) + sizeof(long_shared<Shape>);
 
-/* Of COUNT terms from `first` on, in pairs, so that the additions overlap. */
-template <int COUNT, class Term> __device__ auto tree_sum(Term term, int first = 0) {
-    if constexpr (COUNT == 1)
-        return term(first);
-    else
-        return tree_sum<COUNT / 2>(term, first) +
-               tree_sum<COUNT - COUNT / 2>(term, first + COUNT / 2);
-}
-
 /* What a thread knows of its thread block's share. */
 template <class Shape> struct long_seat : wide_thread<double> {
     static constexpr int TILES = Shape::TILES, HALVES = BAND_TILES / TILES;
