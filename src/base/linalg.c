@@ -8,6 +8,7 @@
 #include <float.h>
 #include <lapacke.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static _Thread_local int depth;
@@ -174,4 +175,13 @@ enum status linalg_rough_log_determinant(struct context *cx, const double *matri
     for (int64_t i = 0; i < size; i++)
         *logarithm += log(fabs((double)room[i * size + i]));
     return info > 0 ? STATUS_OK : check_lapack(cx, "sgetrf", info);
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void linalg_sort_ascending(double *values, int64_t count) {
+    qsort(values, (size_t)count, sizeof *values, ascending);
 }

@@ -45,4 +45,6 @@ enum status linalg_log_determinant(struct context *cx, double *matrix, int64_t s
 enum status linalg_rough_log_determinant(struct context *cx, const double *matrix, int64_t size,
                                          float *room, int *pivots, double *logarithm);
 
+void linalg_sort_ascending(double *values, int64_t count);
+
 #endif

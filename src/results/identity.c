@@ -10,7 +10,6 @@
 #include <cblas.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Dependence, measured on the channels that EEGLAB's tutorial recording shares with subject 1 of
@@ -83,13 +82,8 @@ static enum status check_kurtosis(struct context *cx, const struct results *resu
     return STATUS_OK;
 }
 
-static int by_size(const void *one, const void *other) {
-    double a = *(const double *)one, b = *(const double *)other;
-    return (a > b) - (a < b);
-}
-
 static double median_of(double *values, int64_t count) {
-    qsort(values, (size_t)count, sizeof *values, by_size);
+    linalg_sort_ascending(values, count);
     return values[count / 2];
 }
 

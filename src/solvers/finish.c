@@ -8,7 +8,6 @@
 #include <cblas.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SAME_COMPONENT 0.95 /* a correlation */
@@ -57,11 +56,6 @@ struct components {
     double *losses;             /* rising; the less Gaussian a component, the lower */
 };
 
-static int by_size(const void *left, const void *right) {
-    const double *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 static enum status standardise(const struct training *training, const struct picard_fit *fit,
                                struct components *components) {
     struct context *cx = training->cx;
@@ -78,7 +72,7 @@ static enum status standardise(const struct training *training, const struct pic
         cblas_dscal((int)n, 1 / deviation, patterns + i * n, 1);
         components->losses[i] -= log(deviation);
     }
-    qsort(components->losses, (size_t)n, sizeof *components->losses, by_size);
+    linalg_sort_ascending(components->losses, n);
     return STATUS_OK;
 }
 

@@ -4,7 +4,6 @@
 #include "core/stability/clustering.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void note_poor_runs(struct context *cx, int64_t asked, const struct repetition *repetition) {
@@ -20,14 +19,9 @@ static void note_poor_runs(struct context *cx, int64_t asked, const struct repet
                      repetition->unconverged, asked);
 }
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Sorts them. */
 static double median(double *values, int64_t count) {
-    qsort(values, (size_t)count, sizeof *values, ascending);
+    linalg_sort_ascending(values, count);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
