@@ -18,7 +18,7 @@ from support.applying import (
     matrices,
     without,
 )
-from support.sets import EMPTY, need_matio, write_set
+from support.sets import EMPTY, built_for_tests, need_matio, write_set
 
 OWN_FIELDS = {
     "subject": "M\u00fcller \u03b1",
@@ -52,6 +52,19 @@ def test_every_layout_keeps_its_fields(tmp_path, version, whole, store, epochs):
         samples = flat(written["data"])
         assert samples.dtype == store and not (tmp_path / "o.fdt").exists()
     assert_close(samples, without(tmp_path, [1, 4]), 1e-12 if store == "float64" else 1e-6)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_build_without_hdf5_reads_v73_through_matio(tmp_path, monkeypatch, whole):
+    decompose_set(tmp_path, version="v7.3", whole=whole, epochs=5, **OWN_FIELDS)
+    apply(tmp_path, "s", "s.set", "--remove", 1, "-o", "o.set").succeeded()
+    expected = load_set(tmp_path / "o.set")
+    monkeypatch.setenv("CUDAICA", str(built_for_tests("cudaica-without-hdf5")))
+    run = apply(tmp_path, "s", "s.set", "--remove", 1, "-o", "o.set").succeeded()
+    assert "without HDF5" in run.stdout
+    written = load_set(tmp_path / "o.set")
+    for field in "data", "subject", "event", "chanlocs", "lab_notes":
+        np.testing.assert_equal(written[field], expected[field])
 
 
 def test_channels_are_matched_by_label(tmp_path):

@@ -10,14 +10,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define REQUIRE(condition)                                                                         \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            fprintf(stderr, "line %d: not true: %s\n", __LINE__, #condition);                      \
-            abort();                                                                               \
-        }                                                                                          \
-    } while (0)
-
 enum { SAMPLES = TRIAL_FILES, OTHER_RUN, FILE_COUNT };
 static const char *const names[FILE_COUNT] = {"a.bdf",
                                               "sub-1_eeg.vhdr",
@@ -34,6 +26,9 @@ static const char *const names[FILE_COUNT] = {"a.bdf",
                                               "l.ced",
                                               "l.bvef",
                                               "l.txt",
+#ifdef HAVE_MATIO
+                                              "d.set",
+#endif
                                               "b.eeg",
                                               "c.bdf"};
 static char folder[] = "/tmp/cudaica-trial-XXXXXX", paths[FILE_COUNT][64];
@@ -96,7 +91,15 @@ static size_t seed_bdf(char *bytes) {
     return (size_t)(at - bytes);
 }
 
+static void make_files(void);
+
 size_t trial_seed(enum trial_file file, char bytes[TRIAL_SEED_BYTES]) {
+    if (!*paths[0])
+        make_files();
+#ifdef HAVE_MATIO
+    if (file == TRIAL_SET)
+        return trial_seed_set(paths[file], bytes);
+#endif
     return file == TRIAL_EDF ? seed_bdf(bytes) : (size_t)sprintf(bytes, "%s", texts[file]);
 }
 
@@ -203,6 +206,10 @@ bool trial_read(enum trial_file file, const char *bytes, size_t length) {
     const char *path = paths[file == TRIAL_EDF ? TRIAL_EDF : TRIAL_HEADER],
                *other = paths[OTHER_RUN];
     put((int)file, bytes, length);
+#ifdef HAVE_MATIO
+    if (file == TRIAL_SET)
+        return trial_read_set(paths[file]);
+#endif
     const char *locations = file >= TRIAL_SFP ? paths[file] : NULL;
     bool is_taken = read_runs(path, locations, (struct paths){0});
     if (is_taken)

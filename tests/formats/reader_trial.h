@@ -4,6 +4,16 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REQUIRE(condition)                                                                         \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "line %d: not true: %s\n", __LINE__, #condition);                      \
+            abort();                                                                               \
+        }                                                                                          \
+    } while (0)
 
 enum trial_file {
     TRIAL_EDF,
@@ -21,6 +31,9 @@ enum trial_file {
     TRIAL_CED,
     TRIAL_BVEF,
     TRIAL_ANGLES,
+#ifdef HAVE_MATIO
+    TRIAL_SET,
+#endif
     TRIAL_FILES
 };
 enum { TRIAL_SEED_BYTES = 4096 };
@@ -31,5 +44,9 @@ size_t trial_seed(enum trial_file file, char bytes[TRIAL_SEED_BYTES]);
 /* Reads a recording in which the bytes take that file's place, alone and joined to a sound one.
  * Aborts if a promise of formats/recording.h is broken. Returns whether the recording was taken. */
 bool trial_read(enum trial_file file, const char *bytes, size_t length);
+
+/* The same two for a set at that path. */
+size_t trial_seed_set(const char *path, char bytes[TRIAL_SEED_BYTES]);
+bool trial_read_set(const char *path);
 
 #endif

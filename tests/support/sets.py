@@ -1,4 +1,4 @@
-"""Writes EEGLAB sets. Level 5 is written here, so that matio does not only read its own files."""
+"""Writes EEGLAB sets. Level 5 is written here, apart from the code under test."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import struct
 import subprocess
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -25,9 +26,19 @@ def element(kind: int, payload: bytes) -> bytes:
     return struct.pack("<II", kind, len(payload)) + payload + bytes(-len(payload) % 8)
 
 
+class Stored(NamedTuple):
+    """An array given by its bytes, which need not agree with its shape."""
+
+    flags: int
+    shape: tuple
+    body: bytes
+
+
 def matrix(value, name="") -> bytes:
     """A str is text, and bytes are 8-bit text; a dict is a struct, and a list a struct array."""
-    if isinstance(value, (str, bytes)):
+    if isinstance(value, Stored):
+        array_class, shape, body = value
+    elif isinstance(value, (str, bytes)):
         text = value if isinstance(value, bytes) else value.encode("utf-16-le", "surrogatepass")
         kind, length = (UINT8, len(text)) if isinstance(value, bytes) else (UINT16, len(text) // 2)
         array_class, shape, body = CHAR, (min(length, 1), length), element(kind, text)

@@ -1,13 +1,14 @@
 #include "formats/eeglab/eeglab_set.h"
 
 #include "base/os/files.h"
+#include "formats/eeglab/mat_build.h"
 #include "formats/eeglab/mat_hdf5.h"
+#include "formats/eeglab/mat_level5.h"
 #include "formats/eeglab/mat_value.h"
 #include "formats/eeglab/set_events.h"
+#include "formats/eeglab/set_fields.h"
 #include "formats/eeglab/set_sensors.h"
-#include "formats/raw_file.h"
 
-#include <errno.h>
 #include <math.h>
 #include <matio.h>
 #include <pthread.h>
@@ -58,14 +59,18 @@ static const struct mat_field fields[FIELD_COUNT + 1] = {
     {"etc", .members = etc_fields},
 };
 
+static const struct mat_field sample_fields[] = {{"EEG", .members = sample_fields + DATA},
+                                                 {"ALLEEG", .members = sample_fields + DATA},
+                                                 {"EEGDATA", .is_read_whole = true},
+                                                 {"data", .is_read_whole = true},
+                                                 {0}};
+
 struct set {
     struct context *cx;
     const char *path;
     bool for_samples;       /* which an earlier opening described, and checked for damage */
-    bool has_values;        /* else the variables have only their classes and dimensions so far */
     int64_t samples_offset; /* of the variable `data`, or 0 */
-    mat_t *file;
-    matvar_t *variables[FIELD_COUNT]; /* those at the top level */
+    matvar_t *variables;    /* a struct of those at the top level */
 };
 
 static pthread_mutex_t matio_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -83,27 +88,10 @@ static void discard_message(int level, const char *message) {
     (void)message;
 }
 
-static enum status fail_damaged(const struct set *set) {
-    return FAIL(set->cx, STATUS_DATA, "the set %s is damaged or cut short", set->path);
-}
-
-static enum status check_reading(const struct set *set, int error) {
-    if (error == MATIO_E_OUT_OF_MEMORY)
-        return FAIL_MEMORY(set->cx);
-    return error ? fail_damaged(set) : STATUS_OK;
-}
-
-static enum status list_variables(struct set *set) {
-    for (matvar_t *variable; (variable = Mat_VarReadNextInfo(set->file));) {
-        int f = 0;
-        while (f < FIELD_COUNT && !(variable->name && strcmp(variable->name, fields[f].name) == 0))
-            f++;
-        if (f < FIELD_COUNT && !set->variables[f])
-            set->variables[f] = variable;
-        else
-            Mat_VarFree(variable);
-    }
-    return STATUS_OK;
+enum status set_check_reading(struct context *cx, const char *path, int error) {
+    if (cx->arena.exhausted || error == MATIO_E_OUT_OF_MEMORY)
+        return FAIL_MEMORY(cx);
+    return error ? FAIL(cx, STATUS_DATA, "the set %s is damaged or cut short", path) : STATUS_OK;
 }
 
 /* HDF5 locks the file unless told not to. Old releases cannot be told, and matio does not tell it.
@@ -119,113 +107,61 @@ static enum status check_can_lock(const struct set *set) {
     return STATUS_OK;
 }
 
-static enum status open_hdf5(struct set *set) {
-#ifdef HAVE_HDF5
-    static const struct mat_field samples[] = {{"EEG", .members = samples + DATA},
-                                               {"ALLEEG", .members = samples + DATA},
-                                               {.name = "EEGDATA"},
-                                               {.name = "data"},
-                                               {0}};
-    set->has_values = true;
-    int error = mat_hdf5_read(set->path, set->for_samples ? samples : fields, set->for_samples,
-                              set->variables);
-    if (error == MATIO_E_FILESYSTEM_COULD_NOT_OPEN)
-        TRY(check_can_lock(set));
-    return check_reading(set, error);
-#else
-    if (!set->for_samples)
-        context_log(set->cx, "Opening a v7.3 set, which can take minutes, as this cudaica was "
-                             "built without HDF5");
-    set->file = Mat_Open(os_path_for_libraries(set->path), MAT_ACC_RDONLY);
-    if (set->file)
-        return list_variables(set);
-    TRY(check_can_lock(set));
-    return fail_damaged(set);
-#endif
-}
-
-/* A MAT-file's header ends with its version and a mark of the byte order. */
-static enum status check_for_hdf5(const struct set *set, int64_t bytes, bool *is_hdf5) {
-    char ending[4] = "";
-    if (bytes >= MAT_HEADER_BYTES)
-        TRY(raw_file_read(set->cx, "DataFile", set->path, MAT_HEADER_BYTES - sizeof ending,
-                          sizeof ending, ending));
-    *is_hdf5 = memcmp(ending, "\0\2IM", sizeof ending) == 0 ||
-               memcmp(ending, "\2\0MI", sizeof ending) == 0;
-    return STATUS_OK;
-}
-
 /* close_set must follow, whatever this returns. */
 static enum status open_set(struct set *set) {
-    int64_t bytes;
-    bool is_hdf5, sound = true;
+    struct context *cx = set->cx;
+    const struct mat_field *wanted = set->for_samples ? sample_fields : fields;
+    enum mat_version version;
     set_lock_matio();
-    TRY(raw_file_size(set->cx, "DataFile", set->path, &bytes));
     /* It silences HDF5 as well. The message is const only from matio 1.5.27 on, hence the cast. */
     Mat_LogInitFunc(PACKAGE_NAME, (void *)discard_message);
-    TRY(check_for_hdf5(set, bytes, &is_hdf5));
-    if (is_hdf5)
-        return open_hdf5(set);
-    set->file = Mat_Open(os_path_for_libraries(set->path), MAT_ACC_RDONLY);
-    if (!set->file || Mat_GetVersion(set->file) != MAT_FT_MAT5)
-        return FAIL(set->cx, STATUS_DATA,
+    set->variables = mat_new_struct(cx, 1);
+    TRY(mat_find_version(cx, set->path, &version));
+    if (version == MAT_VERSION_NONE)
+        return FAIL(cx, STATUS_DATA,
                     "%s is not an EEGLAB set: it is not a MAT-file, or is damaged or cut short",
                     set->path);
-    if (!set->for_samples)
-        TRY(mat_level5_check(set->cx, set->path, bytes, &sound, &set->samples_offset));
-    return sound ? list_variables(set) : fail_damaged(set);
+    if (version == MAT_VERSION_LEVEL5)
+        return set->for_samples
+                   ? mat_level5_read(cx, set->path, wanted, set->variables)
+                   : mat_level5_survey(cx, set->path, wanted, set->variables, &set->samples_offset);
+    int error = mat_hdf5_read(cx, set->path, wanted, set->variables);
+    if (error == MATIO_E_FILESYSTEM_COULD_NOT_OPEN)
+        TRY(check_can_lock(set));
+    return set_check_reading(cx, set->path, error);
 }
 
 static void close_set(struct set *set) {
-    for (int f = 0; f < FIELD_COUNT; f++)
-        Mat_VarFree(set->variables[f]);
-    if (set->file)
-        Mat_Close(set->file);
+    Mat_VarFree(set->variables);
     set_unlock_matio();
 }
 
-/* Null where the fields are variables of their own. */
-static matvar_t *find_dataset(const struct set *set) {
-    matvar_t *const *variables = set->variables;
-    if (mat_is_struct(variables[EEG]))
-        return variables[EEG];
-    return mat_is_struct(variables[ALLEEG]) && !variables[DATA] ? variables[ALLEEG] : NULL;
+static matvar_t *find_variable(const struct set *set, enum field field) {
+    return mat_member(set->variables, fields[field].name, 0);
 }
 
 static matvar_t *find_field(const struct set *set, enum field field) {
-    matvar_t *dataset = find_dataset(set);
-    return dataset ? mat_member(dataset, fields[field].name, 0) : set->variables[field];
+    return mat_member(set_find_dataset(set->variables), fields[field].name, 0);
 }
 
 /* Early releases of EEGLAB kept the samples in a variable beside EEG. */
 static matvar_t *find_samples(const struct set *set) {
-    bool apart = mat_is_struct(set->variables[EEG]) && set->variables[EEGDATA];
-    return apart ? set->variables[EEGDATA] : find_field(set, DATA);
-}
-
-/* Gives null for a field that is absent or empty. */
-static enum status read_field(const struct set *set, enum field field, matvar_t **variable) {
-    *variable = find_field(set, field);
-    if (mat_count(*variable) == 0)
-        *variable = NULL;
-    else if (!set->has_values && Mat_VarReadDataAll(set->file, *variable) != 0)
-        return fail_damaged(set);
-    return STATUS_OK;
+    bool apart = mat_is_struct(find_variable(set, EEG)) && find_variable(set, EEGDATA);
+    return apart ? find_variable(set, EEGDATA) : find_field(set, DATA);
 }
 
 static enum status read_count(const struct set *set, enum field field, double *count) {
-    matvar_t *variable;
-    if (!find_field(set, field))
+    const matvar_t *variable = find_field(set, field);
+    if (!variable)
         return FAIL(set->cx, STATUS_DATA,
                     "%s has no field '%s': it is cut short, or is not one EEGLAB dataset",
                     set->path, fields[field].name);
-    TRY(read_field(set, field, &variable));
-    *count = variable ? mat_number(variable) : 0;
+    *count = mat_count(variable) > 0 ? mat_number(variable) : 0;
     return STATUS_OK;
 }
 
 static enum status read_declared(const struct set *set, struct set_shape *declared) {
-    if (mat_count(find_dataset(set)) > 1)
+    if (mat_count(set_find_dataset(set->variables)) > 1)
         return FAIL(set->cx, STATUS_DATA, "%s holds several datasets; save each to its own file",
                     set->path);
     if (find_field(set, CELL_ARRAY) && !find_field(set, DATA))
@@ -263,7 +199,7 @@ static enum status describe_own_samples(const struct set *set, const matvar_t *d
     recording->element_bytes = element_bytes_for(data);
     recording->input.layout = LAYOUT_IN_SET;
     recording->input.samples_file = set->path;
-    recording->input.samples_offset = data == set->variables[DATA] ? set->samples_offset : 0;
+    recording->input.samples_offset = data == find_variable(set, DATA) ? set->samples_offset : 0;
     return set_shape_of_array(set->cx, set->path, declared, held, &recording->input);
 }
 
@@ -273,31 +209,32 @@ static enum status describe_companion(const struct set *set, struct set_shape de
                                       struct recording *recording) {
     struct context *cx = set->cx;
     struct input *input = &recording->input;
-    matvar_t *name;
-    TRY(read_field(set, DATA, &name));
+    const matvar_t *name = find_field(set, DATA);
     bool placeholder = strcasecmp(mat_text(cx, name), "in set file") == 0;
     if (placeholder)
-        TRY(read_field(set, DATFILE, &name));
+        name = find_field(set, DATFILE);
     recording->element_bytes = sizeof(float);
-    TRY(set_find_companion(cx, set->path, mat_text(cx, name), mat_is_struct(set->variables[EEG]),
-                           input));
+    TRY(set_find_companion(cx, set->path, mat_text(cx, name),
+                           mat_is_struct(find_variable(set, EEG)), input));
     if (placeholder)
         context_note(cx, "the set %s has a placeholder for its samples; like EEGLAB, using %s",
                      set->path, input->samples_file);
     return set_shape_of_companion(cx, set->path, declared, input);
 }
 
+/* 0 where it is not known. */
+static double frequency_of(const matvar_t *variable) {
+    return isfinite(mat_number(variable)) ? fmax(0, mat_number(variable)) : 0;
+}
+
 /* BioSig's importer keeps the date as etc.T0. A set is of use without any of these. */
 static void take_facts(const struct set *set, struct input *input) {
-    matvar_t *start, *etc = find_field(set, ETC);
-    double numbers[6];
-    if (read_field(set, XMIN, &start) == STATUS_OK && fabs(mat_number(start)) < 1e6)
-        input->epoch_start = mat_number(start);
-    matvar_t *date = mat_member(etc, "T0", 0), *line = mat_member(etc, "line_frequency", 0);
-    if (line && (set->has_values || Mat_VarReadDataAll(set->file, line) == 0))
-        input->line_frequency = isfinite(mat_number(line)) ? fmax(0, mat_number(line)) : 0;
-    if (!mat_is_real(date) || mat_count(date) != 6 ||
-        (!set->has_values && Mat_VarReadDataAll(set->file, date) != 0) || !date->data)
+    matvar_t *etc = find_field(set, ETC), *date = mat_member(etc, "T0", 0);
+    double start = mat_number(find_field(set, XMIN)), numbers[6];
+    if (fabs(start) < 1e6)
+        input->epoch_start = start;
+    input->line_frequency = frequency_of(mat_member(etc, "line_frequency", 0));
+    if (!mat_is_real(date) || mat_count(date) != 6 || !date->data)
         return;
     for (int i = 0; i < 6; i++)
         numbers[i] = mat_element(date, i);
@@ -306,24 +243,17 @@ static void take_facts(const struct set *set, struct input *input) {
 
 static enum status describe(const struct set *set, struct recording *recording) {
     struct set_shape declared;
-    matvar_t *data = find_samples(set), *rate, *chanlocs, *chaninfo, *events, *reject;
+    matvar_t *data = find_samples(set);
     TRY(read_declared(set, &declared));
     TRY(data && data->class_type == MAT_C_CHAR
             ? describe_companion(set, declared, recording)
             : describe_own_samples(set, data, declared, recording));
-    TRY(read_field(set, SRATE, &rate));
-    recording->input.sample_rate = isfinite(mat_number(rate)) ? fmax(0, mat_number(rate)) : 0;
-    if (read_field(set, EVENT, &events) == STATUS_OK &&
-        read_field(set, REJECT, &reject) == STATUS_OK)
-        set_take_events(set->cx, events, reject, &recording->input);
-    else
-        context_warn(set->cx, "cannot read the events and marks of the set %s", set->path);
-    take_facts(set, &recording->input);
-    TRY(read_field(set, CHANLOCS, &chanlocs));
-    if (!mat_is_struct(chanlocs))
-        return STATUS_OK;
-    TRY(read_field(set, CHANINFO, &chaninfo));
-    return set_take_sensors(set->cx, set->path, chanlocs, chaninfo, &recording->input);
+    struct input *input = &recording->input;
+    input->sample_rate = frequency_of(find_field(set, SRATE));
+    set_take_events(set->cx, find_field(set, EVENT), find_field(set, REJECT), input);
+    take_facts(set, input);
+    return set_take_sensors(set->cx, set->path, find_field(set, CHANLOCS),
+                            find_field(set, CHANINFO), input);
 }
 
 enum status set_describe(struct context *cx, const char *path, struct recording *recording) {
@@ -345,7 +275,7 @@ static enum status convert_integers(struct context *cx, const matvar_t *data, in
     return STATUS_OK;
 }
 
-/* Takes matio's buffer, since a copy would double the memory. */
+/* Takes the variable's buffer, since a copy would double the memory. */
 static enum status take_samples(const struct set *set, const struct recording *recording,
                                 void **values) {
     matvar_t *data = find_samples(set);
@@ -354,10 +284,8 @@ static enum status take_samples(const struct set *set, const struct recording *r
     if (element_bytes_for(data) != recording->element_bytes ||
         (int64_t)data->dims[0] != recording->input.channels || mat_count(data) < (double)count)
         return FAIL(set->cx, STATUS_DATA, "the set %s changed while it was being read", set->path);
-    if (!set->has_values)
-        TRY(check_reading(set, Mat_VarReadDataAll(set->file, data)));
     if (!data->data)
-        return fail_damaged(set);
+        return set_check_reading(set->cx, set->path, MATIO_E_GENERIC_READ_ERROR);
     if (data->class_type != MAT_C_SINGLE && data->class_type != MAT_C_DOUBLE)
         return convert_integers(set->cx, data, count, values);
     *values = data->data;

@@ -4,8 +4,6 @@
 
 #include "formats/recording.h"
 
-#include <stdio.h>
-
 /* Fills in the recording's input and element type. */
 enum status set_describe(struct context *cx, const char *path, struct recording *recording);
 
@@ -15,6 +13,9 @@ enum status set_read_samples(struct context *cx, const struct recording *recordi
 /* matio and HDF5 keep global state, so one set is read at a time in a process. */
 void set_lock_matio(void);
 void set_unlock_matio(void);
+
+/* Puts one of matio's errors, or a lack of memory, into words. */
+enum status set_check_reading(struct context *cx, const char *path, int error);
 
 /* The .fdt file of the set's own name. */
 const char *set_usual_companion(struct context *cx, const char *path);
@@ -33,15 +34,5 @@ enum status set_shape_of_array(struct context *cx, const char *path, struct set_
                                struct set_shape held, struct input *input);
 enum status set_shape_of_companion(struct context *cx, const char *path, struct set_shape declared,
                                    struct input *input);
-
-enum { MAT_HEADER_BYTES = 128 };
-
-/* Whether a MAT-file of level 5 is whole, and passes the checksums that it has. Where its variable
- * `data` holds plain floats, it also gives their place. */
-enum status mat_level5_check(struct context *cx, const char *path, int64_t bytes, bool *sound,
-                             int64_t *samples_offset);
-
-/* Starts that variable, which matio could only write whole. */
-void mat_level5_begin_samples(FILE *stream, const struct input *input, size_t element_bytes);
 
 #endif

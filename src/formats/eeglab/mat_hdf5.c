@@ -6,6 +6,7 @@
 #include "formats/eeglab/mat_hdf5.h"
 
 #include "base/os/files.h"
+#include "formats/eeglab/mat_build.h"
 
 #include <hdf5.h>
 #include <stdlib.h>
@@ -13,8 +14,7 @@
 
 enum { DAMAGED = MATIO_E_GENERIC_READ_ERROR, NO_MEMORY = MATIO_E_OUT_OF_MEMORY };
 
-static int read_object(hid_t object, const struct mat_field *members, bool with_arrays,
-                       matvar_t **result);
+static int read_object(hid_t object, const struct mat_field *field, matvar_t **result);
 
 /* Closes an object, attribute, type, space or list, and ignores one that failed to open. */
 static void release(hid_t id) {
@@ -72,21 +72,23 @@ static hid_t classify(hid_t dataset, matvar_t *variable) {
     }
     if (kind == H5T_INTEGER) {
         variable->class_type = MAT_C_INT64;
+        variable->data_type = MAT_T_INT64;
         return H5T_NATIVE_INT64;
     }
     bool single = size == sizeof(float) && has_class(dataset, "single");
     if (kind != H5T_FLOAT || !(single || has_class(dataset, "double")))
         return -1;
     variable->class_type = single ? MAT_C_SINGLE : MAT_C_DOUBLE;
+    variable->data_type = single ? MAT_T_SINGLE : MAT_T_DOUBLE;
     return single ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
-static int read_array(hid_t dataset, bool with_arrays, matvar_t *variable) {
+static int read_array(hid_t dataset, bool is_whole, matvar_t *variable) {
     size_t count;
     int error = read_dimensions(dataset, variable, &count);
     hid_t type = classify(dataset, variable);
     if (error || type < 0 || count == 0 ||
-        (count > 1 && variable->class_type != MAT_C_CHAR && !with_arrays))
+        (count > 1 && variable->class_type != MAT_C_CHAR && !is_whole))
         return error;
     variable->data_size = (int)H5Tget_size(type);
     variable->data = calloc(count, H5Tget_size(type));
@@ -96,13 +98,11 @@ static int read_array(hid_t dataset, bool with_arrays, matvar_t *variable) {
     return mat_hdf5_read_values(dataset, type, H5S_ALL, variable->data) ? 0 : DAMAGED;
 }
 
-static int read_link(hid_t group, const struct mat_field *field, bool with_arrays,
-                     matvar_t **result) {
+static int read_link(hid_t group, const struct mat_field *field, matvar_t **result) {
     htri_t exists = H5Lexists(group, field->name, H5P_DEFAULT);
     if (exists <= 0)
         return exists < 0 ? DAMAGED : 0;
-    return read_object(H5Oopen(group, field->name, H5P_DEFAULT), field->members,
-                       with_arrays || field->is_read_whole, result);
+    return read_object(H5Oopen(group, field->name, H5P_DEFAULT), field, result);
 }
 
 static int read_references(hid_t group, const struct mat_field *field, size_t count,
@@ -118,15 +118,14 @@ static int read_references(hid_t group, const struct mat_field *field, size_t co
     int error = mat_hdf5_read_values(dataset, H5T_STD_REF_OBJ, room, references) ? 0 : DAMAGED;
     for (size_t i = 0; !error && i < count; i++)
         error = read_object(H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, &references[i]),
-                            field->members, false, &results[i]);
+                            field, &results[i]);
     release(room);
     release(dataset);
     free(references);
     return error;
 }
 
-static int read_struct(hid_t group, const struct mat_field *members, bool with_arrays,
-                       matvar_t *variable) {
+static int read_struct(hid_t group, const struct mat_field *members, matvar_t *variable) {
     size_t count = 1;
     hid_t first = H5Oopen_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_NATIVE, 0, H5P_DEFAULT);
     bool is_array = H5Iget_type(first) == H5I_DATASET && H5Aexists(first, "MATLAB_class") == 0;
@@ -143,7 +142,7 @@ static int read_struct(hid_t group, const struct mat_field *members, bool with_a
             return NO_MEMORY;
         }
         error = is_array ? read_references(group, &members[f], count, values)
-                         : read_link(group, &members[f], with_arrays, values);
+                         : read_link(group, &members[f], values);
         for (size_t i = 0; i < count; i++)
             if (values[i])
                 Mat_VarSetStructFieldByIndex(variable, f, i, values[i]);
@@ -153,8 +152,7 @@ static int read_struct(hid_t group, const struct mat_field *members, bool with_a
 }
 
 /* Closes the object. Whatever is of no use here, such as a cell array, is left without a class. */
-static int read_object(hid_t object, const struct mat_field *members, bool with_arrays,
-                       matvar_t **result) {
+static int read_object(hid_t object, const struct mat_field *field, matvar_t **result) {
     if (object < 0)
         return DAMAGED;
     matvar_t *variable = *result = Mat_VarCalloc();
@@ -162,9 +160,10 @@ static int read_object(hid_t object, const struct mat_field *members, bool with_
     if (variable && (variable->dims = calloc(H5S_MAX_RANK, sizeof *variable->dims))) {
         variable->rank = 1;
         variable->dims[0] = 1;
-        error = H5Iget_type(object) == H5I_DATASET ? read_array(object, with_arrays, variable)
-                : members ? read_struct(object, members, with_arrays, variable)
-                          : 0;
+        error = H5Iget_type(object) == H5I_DATASET
+                    ? read_array(object, field->is_read_whole, variable)
+                : field->members ? read_struct(object, field->members, variable)
+                                 : 0;
     }
     release(object);
     return error;
@@ -183,12 +182,16 @@ int64_t mat_hdf5_open(const char *path) {
     return file;
 }
 
-int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
-                  matvar_t **variables) {
+int mat_hdf5_read(struct context *cx, const char *path, const struct mat_field *wanted,
+                  matvar_t *variables) {
     hid_t file = mat_hdf5_open(path);
     int error = file < 0 ? MATIO_E_FILESYSTEM_COULD_NOT_OPEN : 0;
-    for (size_t f = 0; !error && wanted[f].name; f++)
-        error = read_link(file, &wanted[f], with_arrays, &variables[f]);
+    for (; !error && wanted->name; wanted++) {
+        matvar_t *variable = NULL;
+        error = read_link(file, wanted, &variable);
+        if (variable)
+            mat_put(cx, variables, wanted->name, 0, variable);
+    }
     release(file);
     return error;
 }

@@ -2,22 +2,14 @@
 #ifndef CUDAICA_MAT_HDF5_H
 #define CUDAICA_MAT_HDF5_H
 
+#include "base/context.h"
+#include "formats/eeglab/mat_fields.h"
+
 #include <matio.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-/* A list of these ends with a null name. */
-struct mat_field {
-    const char *name;
-    const struct mat_field *members; /* those to read, if it is a struct */
-    bool is_read_whole;              /* even if it is an array */
-};
-
-/* Sets variables[i], which the caller frees, if the file has wanted[i]. An array of several numbers
- * gets its class and dimensions alone, unless `with_arrays` or it is read whole. Returns one of
- * matio's errors. */
-int mat_hdf5_read(const char *path, const struct mat_field *wanted, bool with_arrays,
-                  matvar_t **variables);
+/* Puts the wanted variables in the struct `variables`. Returns one of matio's errors. */
+int mat_hdf5_read(struct context *cx, const char *path, const struct mat_field *wanted,
+                  matvar_t *variables);
 
 /* For reading. Returns an hid_t, which is negative on failure. */
 int64_t mat_hdf5_open(const char *path);

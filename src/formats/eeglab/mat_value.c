@@ -29,20 +29,20 @@ bool mat_is_real(const matvar_t *variable) {
 }
 
 double mat_element(const matvar_t *variable, int64_t index) {
-    switch (variable->class_type) {
-#define CASE(class, type)                                                                          \
-    case class:                                                                                    \
+    switch (variable->data_type) {
+#define CASE(code, type)                                                                           \
+    case code:                                                                                     \
         return (double)((const type *)variable->data)[index]
-        CASE(MAT_C_DOUBLE, double);
-        CASE(MAT_C_SINGLE, float);
-        CASE(MAT_C_INT64, int64_t);
-        CASE(MAT_C_UINT64, uint64_t);
-        CASE(MAT_C_INT32, int32_t);
-        CASE(MAT_C_UINT32, uint32_t);
-        CASE(MAT_C_INT16, int16_t);
-        CASE(MAT_C_UINT16, uint16_t);
-        CASE(MAT_C_INT8, int8_t);
-        CASE(MAT_C_UINT8, uint8_t);
+        CASE(MAT_T_DOUBLE, double);
+        CASE(MAT_T_SINGLE, float);
+        CASE(MAT_T_INT64, int64_t);
+        CASE(MAT_T_UINT64, uint64_t);
+        CASE(MAT_T_INT32, int32_t);
+        CASE(MAT_T_UINT32, uint32_t);
+        CASE(MAT_T_INT16, int16_t);
+        CASE(MAT_T_UINT16, uint16_t);
+        CASE(MAT_T_INT8, int8_t);
+        CASE(MAT_T_UINT8, uint8_t);
     default:
         return NAN;
     }

@@ -2,8 +2,10 @@
 #ifndef CUDAICA_SET_EVENTS_H
 #define CUDAICA_SET_EVENTS_H
 
-#include "formats/eeglab/mat_hdf5.h"
+#include "formats/eeglab/mat_fields.h"
 #include "formats/recording.h"
+
+#include <matio.h>
 
 /* The members of `event` and of `reject` that are needed. */
 #define TIME_LOCKING "TLE" /* EEGLAB's event for an epoch that has no other */

@@ -21,8 +21,14 @@ void set_put_events(struct context *cx, const struct input *input, matvar_t *set
  * activations. */
 enum status set_fields_load(struct context *cx, const char *path, matvar_t *set);
 
-/* The same for a MAT-file of version 7.3, in a build with HDF5. Returns one of matio's errors. */
+/* The same for a MAT-file of version 7.3. Returns one of matio's errors. */
 int set_fields_load_hdf5(struct context *cx, const char *path, matvar_t *set);
+
+/* Of a file's variables, the struct that has the fields: EEG, ALLEEG, or those variables. */
+matvar_t *set_find_dataset(matvar_t *variables);
+
+/* All but the bulk. */
+void set_move_fields(struct context *cx, matvar_t *dataset, matvar_t *set);
 
 /* Whether a field is too large to load only for it to be replaced. */
 bool set_field_is_bulk(const char *name);

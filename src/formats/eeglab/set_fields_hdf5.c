@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DAMAGED = MATIO_E_GENERIC_READ_ERROR, CLASS_BYTES = 64, MAX_DEPTH = 64 };
+enum { DAMAGED = MATIO_E_GENERIC_READ_ERROR, CLASS_BYTES = 64 };
 
 struct walk {
     struct context *cx;
@@ -198,7 +198,7 @@ static matvar_t *read_struct(struct walk *walk, hid_t group) {
 static matvar_t *read_value(struct walk *walk, hid_t object) {
     char class[CLASS_BYTES];
     matvar_t *value = NULL;
-    walk->damaged |= object < 0 || walk->depth == MAX_DEPTH;
+    walk->damaged |= object < 0 || walk->depth == MAT_MAX_DEPTH;
     walk->depth++;
     read_class(object, class);
     if (going(walk))

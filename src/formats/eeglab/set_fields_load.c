@@ -1,71 +1,57 @@
 /* The fields of an existing set, whatever its layout. */
 #include "formats/eeglab/set_fields.h"
 
-#include "base/os/files.h"
+#include "formats/eeglab/eeglab_set.h"
 #include "formats/eeglab/mat_build.h"
+#include "formats/eeglab/mat_level5.h"
 #include "formats/eeglab/mat_value.h"
 
 #include <string.h>
 
+/* At the top level `data` keeps its shape, since it tells which layout the set has. */
+enum { FIRST_BULK = 3 };
+static const struct mat_field all_but_bulk[] = {
+    {"EEG", .members = all_but_bulk + FIRST_BULK, .is_read_whole = true},
+    {"ALLEEG", .members = all_but_bulk + FIRST_BULK, .is_read_whole = true},
+    {.name = "data"},
+    {"data", .is_skipped = true},
+    {"icaact", .is_skipped = true},
+    {"EEGDATA", .is_skipped = true},
+    {.is_read_whole = true},
+};
+
 bool set_field_is_bulk(const char *name) {
-    return strcmp(name, "data") == 0 || strcmp(name, "icaact") == 0 || strcmp(name, "EEGDATA") == 0;
+    return !mat_choose_field(all_but_bulk + FIRST_BULK, name);
 }
 
-static int read_values(mat_t *file, matvar_t *variable) {
-    bool is_readable = variable->class_type >= MAT_C_CELL && variable->class_type <= MAT_C_UINT64 &&
-                       variable->class_type != MAT_C_OBJECT;
-    return is_readable ? Mat_VarReadDataAll(file, variable) : 0;
+matvar_t *set_find_dataset(matvar_t *variables) {
+    matvar_t *one = mat_member(variables, "EEG", 0), *all = mat_member(variables, "ALLEEG", 0);
+    if (mat_is_struct(one))
+        return one;
+    return mat_is_struct(all) && !mat_member(variables, "data", 0) ? all : variables;
 }
 
-static int load_members(struct context *cx, mat_t *file, matvar_t *dataset, matvar_t *set) {
+void set_move_fields(struct context *cx, matvar_t *dataset, matvar_t *set) {
     char *const *names = Mat_VarGetStructFieldnames(dataset);
-    int error = 0;
-    for (unsigned f = 0; !error && f < Mat_VarGetNumberOfFields(dataset); f++) {
-        matvar_t *value = set_field_is_bulk(names[f]) ? NULL : mat_take(dataset, f);
-        error = value ? read_values(file, value) : 0;
+    for (unsigned f = 0; f < Mat_VarGetNumberOfFields(dataset); f++) {
+        if (set_field_is_bulk(names[f]))
+            continue;
+        matvar_t *value = mat_take(dataset, f);
         mat_put(cx, set, names[f], 0, value ? value : mat_new_empty(cx));
     }
-    return error;
 }
 
-static int load_variables(struct context *cx, mat_t *file, matvar_t *set) {
-    int error = 0;
-    Mat_Rewind(file);
-    for (matvar_t *variable; !error && (variable = Mat_VarReadNextInfo(file));) {
-        /* The variable without a name is where MATLAB keeps the insides of objects. */
-        const char *name = context_format(cx, "%s", variable->name ? variable->name : "");
-        if (!name || !*name || set_field_is_bulk(name)) {
-            Mat_VarFree(variable);
-            continue;
-        }
-        error = read_values(file, variable);
-        mat_put(cx, set, name, 0, variable);
-    }
-    return error;
-}
-
-/* Null where the fields are variables of their own. */
-static matvar_t *find_dataset(mat_t *file) {
-    matvar_t *dataset = Mat_VarReadInfo(file, "EEG");
-    if (mat_is_struct(dataset))
-        return dataset;
-    Mat_VarFree(dataset);
-    matvar_t *samples = Mat_VarReadInfo(file, "data");
-    dataset = samples ? NULL : Mat_VarReadInfo(file, "ALLEEG");
-    Mat_VarFree(samples);
-    return dataset;
-}
-
-static int load_with_matio(struct context *cx, const char *path, matvar_t *set) {
-    mat_t *file = Mat_Open(os_path_for_libraries(path), MAT_ACC_RDONLY);
-    if (!file)
-        return MATIO_E_FILESYSTEM_COULD_NOT_OPEN;
-    matvar_t *dataset = find_dataset(file);
-    int error = mat_is_struct(dataset) ? load_members(cx, file, dataset, set)
-                                       : load_variables(cx, file, set);
-    Mat_VarFree(dataset);
-    Mat_Close(file);
-    return error;
+static enum status load(struct context *cx, const char *path, matvar_t *set) {
+    enum mat_version version;
+    TRY(mat_find_version(cx, path, &version));
+    if (version == MAT_VERSION_HDF5)
+        return set_check_reading(cx, path, set_fields_load_hdf5(cx, path, set));
+    matvar_t *variables = mat_new_struct(cx, 1);
+    enum status status = mat_level5_read(cx, path, all_but_bulk, variables);
+    if (status == STATUS_OK)
+        set_move_fields(cx, set_find_dataset(variables), set);
+    Mat_VarFree(variables);
+    return status;
 }
 
 static bool is_object(const matvar_t *value) {
@@ -91,16 +77,7 @@ static int64_t make_writable(struct context *cx, matvar_t **slot) {
 }
 
 enum status set_fields_load(struct context *cx, const char *path, matvar_t *set) {
-    int error = MATIO_E_FILESYSTEM_COULD_NOT_OPEN;
-#ifdef HAVE_HDF5
-    error = set_fields_load_hdf5(cx, path, set);
-#endif
-    if (error == MATIO_E_FILESYSTEM_COULD_NOT_OPEN)
-        error = load_with_matio(cx, path, set);
-    if (cx->arena.exhausted || error == MATIO_E_OUT_OF_MEMORY)
-        return FAIL_MEMORY(cx);
-    if (error)
-        return FAIL(cx, STATUS_DATA, "the set %s is damaged or cut short", path);
+    TRY(load(cx, path, set));
     char *const *names = Mat_VarGetStructFieldnames(set);
     for (unsigned f = 0; f < Mat_VarGetNumberOfFields(set); f++)
         if (make_writable(cx, (matvar_t **)set->data + f) > 0)

@@ -2,8 +2,10 @@
 #ifndef CUDAICA_SET_SENSORS_H
 #define CUDAICA_SET_SENSORS_H
 
-#include "formats/eeglab/mat_hdf5.h"
+#include "formats/eeglab/mat_fields.h"
 #include "formats/recording.h"
+
+#include <matio.h>
 
 /* The members of `chanlocs` and of `chaninfo` that are needed. */
 extern const struct mat_field set_chanlocs_fields[], set_chaninfo_fields[];

@@ -4,6 +4,7 @@
 #include "base/os/files.h"
 #include "formats/eeglab/eeglab_set.h"
 #include "formats/eeglab/mat_build.h"
+#include "formats/eeglab/mat_level5.h"
 #include "formats/eeglab/mat_value.h"
 #include "formats/eeglab/set_fields.h"
 #include "formats/text_file.h"
