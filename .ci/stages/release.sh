@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 packages+=(octave-cli=octave)
+# 8744af1 needs it. It has no command to look for, so a name that is none asks for the package.
+pkg-config --exists kissfft-float 2>/dev/null || packages+=(kissfft=libkissfft-dev)
 
 # The releases whose scripts and stored files must keep working.
 readonly releases=(fc68030 8744af1)
