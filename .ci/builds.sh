@@ -49,12 +49,12 @@ gcc14_prefix() {
     conda_prefix gcc-14 "${numerical_packages[@]}" 'libmatio>=1.5.27' hdf5 jansson zlib
 }
 
-# The compiler and every library are newer than Debian's.
+# The compiler and every library are newer than Debian's. The downloads try its optimiser.
 build_with_gcc14() {
     local prefix
     prefix=$(gcc14_prefix)
     shared_build "$gcc14_build" --without-cuda --with-matio --enable-werror \
-        CC="ccache $prefix/bin/x86_64-conda-linux-gnu-gcc" PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig" \
+        CFLAGS=-Og CC="ccache $prefix/bin/x86_64-conda-linux-gnu-gcc" PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig" \
         CPPFLAGS="-isystem $prefix/include" \
         LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib" \
         LAPACKE_LIBS=-lopenblas

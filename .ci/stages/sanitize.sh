@@ -4,6 +4,6 @@ stage_sanitize() {
     # 99 is none of cudaica's statuses, so a test that expects a failure cannot mistake a report.
     export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
     use_label_model
-    "$root/scripts/test" --without-cuda --with-matio --enable-werror --enable-debug \
-        CFLAGS="-g -O2 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
+    MAKEFILES=$ci_dir/sanitize.mk "$root/scripts/test" --without-cuda --with-matio --enable-werror --enable-debug \
+        CFLAGS="-g1 -O2 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
 }

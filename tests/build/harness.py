@@ -44,17 +44,17 @@ def write_program(path: Path, shell_code: str) -> Path:
     return path
 
 
-def path_without(directory: Path, *commands: str) -> Path:
-    """Fill a directory with links to everything on PATH except the given commands."""
+def path_without(directory: Path, *commands: str) -> str:
+    """A PATH with links to everything on this one except the given commands."""
     directory.mkdir()
-    for folder in map(Path, os.get_exec_path()):
-        if folder.name == "ccache":  # its links would hide the compilers that they stand for
-            continue
+    # ccache's links would hide the compilers that they stand for, so they stay in their folder.
+    caches = [folder for folder in os.get_exec_path() if Path(folder).name == "ccache"]
+    for folder in (Path(folder) for folder in os.get_exec_path() if folder not in caches):
         for program in folder.glob("*"):
             link = directory / program.name
             if program.name not in commands and not link.is_symlink():
                 link.symlink_to(program)
-    return directory
+    return os.pathsep.join([*caches, str(directory)])
 
 
 def declared_version(source: Path) -> str:
@@ -145,7 +145,7 @@ class Build:
 
 
 def configure_in(directory: Path, source: Path, *options, env=None) -> Build:
-    directory.mkdir(exist_ok=True)
+    directory.mkdir(parents=True, exist_ok=True)
     script = f"{os.path.relpath(source, directory)}/configure"
     result = run(script, *options, cwd=directory, env=env, check=False)
     return Build(directory, result.returncode, result.stdout)

@@ -8,6 +8,8 @@ import pytest
 from harness import ROOT, configure_in, declared_version, path_without, run
 
 MIXTURE = sys.executable, ROOT / "scripts/mixture.py"
+# With these options, and two folders below the source, ccache has the objects of CI's test stage.
+AS_IN_CI = "--enable-werror"
 
 
 def clone_into(directory):
@@ -15,6 +17,11 @@ def clone_into(directory):
         pytest.skip("not a git checkout")
     run("git", "clone", "--quiet", ROOT.as_uri(), directory)
     return directory
+
+
+def unpack(tarball, directory):
+    run("tar", "-xf", tarball, cwd=directory)
+    return directory / tarball.name.removesuffix(".tar.gz")
 
 
 def assert_installation_works(prefix, version, job_directory):
@@ -54,15 +61,16 @@ def test_tarball_holds_every_tracked_file(clone, tarball):
 
 def test_distcheck(release_build):
     """One file of tests shows that they run from a tarball; other stages run them all."""
-    options = "DISTCHECK_CONFIGURE_FLAGS=--without-cuda CFLAGS=-O0"
+    options = f"DISTCHECK_CONFIGURE_FLAGS=--without-cuda {AS_IN_CI}"
     output = release_build.make("distcheck", options, "TESTS=tests/job/test_outputs.py")
     assert "PASS: tests/job/test_outputs.py" in output
     assert "archives ready for distribution" in output
 
 
-def test_library_installs_alone_but_makes_no_tarball(clone, tmp_path):
+def test_library_installs_alone_from_its_source_folder_but_makes_no_tarball(tarball, tmp_path):
+    source = unpack(tarball, tmp_path)
     options = "--without-cuda", "--disable-command", "CFLAGS=-O0"
-    build = configure_in(tmp_path / "build", clone, f"--prefix={tmp_path}/prefix", *options)
+    build = configure_in(source, source, f"--prefix={tmp_path}/prefix", *options)
     build.make("install")
     installed = {path.name for path in (tmp_path / "prefix").rglob("*") if path.is_file()}
     libraries = {"libcudaica.a", "libcudaica.so", "libcudaica.so.1"}
@@ -76,10 +84,13 @@ def test_library_installs_alone_but_makes_no_tarball(clone, tmp_path):
 def test_tarball_installs_without_git_or_autotools(clone, tarball, toolkit, tmp_path):
     hidden = "git", "aclocal", "autoconf", "autoheader", "automake", "autoreconf"
     environment = {"PATH": path_without(tmp_path / "bin", *hidden)}
-    run("tar", "-xf", tarball, cwd=tmp_path)
-    source = tmp_path / tarball.name.removesuffix(".tar.gz")
-    options = f"--with-cuda={toolkit.prefix}", "--with-cuda-arch=75", "--enable-debug"
-    build = configure_in(source, source, f"--prefix={tmp_path}/prefix", *options, env=environment)
+    source = unpack(tarball, tmp_path)
+    options = (
+        f"--prefix={tmp_path}/prefix",
+        f"--with-cuda={toolkit.prefix}",
+        "--with-cuda-arch=75,90",
+    )
+    build = configure_in(source / "build/gpu", source, *options, AS_IN_CI, env=environment)
     build.make("install", env=environment)
     shutil.rmtree(source)
     assert_installation_works(tmp_path / "prefix", declared_version(clone), tmp_path / "job")
@@ -87,7 +98,7 @@ def test_tarball_installs_without_git_or_autotools(clone, tarball, toolkit, tmp_
 
 def test_clone_runs_the_demo_and_installs_without_a_toolkit(no_toolkit, tmp_path):
     source = clone_into(tmp_path / "my clone")
-    environment = no_toolkit | {"MATIO_LIBS": "-labsent"}
+    environment = no_toolkit | {"MATIO_LIBS": "-labsent", "CFLAGS": "-O0"}
     output = run(source / "scripts/demo", cwd=tmp_path, env=environment).stdout
     assert "this build runs on the CPU only" in output
     assert "8 of 8 sources came back" in output

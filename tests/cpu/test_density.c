@@ -12,9 +12,6 @@ struct problem {
     double gain; /* of the weights; at 1000, exp overflows for most values */
 };
 
-enum way { DOUBLE, MIXED, ROUGH, WAYS };
-static const char *const way_names[] = {"double", "mixed", "rough"};
-
 static struct density_sums new_sums(struct context *cx, int64_t n) {
     return (struct density_sums){context_doubles(cx, n * n), context_doubles(cx, n * n),
                                  context_doubles(cx, n), context_doubles(cx, n)};
@@ -31,8 +28,9 @@ static void sum_plainly(const double *x, const double *weights, int64_t n, int64
         for (int64_t j = 0; j < 2 * n; j++)
             totals[j] = 0;
         for (const long double *v = values; v < values + samples * n; v += n) {
-            long double y = tanhl(v[i]), slope = 1 - y * y;
-            log_cosh += fabsl(v[i]) + logl((1 + expl(-2 * fabsl(v[i]))) / 2);
+            long double power = expl(-2 * fabsl(v[i]));
+            long double y = copysignl((1 - power) / (1 + power), v[i]), slope = 1 - y * y;
+            log_cosh += fabsl(v[i]) + logl((1 + power) / 2);
             slopes += slope;
             for (int64_t j = 0; j < n; j++) {
                 totals[j] += y * v[j];
@@ -48,12 +46,42 @@ static void sum_plainly(const double *x, const double *weights, int64_t n, int64
     }
 }
 
-static enum status compare(struct context *cx, const struct problem *problem, enum way way) {
+static enum status check(const struct problem *problem, struct trainer *cpu,
+                         enum status (*begin)(struct trainer *cpu, const double *weights),
+                         const double *weights, const struct density_sums *expected,
+                         bool is_double) {
+    struct context *cx = cpu->cx;
+    int64_t n = problem->components;
+    struct density_sums actual = new_sums(cx, n);
+    for (int repeat = 0; repeat < 2; repeat++) { /* nothing may be left from the first */
+        TRY(begin(cpu, weights));
+        TRY(cpu->ops->end_density(cpu, &actual));
+    }
+
+    /* Where tanh saturates, only values near 0 have a slope, and their error grows with the gain.
+     */
+    double bound = is_double ? 1e-14 : 1e-6, slope_bound = bound * problem->gain;
+    const double figures[][2] = {
+        {relative_difference(expected->log_cosh, actual.log_cosh, n), is_double ? 5e-16 : 2e-7},
+        {relative_difference(expected->tanh_by_value, actual.tanh_by_value, n * n), bound},
+        {relative_difference(expected->slope, actual.slope, n), slope_bound},
+        {relative_difference(expected->slope_by_square, actual.slope_by_square, n * n),
+         slope_bound},
+    };
+    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
+        printf("%8.1e ", figures[i][0]);
+        if (!(figures[i][0] <= figures[i][1]))
+            return FAIL(cx, STATUS_SYSTEM, "figure %zu exceeds %g", i, figures[i][1]);
+    }
+    return STATUS_OK;
+}
+
+static enum status compare(struct context *cx, const struct problem *problem, int64_t precision) {
     int64_t c = problem->channels, n = problem->components, samples = problem->samples;
     struct mixture mixture;
     struct dataset *dataset;
     struct trainer *cpu;
-    struct density_sums expected = new_sums(cx, n), actual = new_sums(cx, n);
+    struct density_sums expected = new_sums(cx, n);
     double *mean = context_doubles(cx, c), *project = context_doubles(cx, n * c);
     double *weights = context_doubles(cx, n * n), *x = context_doubles(cx, samples * n);
     long double *values = context_alloc(cx, samples * n, sizeof *values);
@@ -64,7 +92,7 @@ static enum status compare(struct context *cx, const struct problem *problem, en
         for (int64_t j = 0; j < n; j++)
             weights[i * n + j] = problem->gain * ((i == j) + sin((double)(3 * i + j)) / (double)n);
     }
-    struct options options = {.precision = way == MIXED ? PRECISION_MIXED : PRECISION_DOUBLE};
+    struct options options = {.precision = precision};
     TRY(cpu_dataset_open(cx, &options, &mixture.data, &dataset));
     TRY(dataset->ops->load(dataset, &mixture.data, mean));
     TRY(dataset->ops->transform(dataset, project, n));
@@ -72,29 +100,14 @@ static enum status compare(struct context *cx, const struct problem *problem, en
     linalg_identity(project, n);
     TRY(cpu->ops->project(cpu, project, 0, samples, x));
     TRY(cpu->ops->plan_density(cpu));
-    if (way == ROUGH)
-        TRY(cpu->ops->plan_rough_density(cpu));
-    for (int repeat = 0; repeat < 2; repeat++) { /* nothing may be left from the first */
-        TRY((way == ROUGH ? cpu->ops->begin_rough_density : cpu->ops->begin_density)(cpu, weights));
-        TRY(cpu->ops->end_density(cpu, &actual));
-    }
     sum_plainly(x, weights, n, samples, values, totals, &expected);
-
-    /* Where tanh saturates, only values near 0 have a slope, and their error grows with the gain.
-     */
-    double bound = way == DOUBLE ? 1e-14 : 1e-6, slope_bound = bound * problem->gain;
-    const double figures[][2] = {
-        {relative_difference(expected.log_cosh, actual.log_cosh, n), way == DOUBLE ? 5e-16 : 2e-7},
-        {relative_difference(expected.tanh_by_value, actual.tanh_by_value, n * n), bound},
-        {relative_difference(expected.slope, actual.slope, n), slope_bound},
-        {relative_difference(expected.slope_by_square, actual.slope_by_square, n * n), slope_bound},
-    };
-    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
-        printf("%8.1e ", figures[i][0]);
-        if (!(figures[i][0] <= figures[i][1]))
-            return FAIL(cx, STATUS_SYSTEM, "figure %zu exceeds %g", i, figures[i][1]);
-    }
-    return STATUS_OK;
+    TRY(check(problem, cpu, cpu->ops->begin_density, weights, &expected,
+              precision == PRECISION_DOUBLE));
+    if (precision != PRECISION_DOUBLE)
+        return STATUS_OK;
+    printf("rough: ");
+    TRY(cpu->ops->plan_rough_density(cpu));
+    return check(problem, cpu, cpu->ops->begin_rough_density, weights, &expected, false);
 }
 
 int main(void) {
@@ -106,11 +119,12 @@ int main(void) {
     if (linalg_enter(&(struct context){0}) != STATUS_OK)
         return 1;
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
-        for (enum way way = DOUBLE; way < WAYS; way++) {
+        for (int precision = PRECISION_DOUBLE; precision <= PRECISION_MIXED; precision++) {
             struct context cx = {0};
-            bool failed = compare(&cx, &problems[i], way) != STATUS_OK;
+            bool failed = compare(&cx, &problems[i], precision) != STATUS_OK;
             printf("%" PRId64 " x %" PRId64 ", %s: %s\n", problems[i].components,
-                   problems[i].samples, way_names[way], failed ? cx.messages.failure : "agrees");
+                   problems[i].samples, precision == PRECISION_MIXED ? "mixed" : "double",
+                   failed ? cx.messages.failure : "agrees");
             failures += failed;
             context_release(&cx);
         }

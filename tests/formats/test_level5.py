@@ -75,7 +75,9 @@ def test_big_endian_set_is_read(tmp_path):
         parts = (
             big(UINT32, struct.pack(">II", DOUBLE_CLASS, 0)),
             big(INT32, struct.pack(">ii", *array.shape)),
-            struct.pack(">HH4s", 4, INT8, name.encode()) if len(name) == 4 else big(INT8, name.encode()),
+            struct.pack(">HH4s", 4, INT8, name.encode())
+            if len(name) == 4
+            else big(INT8, name.encode()),
             big(DOUBLE, array.tobytes(order="F")),
         )
         content += big(MATRIX, b"".join(parts))

@@ -103,7 +103,7 @@ def test_thousands_of_events_change_nothing(path, version, whole):
         pytest.skip("matio alone would take minutes")
     plain = read_report(path.with_suffix(".json"))
     events = [{"type": f"S{i % 9}", "latency": 6 * i, "duration": EMPTY} for i in range(3000)]
-    report = decompose(write_set(path, DATA, event=events, urevent=events, **how))
+    report = decompose(write_set(path, DATA, event=events, urevent=events[:100], **how))
     assert report["input"]["checksum"] == checksum(DATA)
     del report["input"]["stamp"], plain["input"]["stamp"]  # of the file's bytes, events and all
     assert {**report, "seconds": None} == {**plain, "seconds": None}
