@@ -53,7 +53,7 @@ stage_windows() {
     use_packaging
     build_downloads
     build_for_windows tests/batch/cudaica-on-{dying-card,simulated-cards}.exe \
-        tests/formats/{show-recording,cudaica-without-matio,save-as-v73}.exe
+        tests/formats/{show-recording,cudaica-without-{matio,hdf5},save-as-v73}.exe
     make_launchers
     start_wine
     (test_windows_wheel)

@@ -66,8 +66,8 @@ def test_installer_asks_apt_for_what_is_missing(tmp_path):
     assert refusal.returncode == 1
     assert refusal.stdout.endswith(": automake\n")
 
-    write_program(path / "apt-get", 'echo "apt-get $*"')
-    write_program(path / "sudo", 'exec "$@"')
+    write_program(tmp_path / "bin/apt-get", 'echo "apt-get $*"')
+    write_program(tmp_path / "bin/sudo", 'exec "$@"')
     lines = run(ROOT / "scripts/install-deps", env=environment).stdout.splitlines()
     assert lines[0] == "Installing with apt-get: automake"
     assert lines[-1].startswith("apt-get install")
