@@ -82,6 +82,9 @@ def test_picard_resumes(make_job, extended, number):
     files, log = whole_run(job, tolerance=1e-300, **keys)
     assert "after 110 passes" in log
     interrupt(job, number, "^Saved pass 10 ", tolerance=1e-300, checkpointseconds=0, **keys)
+    if number == signal.SIGKILL:  # it may have been in the middle of a save
+        for unfinished in job.folder.glob(".cudaica-*"):
+            unfinished.unlink()
     assert 10 <= resumed_pass(job.run(CheckpointFile="state", tolerance=1e-300, **keys)) < 110
     assert job.files() == files
 

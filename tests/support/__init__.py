@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support import wine
+
 DEVICE = os.environ.get("CUDAICA_TEST_DEVICE") or "cpu"
 ON_WINDOWS = os.environ.get("CUDAICA_TEST_SYSTEM") == "windows"  # cudaica.exe, under wine
 SECONDS_BEFORE_CALLING_IT_HUNG = 600
@@ -80,6 +82,9 @@ class Run:
     status: int
     stdout: str
     stderr: str
+
+    def __post_init__(self):
+        self.stderr = wine.without_parting_words(self.stderr)
 
     def messages(self, kind: str) -> list[str]:
         return re.findall(rf"^cudaica: {kind}: (.*)$", self.stderr, re.MULTILINE)

@@ -23,6 +23,11 @@ def launcher(program: Path, path: Path, runner: str = "") -> Path:
     return path
 
 
+def without_parting_words(stderr: str) -> str:
+    """Wine itself complains of a thread that is still starting when its program has ended."""
+    return re.sub(r"(wine client error:[0-9a-f]+: .*\n?)+\Z", "", stderr)
+
+
 def as_on_windows(path: Path) -> str:
     return "Z:" + str(path).replace("/", "\\")
 
