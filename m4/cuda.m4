@@ -127,6 +127,12 @@ $cuda_complaint
 Choose a C++ compiler that this toolkit supports with --with-cuda-host-compiler=CXX
 (for example g++-12), check NVCCFLAGS, or build for the CPU with --without-cuda.])])
 AC_MSG_RESULT([yes])
+
+# Later toolkits warn that multicast is slow on some cards. No kernel uses it on those.
+cuda_quiet="-Xptxas --suppress-async-bulk-multicast-advisory-warning"
+AS_IF([eval "$NVCC $CUDA_NVCCFLAGS $cuda_quiet $NVCCFLAGS -c conftest.cu -o conftest-cuda.o" \
+         >&AS_MESSAGE_LOG_FD 2>&1],
+  [CUDA_NVCCFLAGS="$CUDA_NVCCFLAGS $cuda_quiet"])
 ])
 
 # _CUDAICA_CUDA_DIRECTORY(VARIABLE, FILE, CANDIDATES)

@@ -266,7 +266,7 @@ static void update(struct cpu_infomax *run, int64_t block, struct infomax_state 
     if (!plan->learns_bias)
         return;
     for (int64_t i = 0; i < n; i++)
-        state->bias[i] -= (plan->extended ? 2 : 1) * run->rate * run->tanh_sums[i];
+        state->bias[i] -= bias_pace(plan) * run->rate * run->tanh_sums[i];
     cpu->held.arithmetic->from_doubles(run->bias, state->bias, n);
 }
 

@@ -135,16 +135,15 @@ cudaError_t launch_wide(const struct device_training *training, struct band_grid
                         cudaStream_t stream);
 
 /* How the kernel for long blocks would run a training in double; with no thread blocks if it
- * cannot.
- */
+ * cannot. */
 struct long_fit {
     int thread_blocks;
     size_t workspace_bytes;
 };
 cudaError_t long_prepare(const struct device_training *training, const struct card_limits *limits,
                          struct long_fit *fit);
-cudaError_t launch_long(const struct device_training *training, struct long_fit fit,
-                        struct segment_blocks segment, void *workspace, cudaStream_t stream);
+cudaError_t launch_long(const struct device_training *training, struct segment_blocks segment,
+                        void *workspace, cudaStream_t stream);
 
 END_C_LINKAGE
 

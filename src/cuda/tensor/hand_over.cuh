@@ -62,6 +62,16 @@ __device__ inline void copy_in_bulk(void *to, const void *from, int bytes, phase
                  : "memory");
 }
 
+/* The same, to that place in each of a cluster's RANKS thread blocks, for one reading of L2. */
+template <int RANKS>
+__device__ void copy_to_ranks(void *to, const void *from, int bytes, phase_barrier &filled) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(bytes), "r"(shared_address(&filled)),
+                 "h"(uint16_t((1 << RANKS) - 1))
+                 : "memory");
+}
+
 /* True in one lane. The compiler knows that, and so starts bulk copies under it without a loop. */
 __device__ inline bool is_elected() {
     unsigned elected;
@@ -91,6 +101,20 @@ __device__ inline void send_to_rank(unsigned place, double2 pair, unsigned barri
                  "d"(pair.x), "d"(pair.y), "r"(barrier)
                  : "memory");
 }
+
+/* For every thread of a cluster, or of a thread block that is in none; from sm_90 on. */
+struct cluster_barrier {
+    __device__ static void sync() {
+        asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+    }
+    /* These order no writes, and so only tell that values have been used. */
+    __device__ static void arrive() {
+        asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+    }
+    __device__ static void wait() {
+        asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+    }
+};
 
 /* A barrier for THREADS of the block's threads, wherever in the code they come to it. */
 #ifndef FUSED_RACE_CHECK

@@ -128,15 +128,6 @@ cudaError_t launch_handle(const void *handle, dim3 grid, dim3 block, void **argu
     return cudaLaunchKernel(handle, grid, block, arguments, shared, stream);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void *stub, dim3 grid, dim3 block, void **arguments,
-                                        size_t shared, cudaStream_t stream) {
-    CUfunction function = NULL;
-    THIN_TRY(find_function(stub, &function));
-    return thin_note(thin_driver.cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z,
-                                                           block.x, block.y, block.z,
-                                                           (unsigned)shared, stream, arguments));
-}
-
 _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute) &&
                    (int)CU_LAUNCH_ATTRIBUTE_COOPERATIVE == (int)cudaLaunchAttributeCooperative &&
                    (int)CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ==

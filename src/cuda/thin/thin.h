@@ -15,7 +15,7 @@
     X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize) X(cuFuncGetAttribute) \
     X(cuFuncSetAttribute) X(cuGetErrorString) X(cuGraphDestroy) X(cuGraphExecDestroy) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuInit) X(cuKernelGetFunction) \
-    X(cuLaunchCooperativeKernel) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLibraryGetKernel) \
+    X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLibraryGetKernel) \
     X(cuLibraryLoadData) X(cuMemAlloc) X(cuMemAllocHost) X(cuMemFree) X(cuMemFreeHost) \
     X(cuMemGetInfo) X(cuMemcpy2DAsync) X(cuMemcpyAsync) X(cuMemsetD2D8Async) X(cuMemsetD8Async) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuOccupancyMaxActiveClusters) \

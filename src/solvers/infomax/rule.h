@@ -50,6 +50,11 @@ HOST_AND_DEVICE static inline bool weight_is_sound(double weight) {
     return weight >= -MAX_WEIGHT && weight <= MAX_WEIGHT;
 }
 
+/* The bias loses this many times the rate, times the sum of tanh. */
+HOST_AND_DEVICE static inline int bias_pace(const struct infomax_plan *plan) {
+    return plan->extended ? 2 : 1;
+}
+
 HOST_AND_DEVICE static inline int64_t pool_slice_samples(int64_t samples) {
     return samples < KURTOSIS_SAMPLES ? samples : (int64_t)KURTOSIS_SAMPLES;
 }

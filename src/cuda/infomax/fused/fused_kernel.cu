@@ -8,7 +8,6 @@
 #include "cuda/runtime/launch.cuh"
 
 #include <algorithm>
-#include <cooperative_groups.h>
 
 namespace {
 
@@ -36,10 +35,8 @@ template <class... Meetings> __device__ void start_meetings() {
 }
 
 template <class Shape> __device__ void meet_ranks() {
-#if __CUDA_ARCH__ >= 900
-    if (Shape::IS_CLUSTER)
-        cooperative_groups::this_cluster().sync();
-#endif
+    if constexpr (Shape::IS_CLUSTER)
+        cluster_barrier::sync();
 }
 
 template <class Shape> __device__ void start_ring(const team_member<Shape> &me) {
@@ -150,44 +147,15 @@ template <class Shape> int shared_bytes(const card_limits &limits) {
            ring_slots<Shape>(limits) * sizeof(typename fused_shared<Shape>::slot);
 }
 
-/* The launch is cooperative because the groups wait on each other: CUDA then starts all of them or
- * none, whatever else runs on the card. */
-template <class Shape> struct fused_launch {
-    cudaLaunchAttribute attributes[2] = {};
-    cudaLaunchConfig_t config = {};
-
-    fused_launch(const card_limits &limits, cudaStream_t stream, bool cooperative) {
-        unsigned count = 0;
-        if (Shape::IS_CLUSTER) {
-            attributes[count].id = cudaLaunchAttributeClusterDimension;
-            attributes[count++].val.clusterDim = {Shape::RANKS, 1, 1};
-        }
-        if (cooperative) {
-            attributes[count].id = cudaLaunchAttributeCooperative;
-            attributes[count++].val.cooperative = 1;
-        }
-        config = {dim3(Shape::RANKS, Shape::GROUPS),
-                  dim3(FUSED_THREADS),
-                  size_t(shared_bytes<Shape>(limits)),
-                  stream,
-                  attributes,
-                  count};
-    }
-};
+template <class Shape> persistent_launch launch_of(const card_limits &limits, cudaStream_t stream) {
+    return {dim3(Shape::RANKS, Shape::GROUPS), Shape::IS_CLUSTER ? Shape::RANKS : 1, FUSED_THREADS,
+            shared_bytes<Shape>(limits), stream};
+}
 
 template <class Shape> cudaError_t prepare(Shape, const card_limits &limits, bool *can_run) {
     if (!exists_in<Shape>(limits.code) || limits.multiprocessors < Shape::RANKS * Shape::GROUPS)
         return cudaSuccess;
-    RETURN_IF_FAILED(
-        prepare_persistent(fused_blocks<Shape>, 0, shared_bytes<Shape>(limits), can_run));
-    if (!*can_run || !Shape::IS_CLUSTER)
-        return cudaSuccess;
-    int clusters;
-    fused_launch<Shape> launch(limits, nullptr, false);
-    RETURN_IF_FAILED(
-        cudaOccupancyMaxActiveClusters(&clusters, fused_blocks<Shape>, &launch.config));
-    *can_run = clusters >= Shape::GROUPS;
-    return cudaSuccess;
+    return launch_of<Shape>(limits, nullptr).prepare(fused_blocks<Shape>, can_run);
 }
 
 template <class Shape>
@@ -195,8 +163,7 @@ cudaError_t launch(Shape, const card_limits &limits, fused_task task, cudaStream
     static_assert(sizeof(fused_exchange<Shape>) <= FUSED_EXCHANGE_BYTES);
     RETURN_IF_FAILED(cudaMemsetAsync(task.exchange, 0, sizeof(fused_exchange<Shape>), stream));
     task.slots = ring_slots<Shape>(limits);
-    fused_launch<Shape> launch(limits, stream, true);
-    return cudaLaunchKernelEx(&launch.config, fused_blocks<Shape>, task);
+    return launch_of<Shape>(limits, stream).start(fused_blocks<Shape>, task);
 }
 
 /* Does nothing above TILES. */

@@ -85,14 +85,12 @@ cudaError_t launch_wide(const device_training *training, band_grid grid, int thr
         using Real = decltype(real);
         wide_workspace<Real> work(*training, grid, workspace);
         RETURN_IF_FAILED(cudaMemsetAsync(work.flags, 0, sizeof *work.flags, stream));
-        void *arguments[] = {const_cast<device_training *>(training), &work, &grid, &segment};
-        auto launch = [&](auto *kernel) {
-            return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(kernel),
-                                               thread_blocks, BAND_THREADS, arguments,
-                                               sizeof(wide_shared<Real>), stream);
-        };
-        if (fits_tiles(*training, grid))
-            return launch(wide_blocks<double, tile_updater>);
-        return launch(wide_blocks<Real>);
+        const persistent_launch launch{unsigned(thread_blocks), 1, BAND_THREADS,
+                                       sizeof(wide_shared<Real>), stream};
+        if constexpr (!IS_FLOAT<Real>)
+            if (fits_tiles(*training, grid))
+                return launch.start(wide_blocks<double, tile_updater>, *training, work, grid,
+                                    segment);
+        return launch.start(wide_blocks<Real>, *training, work, grid, segment);
     });
 }

@@ -93,17 +93,16 @@ struct tile_updater : wide_updater<double> {
 
         double2 y = {};
         if (step < at.panels.end) {
-            bool extended = training.plan.extended != 0;
-            double gain = extended ? 1 : 0.5, linear = extended ? 1 : 0;
+            const score_rule<double> rule(training.plan);
             double shift = seat.shifts[at.row_in_band + row];
-            double sign = extended ? seat.signs[at.row_in_band + row] : 1;
+            double sign = seat.signs[at.row_in_band + row];
             int sample = step * SQUARE + 2 * lane_t();
             double2 u = at.sum_of_parts<double2>(panel, square * 32 + lane);
             u = {sample < size ? u.x + shift : 0, sample + 1 < size ? u.y + shift : 0};
             send_tagged{projected.tag}(*u_place, u);
-            y = {quick_tanh(gain * u.x), quick_tanh(gain * u.y)};
+            y = {rule.tanh_of(u.x), rule.tanh_of(u.y)};
             send_tagged{scores.tag}(
-                *z_place, double2{fma(sign, y.x, linear * u.x), fma(sign, y.y, linear * u.y)});
+                *z_place, double2{rule.score(u.x, y.x, sign), rule.score(u.y, y.y, sign)});
         }
         double tanh_sum = sum_over_lanes(y.x + y.y, 1, 4);
         if (lane_t() == 0)
@@ -223,8 +222,7 @@ struct tile_updater : wide_updater<double> {
             finish_weight();
         tanh_sums.finish([&](int row, double sum) {
             if (training.plan.learns_bias && at.first_row + row < own.components)
-                seat.shifts[at.row_in_band + row] -=
-                    (training.plan.extended ? 2 * rate : rate) * sum;
+                seat.shifts[at.row_in_band + row] -= bias_pace(&training.plan) * rate * sum;
         });
         __syncthreads();
         own.cycles.lap(5);

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "cuda/infomax/fused/wide_pieces.cuh"
-#include "cuda/tensor/tanh.cuh"
+#include "cuda/infomax/score_rule.cuh"
 
 template <class Real> struct wide_updater {
     using seat_type = wide_seat<Real>;
@@ -151,16 +151,15 @@ template <class Real> struct wide_updater {
     /* Takes a tile of W X. Adds its tanh to the sums of the lane's two rows. */
     __device__ void send_scores(const seat_type &seat, int panel, real_tile u,
                                 Real (&tanh_sums)[2]) const {
-        bool extended = training.plan.extended != 0;
-        Real gain = extended ? 1 : Real(0.5), linear = extended ? 1 : 0;
+        const score_rule<Real> rule(training.plan);
         real_tile z;
 #pragma unroll
         for (int k = 0; k < 4; k++) {
             int row = pieces.half * TILE + real_tile::row(k);
             bool is_real = panel * SQUARE + real_tile::column(k) < size;
             u.values[k] = is_real ? u.values[k] + seat.shifts[row] : 0;
-            Real y = quick_tanh(gain * u.values[k]);
-            z.values[k] = fma(extended ? seat.signs[row] : 1, y, linear * u.values[k]);
+            Real y = rule.tanh_of(u.values[k]);
+            z.values[k] = rule.score(u.values[k], y, seat.signs[row]);
             tanh_sums[k / 2] += y;
         }
         send_left(relayed(work.scores), tile_in(seat), panel, z);
@@ -309,8 +308,7 @@ template <class Real> struct wide_updater {
         });
         tanh_sums.finish([&](int row, Real sum) {
             if (training.plan.learns_bias && seat.band * BAND + row < own.components)
-                seat.shifts[row] =
-                    Real(seat.bias[row] -= (training.plan.extended ? 2 * rate : rate) * sum);
+                seat.shifts[row] = Real(seat.bias[row] -= bias_pace(&training.plan) * rate * sum);
         });
     }
 

@@ -1,7 +1,6 @@
 /* The graph engine's steps between its matrix products. */
-#include "cuda/infomax/kernels.h"
+#include "cuda/infomax/score_rule.cuh"
 #include "cuda/runtime/precision.cuh"
-#include "cuda/tensor/tanh.cuh"
 
 namespace {
 
@@ -31,20 +30,20 @@ __global__ void __launch_bounds__(THREADS)
     score(device_training training, Real *projected, Real *scores, bool late_signs) {
     __shared__ Real scratch[THREADS / 32];
     int row = blockIdx.x;
-    bool extended = training.plan.extended != 0, signed_here = extended && !late_signs;
+    const score_rule<Real> rule(training.plan);
     double bias = training.bias[row], rate = training.header->rate;
-    Real shift = Real(bias), sign = signed_here ? Real(training.signs[row]) : 1, tanh_sum = 0;
+    Real shift = Real(bias), sign = late_signs ? 1 : Real(training.signs[row]), tanh_sum = 0;
     projected += int64_t(row) * training.padded_block;
     scores += int64_t(row) * training.padded_block;
     for (int t = threadIdx.x; t < training.plan.block; t += THREADS) {
-        Real u = projected[t] + shift, y = quick_tanh(extended ? u : u / 2);
+        Real u = projected[t] + shift, y = rule.tanh_of(u);
         projected[t] = u;
-        scores[t] = signed_here ? sign * y + u : y;
+        scores[t] = late_signs ? y : rule.score(u, y, sign);
         tanh_sum += y;
     }
     tanh_sum = block_sum(tanh_sum, scratch);
     if (threadIdx.x == 0 && training.plan.learns_bias)
-        training.bias[row] = bias - (extended ? 2 : 1) * rate * tanh_sum;
+        training.bias[row] = bias - bias_pace(&training.plan) * rate * tanh_sum;
 }
 
 template <class Real>

@@ -63,7 +63,7 @@ template <class Shape> struct bias_mover {
         const infomax_plan &plan = training.plan;
         if (keeps_bias)
             set_bias(1, [&](int half, int, double bias) {
-                double pace = plan.extended ? 2 * seat.rate : seat.rate;
+                double pace = bias_pace(&plan) * seat.rate;
                 return plan.learns_bias ? bias - pace * (half ? sum.y : sum.x) : bias;
             });
         else if (margin_line % MARGINS == OF_SCORES && seat.lane < LINE_PAIRS)

@@ -42,8 +42,7 @@ static enum status run(struct gpu_trainer *gpu, int buffer, int count, int64_t d
     const void *fed = gpu->feed.buffers[buffer];
     struct segment_blocks segment = {gpu->lists_blocks ? gpu->data.values : fed,
                                      gpu->lists_blocks ? fed : NULL, count, done};
-    CUDA_TRY(gpu->base.cx,
-             launch_long(&gpu->training, run->fit, segment, run->workspace, gpu->lane.stream));
+    CUDA_TRY(gpu->base.cx, launch_long(&gpu->training, segment, run->workspace, gpu->lane.stream));
     return STATUS_OK;
 }
 

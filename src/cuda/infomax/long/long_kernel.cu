@@ -73,15 +73,15 @@ __device__ __forceinline__ void train(long_seat<Shape> &seat, segment_blocks seg
             products.send_margins();
             products.send_moments(gram);
             seat.meet(3);
+            auto margins = bias.ask_for_margins();
             gram.finish();
             seat.meet(4);
             gram.send();
-            products.slots.prefetch();
             estimator.settle();
+            bias.add_up(margins);
             weights.add_up_moments();
             seat.cycles.lap(5);
-            auto margins = bias.ask_for_margins();
-            bias.add_up(margins);
+            products.slots.prefetch();
             weights.form_step();
             seat.meet(6);
             weights.move();
@@ -127,6 +127,11 @@ template <class... Shapes> struct shape_list {
 using shapes = shape_list<long_shape<64, 5>, long_shape<64, 10>, long_shape<128, 7>,
                           long_shape<128, 9>, long_shape<128, 12>, long_shape<256, 9>>;
 
+template <class Shape> persistent_launch launch_of(cudaStream_t stream) {
+    return {Shape::GROUPS * Shape::RANKS, Shape::IN_PAIRS ? 2 : 1, BAND_THREADS,
+            LONG_SHARED_BYTES<Shape>, stream};
+}
+
 } // namespace
 
 cudaError_t long_prepare(const device_training *training, const card_limits *limits,
@@ -137,23 +142,19 @@ cudaError_t long_prepare(const device_training *training, const card_limits *lim
         constexpr int THREAD_BLOCKS = Shape::GROUPS * Shape::RANKS;
         bool can_run = exists_in(limits->code) && THREAD_BLOCKS <= limits->multiprocessors;
         if (can_run)
-            RETURN_IF_FAILED(
-                prepare_persistent(long_blocks<Shape>, 0, LONG_SHARED_BYTES<Shape>, &can_run));
+            RETURN_IF_FAILED(launch_of<Shape>(nullptr).prepare(long_blocks<Shape>, &can_run));
         if (can_run)
             *fit = {THREAD_BLOCKS, long_workspace<Shape>(nullptr).bytes};
         return cudaSuccess;
     });
 }
 
-cudaError_t launch_long(const device_training *training, long_fit fit, segment_blocks segment,
-                        void *workspace, cudaStream_t stream) {
+cudaError_t launch_long(const device_training *training, segment_blocks segment, void *workspace,
+                        cudaStream_t stream) {
     return shapes::with_first(*training, [&](auto shape) {
         using Shape = decltype(shape);
         long_workspace<Shape> work(workspace);
         RETURN_IF_FAILED(cudaMemsetAsync(work.flags, 0, sizeof *work.flags, stream));
-        void *arguments[] = {const_cast<device_training *>(training), &work, &segment};
-        return cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(long_blocks<Shape>),
-                                           fit.thread_blocks, BAND_THREADS, arguments,
-                                           LONG_SHARED_BYTES<Shape>, stream);
+        return launch_of<Shape>(stream).start(long_blocks<Shape>, *training, work, segment);
     });
 }

@@ -24,6 +24,9 @@ template <int WIDTH, int PANEL_COUNT> struct long_shape {
     static constexpr int TILES = SIDE > 128 ? 2 : 1; /* of rows, and a rank has as many panels */
     static constexpr int RANKS = SIDE > 64 ? 16 : 32;
     static constexpr bool MOVES_ROWS = SIDE <= 64; /* see long_weights.cuh */
+    /* Neighbouring thread blocks have the same samples, and where those are many, one copy serves
+     * both. */
+    static constexpr bool IN_PAIRS = SIDE > 128;
     static constexpr int GROUPS = SIDE / TILE / TILES;
     /* The same thread blocks, as sign estimates see them. */
     static constexpr band_grid GRID = {SIDE / BAND, (RANKS * BAND_TILES) / TILES};

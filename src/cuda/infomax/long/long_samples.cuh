@@ -3,14 +3,16 @@
 
 #include "cuda/infomax/long/long_gram.cuh"
 #include "cuda/infomax/long/long_slots.cuh"
-#include "cuda/tensor/tanh.cuh"
+#include "cuda/infomax/score_rule.cuh"
 
 template <class Shape> struct sample_products {
     using slots_type = sample_slots<Shape>;
     static constexpr int TILES = Shape::TILES, WARP_STEPS = Shape::WARP_STEPS,
                          PANELS = Shape::PANELS, SINGLES = slots_type::SINGLES;
     /* A few single slots are refilled while W is on its way. More would hold that up. */
-    static constexpr int FREED_AT_ONCE = 3, FREED_EARLY = SINGLES > FREED_AT_ONCE ? SINGLES : 0;
+    static constexpr int FEW_SINGLES = 3, FREED_EARLY = SINGLES > FEW_SINGLES ? SINGLES : 0;
+    static_assert(!Shape::IN_PAIRS || FREED_EARLY == PANELS,
+                  "only `refill` waits for the neighbour");
     static constexpr int PROJECTED_STEPS = WARP_STEPS * TILES;
 
     const long_seat<Shape> &seat;
@@ -87,11 +89,9 @@ template <class Shape> struct sample_products {
         const int row = (seat.tile_in_band + tile) * TILE + lane_g();
         const int samples_left =
             int(plan.block) - (seat.first_sample + first * SQUARE + 2 * lane_t() + square);
-        const bool extended = plan.extended != 0;
-        const double gain = extended ? 1 : 0.5, linear = extended ? 1 : 0;
+        const score_rule<double> rule(plan);
         const double2 bias{rows.bias[row], rows.bias[row + SQUARE]};
-        const double2 signs =
-            extended ? double2{rows.signs[row], rows.signs[row + SQUARE]} : double2{1, 1};
+        const double2 signs{rows.signs[row], rows.signs[row + SQUARE]};
         double2 margins[MARGINS] = {};
         auto score_panels = [&](auto count) {
             constexpr int COUNT = decltype(count)::value;
@@ -102,8 +102,8 @@ template <class Shape> struct sample_products {
 #pragma unroll
             for (int k = 0; k < COUNT; k++) {
                 double2 u = k * APART * SQUARE < samples_left ? sums[k] + bias : double2{};
-                double2 y{quick_tanh(gain * u.x), quick_tanh(gain * u.y)};
-                double2 z{fma(signs.x, y.x, linear * u.x), fma(signs.y, y.y, linear * u.y)};
+                double2 y{rule.tanh_of(u.x), rule.tanh_of(u.y)};
+                double2 z{rule.score(u.x, y.x, signs.x), rule.score(u.y, y.y, signs.y)};
                 seat.parts()[first + k * APART][tile][square][seat.lane] = z;
                 margins[OF_SCORES] = margins[OF_SCORES] + z;
                 margins[OF_TANH] = margins[OF_TANH] + y;
@@ -153,16 +153,10 @@ template <class Shape> struct sample_products {
         };
         product_tile sums[WARP_STEPS][TILES] = {};
         factors next = load(0);
+        gram.template advance<3>();
 #pragma unroll
         for (int panel = 0; panel < PANELS; panel++) {
             const factors now = next;
-            if (panel < FREED_EARLY &&
-                (panel % FREED_AT_ONCE == FREED_AT_ONCE - 1 || panel == FREED_EARLY - 1)) {
-                __syncthreads();
-                slots.copy(panel / FREED_AT_ONCE * FREED_AT_ONCE, panel + 1);
-            }
-            if (panel == PANELS / 2)
-                gram.template advance<3>();
             if (panel + 1 < PANELS)
                 next = load(panel + 1);
 #pragma unroll
@@ -171,8 +165,20 @@ template <class Shape> struct sample_products {
                 multiply_add(sums[k / TILES][k % TILES], {{z[0].x, z[0].y, z[1].x, z[1].y}},
                              now.samples[k / TILES]);
             }
+            refill(panel - 1);
+            if (panel < FREED_EARLY)
+                cluster_barrier::arrive();
         }
         send(sums);
+        refill(PANELS - 1);
+    }
+
+    /* Once every warp that gets the copy has used that panel, which is seldom a wait. */
+    __device__ void refill(int panel) const {
+        if (panel < 0 || panel >= FREED_EARLY)
+            return;
+        cluster_barrier::wait();
+        slots.copy(panel, panel + 1);
     }
 
     __device__ void send(const product_tile (&sums)[WARP_STEPS][TILES]) const {

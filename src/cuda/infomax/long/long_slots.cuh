@@ -44,6 +44,8 @@ template <class Shape> struct sample_slots {
             seat.space().samples_landed.start(IN_BULK ? BAND_WARPS : BAND_THREADS);
         fence_bulk_copies();
         __syncthreads();
+        if constexpr (Shape::IN_PAIRS)
+            cluster_barrier::sync();
         next_but_one = sample(0);
         look_ahead(-1);
         copy(0, PANELS);
@@ -77,8 +79,7 @@ template <class Shape> struct sample_slots {
         } else if (first < end && is_elected()) {
 #pragma unroll
             for (int panel = first; panel < end; panel++)
-                copy_in_bulk(values(panel, true) + copied_row, sources[panel], row_bytes,
-                             seat.space().samples_landed);
+                copy_sample(values(panel, true) + copied_row, sources[panel]);
         }
         __syncwarp();
     }
@@ -90,6 +91,15 @@ template <class Shape> struct sample_slots {
     }
 
   private:
+    /* Of a pair, each thread block has every other sample copied to both. */
+    __device__ void copy_sample(double *to, const double *from) const {
+        phase_barrier &landed = seat.space().samples_landed;
+        if constexpr (!Shape::IN_PAIRS)
+            copy_in_bulk(to, from, row_bytes, landed);
+        else if (seat.warp % 2 == blockIdx.x % 2)
+            copy_to_ranks<2>(to, from, row_bytes, landed);
+    }
+
     /* Past the last block, it repeats that. */
     __device__ const double *sample(int block) const {
         int64_t row = min(block, segment.count - 1) * training.padded_block + in_block;
